@@ -1,0 +1,42 @@
+import { z } from "zod";
+import { LIMITS } from "./limits.ts";
+
+const SCHEME = /^[a-z][a-z\d+.-]*:(?!\d+(?:[/?#]|$))/i;
+const LOCAL_HOST = /^(localhost|\d+\.\d+\.\d+\.\d+|\[[\da-f:]+\])([:/?#]|$)/i;
+
+/** Reads an http(s) address as people type it. Without a scheme it is https, or http for localhost and IP addresses. */
+export function toWebUrl(typed: string): URL | undefined {
+  const text = typed.trim();
+  const full = SCHEME.test(text) ? text : `${LOCAL_HOST.test(text) ? "http" : "https"}://${text}`;
+  const url = URL.canParse(full) ? new URL(full) : undefined;
+  return url?.protocol === "http:" || url?.protocol === "https:" ? url : undefined;
+}
+
+export const WebUrl = z
+  .string()
+  .max(LIMITS.url_chars)
+  .refine(toWebUrl, { message: "must be an http or https address", abort: true })
+  .overwrite((typed) => toWebUrl(typed)?.href ?? typed);
+
+function toDomain(typed: string): string | undefined {
+  const text = typed.trim().replace(/^https?:\/\//i, "");
+  const wildcard = text.startsWith("*.") ? "*." : "";
+  const rest = text.slice(wildcard.length);
+  const url = /:\d+\/?$|[*@]/.test(rest) ? undefined : toWebUrl(`http://${rest}`);
+  return url && url.href === `${url.origin}/` ? wildcard + url.hostname.replace(/\.$/, "") : undefined;
+}
+
+export const Domain = z
+  .string()
+  .max(LIMITS.name_chars)
+  .refine(toDomain, {
+    message: "must be a host such as shop.example or *.shop.example, without a port or a path",
+    abort: true,
+  })
+  .overwrite((typed) => toDomain(typed) ?? typed);
+
+/** `*.x` covers every host below `x` but not `x` itself, as Browser Run's guardrails have it. */
+export function isOnDomains(hostname: string, domains: readonly string[]): boolean {
+  const host = hostname.replace(/\.$/, "");
+  return domains.some((domain) => (domain.startsWith("*.") ? host.endsWith(domain.slice(1)) : host === domain));
+}

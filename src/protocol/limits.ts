@@ -1,0 +1,38 @@
+const KB = 1024;
+const MB = 1024 * KB;
+
+/** Every bound that the service puts on a caller. docs/limits.md explains each, and a test keeps the two equal. */
+export const LIMITS = {
+  body_bytes: 1 * MB,
+  nesting_depth: 32,
+  task_chars: 50_000,
+  url_chars: 8192,
+  name_chars: 255,
+  metadata_keys: 32,
+  metadata_value_chars: 500,
+  script_steps: 2000,
+  schema_bytes: 64 * KB,
+  secrets: 50,
+  secret_chars: 4096,
+  domains: 50,
+  approval_rules: 50,
+  pattern_chars: 1000,
+  fields: 20,
+  answer_chars: 10_000,
+  file_bytes: 50 * MB,
+  files_per_session: 100,
+  profile_bytes: 8 * MB,
+  profiles_per_owner: 1000,
+  steps_per_run: 2000,
+  seconds_per_run: 86_400,
+  wait_seconds: 30 * 86_400,
+  warm_seconds: 3600,
+  long_poll_seconds: 300,
+  page_size: 500,
+  unread_messages: 100,
+  subscribers: 1000,
+  socket_message_bytes: 64 * KB,
+  link_attempts: 100,
+  events_per_session: 100_000,
+  writes_per_session: 20_000,
+} as const;

@@ -1,0 +1,184 @@
+import { z } from "zod";
+import { Domain, WebUrl } from "./addresses.ts";
+import { EVENT_TYPES } from "./events.ts";
+import { STATUSES } from "./lifecycle.ts";
+import { LIMITS } from "./limits.ts";
+import { Name } from "./session.ts";
+
+const Text = z.string().trim().min(1, "must not be empty").max(LIMITS.task_chars);
+const Id = z.string().trim().min(1).max(LIMITS.name_chars);
+const Json = z.record(z.string(), z.unknown());
+
+/** One of a few words, in any letter case and with any spaces around it. */
+function word<const Words extends readonly [string, ...string[]]>(words: Words) {
+  return z.preprocess((value) => (typeof value === "string" ? value.trim().toLowerCase() : value), z.enum(words));
+}
+
+function atMost(count: number) {
+  return z.refine<object>((record) => Object.keys(record).length <= count, `must have at most ${count} entries`);
+}
+
+export const ProfileName = z
+  .string()
+  .trim()
+  .regex(/^[\p{L}\p{N}_][\p{L}\p{N}_.@ -]{0,99}$/u, "must be 1 to 100 letters, digits, spaces or _ . @ -");
+
+export const DEFAULT_RUN_LIMITS: RunLimits = {
+  max_steps: 100,
+  max_seconds: 1800,
+  max_tokens: null,
+  max_cost_usd: null,
+  wait_seconds: 86_400,
+  warm_seconds: 300,
+  min_warm_seconds: 0,
+};
+
+const RunLimits = z.strictObject({
+  max_steps: z.int().min(1).max(LIMITS.steps_per_run),
+  max_seconds: z.number().positive().max(LIMITS.seconds_per_run),
+  max_tokens: z.int().positive().nullable(),
+  max_cost_usd: z.number().positive().nullable(),
+  wait_seconds: z.number().positive().max(LIMITS.wait_seconds),
+  warm_seconds: z.number().min(0).max(LIMITS.warm_seconds),
+  min_warm_seconds: z.number().min(0).max(LIMITS.warm_seconds),
+});
+export type RunLimits = z.infer<typeof RunLimits>;
+
+export const ScriptStep = z.strictObject({
+  tool: z.string().trim().toLowerCase().min(1).max(LIMITS.name_chars),
+  on: z
+    .strictObject({ role: z.string().trim().toLowerCase(), name: z.string(), nth: z.int().min(0).optional() })
+    .optional()
+    .describe("Stands for `ref`. `nth` counts from 0 among the elements of that role and name."),
+  args: Json.default({}),
+});
+export type ScriptStep = z.input<typeof ScriptStep>;
+
+export const ApprovalRule = z.strictObject({
+  url: z
+    .string()
+    .trim()
+    .min(1)
+    .max(LIMITS.pattern_chars)
+    .describe("Matches the whole URL; * is any run of characters."),
+  method: z
+    .string()
+    .trim()
+    .toUpperCase()
+    .regex(/^[A-Z]{1,20}$/i, "must be one HTTP method, such as POST")
+    .optional(),
+  ignore_fields: z.array(Id).max(LIMITS.fields).default([]),
+});
+export type ApprovalRule = z.infer<typeof ApprovalRule>;
+
+export const Secret = z.strictObject({
+  value: z.string().min(1).max(LIMITS.secret_chars),
+  domains: z.array(Domain).min(1).max(LIMITS.domains),
+});
+export type Secret = z.infer<typeof Secret>;
+
+const Webhook = z.strictObject({
+  url: WebUrl,
+  secret: z
+    .string()
+    .trim()
+    .regex(
+      /^(whsec_)?([A-Za-z\d+/]{4}){4,64}([A-Za-z\d+/]{2}==|[A-Za-z\d+/]{3}=)?$/,
+      "must be whsec_ and then base64, such as the output of `openssl rand -base64 32`",
+    ),
+  events: z.array(word(EVENT_TYPES)).min(1).max(EVENT_TYPES.length).optional(),
+});
+
+export const CreateRequest = z
+  .strictObject({
+    task: Text.optional().describe("Required, unless a script is given."),
+    start_url: WebUrl.optional(),
+    model: Id.optional().describe("anthropic/…, openai/…, google/…, compatible/…, or script."),
+    instructions: z.string().trim().max(LIMITS.task_chars).optional(),
+    mode: word(["autonomous", "cli"]).default("autonomous"),
+    output_schema: Json.refine(
+      (schema) => JSON.stringify(schema).length <= LIMITS.schema_bytes,
+      `must be at most ${LIMITS.schema_bytes} bytes`,
+    ).optional(),
+    secrets: z.record(Name, Secret).check(atMost(LIMITS.secrets)).default({}),
+    allowed_domains: z.array(Domain).min(1).max(LIMITS.domains).optional(),
+    approve: z.array(ApprovalRule).max(LIMITS.approval_rules).default([]),
+    approvals_by: word(["any", "link"]).default("any"),
+    on_doubt: word(["block", "warn"]).default("block"),
+    deny_tools: z.array(Id.toLowerCase()).max(LIMITS.fields).default([]),
+    profile: ProfileName.optional(),
+    save_profile: z.boolean().default(true),
+    files: z.array(Id).max(LIMITS.files_per_session).default([]),
+    webhook: Webhook.optional(),
+    limits: RunLimits.partial().default({}),
+    viewport: z
+      .strictObject({ width: z.int().min(240).max(3840), height: z.int().min(240).max(2160) })
+      .default({ width: 1280, height: 800 }),
+    metadata: z
+      .record(Id, z.union([z.string().max(LIMITS.metadata_value_chars), z.number(), z.boolean()]))
+      .check(atMost(LIMITS.metadata_keys))
+      .default({}),
+    script: z.array(ScriptStep).min(1).max(LIMITS.script_steps).optional(),
+  })
+  .refine((request) => request.task !== undefined || request.script !== undefined, {
+    path: ["task"],
+    message: "required, unless a script is given",
+  })
+  .refine(
+    (request) => request.approvals_by === "any" || (request.webhook?.events ?? ["interrupt"]).includes("interrupt"),
+    {
+      path: ["webhook", "events"],
+      message: 'must include "interrupt" when approvals_by is "link", since only the webhook gets the link',
+    },
+  )
+  .refine((request) => request.approvals_by === "any" || request.webhook !== undefined, {
+    path: ["webhook"],
+    message: 'required when approvals_by is "link", since only the webhook gets the link',
+  });
+export type CreateRequest = z.output<typeof CreateRequest>;
+export type CreateInput = z.input<typeof CreateRequest>;
+
+export const RespondRequest = z.strictObject({ safe_point_id: Id, answer: Json, resume: z.boolean().default(true) });
+export type RespondRequest = z.output<typeof RespondRequest>;
+
+export const ResumeRequest = z.strictObject({ safe_point_id: Id });
+
+export const MessageRequest = z.strictObject({ text: Text, limits: RunLimits.partial().optional() });
+export type MessageRequest = z.output<typeof MessageRequest>;
+
+export const TaskRequest = z.strictObject({ task: Text });
+
+const Seq = z.coerce.number().int().min(0);
+const Time = z
+  .string()
+  .trim()
+  .refine((text) => /^\d{4}-\d\d-\d\d(T[\d:.]+(Z|[+-]\d\d:\d\d))?$/.test(text) && !Number.isNaN(Date.parse(text)), {
+    message: "must be a date such as 2026-01-31, or a time with its zone such as 2026-01-31T09:00:00Z",
+  });
+
+export const WaitQuery = z.strictObject({
+  wait: z.coerce.number().min(0).max(LIMITS.long_poll_seconds).default(0),
+  after: Seq.default(0),
+});
+export type WaitQuery = z.output<typeof WaitQuery>;
+
+export const PageQuery = z.strictObject({
+  after: Seq.default(0),
+  limit: z.coerce.number().int().min(1).max(LIMITS.page_size).default(LIMITS.page_size),
+});
+export type PageQuery = z.output<typeof PageQuery>;
+
+/** The filters of the session list. Each `metadata.KEY` parameter arrives here as `metadata[KEY]`. */
+export const ListQuery = z.strictObject({
+  status: word(STATUSES).optional(),
+  success: word(["true", "false"]).optional(),
+  created_after: Time.optional(),
+  created_before: Time.optional(),
+  metadata: z.record(z.string(), z.string()).check(atMost(LIMITS.metadata_keys)).default({}),
+  limit: z.coerce.number().int().min(1).max(LIMITS.page_size).default(50),
+  cursor: z
+    .string()
+    .regex(/^\d{1,15}\.\w+$/, "must be the next_cursor of an earlier page")
+    .optional(),
+});
+export type ListQuery = z.output<typeof ListQuery>;
