@@ -1,0 +1,228 @@
+import type { ZodType } from "zod";
+import type { SessionEvent } from "../protocol/events.ts";
+import type { Status } from "../protocol/lifecycle.ts";
+import type {
+  Delivery,
+  EventPage,
+  ProfileInfo,
+  Replay,
+  SafePointList,
+  SessionPage,
+  SlotCounts,
+} from "../protocol/replies.ts";
+import type { CreateInput, RunLimits } from "../protocol/requests.ts";
+import type { FileInfo, Result, Session, Write } from "../protocol/session.ts";
+import { BelayError } from "./error.ts";
+import { streamEvents } from "./events.ts";
+import { type Answer, type FollowOptions, followSession } from "./follow.ts";
+import { type BelayOptions, type RequestOptions, Transport } from "./transport.ts";
+
+interface WaitOptions extends RequestOptions {
+  /** Hold the reply for up to this many seconds, until the session needs a person or has ended. */
+  wait?: number;
+  /** With `wait`: only an interrupt or an ending later than this `seq` counts. */
+  after?: number;
+}
+
+interface KeyedOptions extends WaitOptions {
+  /** Made for you by default. Give your own to be safe across restarts of your program too. */
+  idempotencyKey?: string;
+}
+
+interface PageOptions extends RequestOptions {
+  after?: number;
+  limit?: number;
+}
+
+export interface ListFilter {
+  status?: Status;
+  success?: boolean;
+  created_after?: string;
+  created_before?: string;
+  metadata?: Record<string, string | number | boolean>;
+  limit?: number;
+  cursor?: string;
+}
+
+export interface RunOptions<Data> extends Omit<FollowOptions, "after"> {
+  /** Becomes the session's `output_schema`, and parses the result's `data`. */
+  schema?: ZodType<Data>;
+  idempotencyKey?: string;
+}
+
+/** `data` fits the schema only when the task succeeded. */
+export type RunResult<Data = unknown> = Omit<Result, "success" | "data"> & { session: Session } & (
+    | { success: true; data: Data }
+    | { success: false; data: unknown }
+  );
+
+/** A client of one Belay service. Methods that change something are safe to repeat, and repeat themselves. */
+export class Belay {
+  readonly #transport: Transport;
+
+  constructor(options: BelayOptions) {
+    this.#transport = new Transport(options);
+  }
+
+  /** Does a task and gives its result. Throws if the run ends in `error` or is cancelled. Aborting cancels it. */
+  async run<Data = unknown>(task: string | CreateInput, options: RunOptions<Data> = {}): Promise<RunResult<Data>> {
+    const { schema, signal, idempotencyKey } = options;
+    const request = typeof task === "string" ? { task } : task;
+    const output_schema = schema?.toJSONSchema({ io: "input" }) ?? request.output_schema;
+    signal?.throwIfAborted();
+    // Not abortable: without the reply there would be no id to cancel.
+    const { id } = await this.create({ ...request, output_schema }, { idempotencyKey });
+    const session = await this.follow(id, options).catch(async (error) => {
+      if (signal?.aborted) await this.cancel(id);
+      throw error;
+    });
+    const { result, error } = session;
+    if (session.status !== "completed" || !result) {
+      throw new BelayError(error?.code ?? "cancelled", error?.message ?? "The session was cancelled.", { session });
+    }
+    if (!result.success) return { ...result, success: false, session };
+    // Without a schema, Data is unknown.
+    const parsed = (await schema?.safeParseAsync(result.data)) ?? { success: true, data: result.data as Data };
+    if (parsed.success) return { ...result, success: true, data: parsed.data, session };
+    const problems = parsed.error.issues.map(({ path, message }) => `${["data", ...path].join(".")}: ${message}`);
+    throw new BelayError("invalid_result", problems.join("; "), { session, cause: parsed.error });
+  }
+
+  /** Follows a session until it has ended, however it ends, and gives it. Aborting leaves it running. */
+  follow(id: string, options: FollowOptions = {}): Promise<Session> {
+    return followSession(this.#transport, toPath(id), options);
+  }
+
+  /** The backlog and then live events, each once and in order, until the session has ended. Reconnects by itself. */
+  events(id: string, options: RequestOptions & { after?: number } = {}): AsyncGenerator<SessionEvent, void> {
+    return streamEvents(this.#transport, toPath(id), options);
+  }
+
+  create(task: string | CreateInput, options: KeyedOptions = {}): Promise<Session> {
+    return this.#post("/v1/sessions", typeof task === "string" ? { task } : task, options, toKeyHeader(options));
+  }
+
+  get(id: string, { wait, after, ...options }: WaitOptions = {}): Promise<Session> {
+    return this.#transport.json("GET", toPath(id), { ...options, query: { wait, after } });
+  }
+
+  list({ metadata = {}, ...filter }: ListFilter = {}, options?: RequestOptions): Promise<SessionPage> {
+    const tags = Object.entries(metadata).map(([key, value]) => [`metadata.${key}`, value]);
+    const query = { ...filter, ...Object.fromEntries(tags) };
+    return this.#transport.json("GET", "/v1/sessions", { ...options, query });
+  }
+
+  /** Cancels the session if need be, and erases it. */
+  delete(id: string, options?: RequestOptions): Promise<void> {
+    return this.#delete(toPath(id), options);
+  }
+
+  respond(id: string, safePointId: string, answer: Answer, options: WaitOptions & { resume?: boolean } = {}) {
+    return this.#post(`${toPath(id)}/respond`, { safe_point_id: safePointId, answer, resume: options.resume }, options);
+  }
+
+  resume(id: string, safePointId: string, options?: WaitOptions): Promise<Session> {
+    return this.#post(`${toPath(id)}/resume`, { safe_point_id: safePointId }, options);
+  }
+
+  pause(id: string, options?: WaitOptions): Promise<Session> {
+    return this.#post(`${toPath(id)}/pause`, undefined, options);
+  }
+
+  cancel(id: string, options?: WaitOptions): Promise<Session> {
+    return this.#post(`${toPath(id)}/cancel`, undefined, options);
+  }
+
+  /** Steers a running session, or starts a new run of an ended one. */
+  message(id: string, text: string, options: KeyedOptions & { limits?: Partial<RunLimits> } = {}): Promise<Session> {
+    return this.#post(`${toPath(id)}/messages`, { text, limits: options.limits }, options, toKeyHeader(options));
+  }
+
+  eventPage(id: string, { after, limit, ...options }: PageOptions = {}): Promise<EventPage> {
+    return this.#transport.json("GET", `${toPath(id)}/events`, { ...options, query: { after, limit } });
+  }
+
+  replay(id: string, { after, limit, ...options }: PageOptions = {}): Promise<Replay> {
+    return this.#transport.json("GET", `${toPath(id)}/replay`, { ...options, query: { after, limit } });
+  }
+
+  async screenshot(id: string, name: string, options?: RequestOptions): Promise<Blob> {
+    return (await this.#transport.open("GET", `${toPath(id)}/screenshots/${toSegment(name)}`, options)).blob();
+  }
+
+  async safePoints(id: string, options?: RequestOptions): Promise<SafePointList["safe_points"]> {
+    return (await this.#transport.json<SafePointList>("GET", `${toPath(id)}/safe-points`, options)).safe_points;
+  }
+
+  async writes(id: string, options?: RequestOptions): Promise<Write[]> {
+    return (await this.#transport.json<{ writes: Write[] }>("GET", `${toPath(id)}/writes`, options)).writes;
+  }
+
+  async deliveries(id: string, options?: RequestOptions): Promise<Delivery[]> {
+    const path = `${toPath(id)}/deliveries`;
+    return (await this.#transport.json<{ deliveries: Delivery[] }>("GET", path, options)).deliveries;
+  }
+
+  slots(options?: RequestOptions): Promise<SlotCounts> {
+    return this.#transport.json("GET", "/v1/slots", options);
+  }
+
+  /** Tried once, since a repeat would store the file twice. */
+  uploadFile(name: string, body: Blob | Uint8Array<ArrayBuffer> | string, options?: RequestOptions): Promise<FileInfo> {
+    return this.#transport.json("POST", "/v1/files", { retrySeconds: 0, ...options, query: { name }, body });
+  }
+
+  /** Read the reply with `bytes()`, `text()` or `body`. */
+  downloadFile(id: string, options?: RequestOptions): Promise<Response> {
+    return this.#transport.open("GET", `/v1/files/${toSegment(id)}`, options);
+  }
+
+  deleteFile(id: string, options?: RequestOptions): Promise<void> {
+    return this.#delete(`/v1/files/${toSegment(id)}`, options);
+  }
+
+  async profiles(options?: RequestOptions): Promise<ProfileInfo[]> {
+    return (await this.#transport.json<{ profiles: ProfileInfo[] }>("GET", "/v1/profiles", options)).profiles;
+  }
+
+  /** A saved login, as Playwright's `storageState`. */
+  getProfile(name: string, options?: RequestOptions): Promise<{ cookies: object[]; origins: object[] }> {
+    return this.#transport.json("GET", `/v1/profiles/${toSegment(name)}`, options);
+  }
+
+  async putProfile(name: string, storageState: object, options?: RequestOptions): Promise<void> {
+    const path = `/v1/profiles/${toSegment(name)}`;
+    await (await this.#transport.open("PUT", path, { ...options, json: storageState })).body?.cancel();
+  }
+
+  deleteProfile(name: string, options?: RequestOptions): Promise<void> {
+    return this.#delete(`/v1/profiles/${toSegment(name)}`, options);
+  }
+
+  #post(path: string, json: unknown, { wait, after, ...options }: WaitOptions = {}, headers = {}): Promise<Session> {
+    return this.#transport.json("POST", path, { ...options, query: { wait, after }, json, headers });
+  }
+
+  /** Tried once by default: after a lost reply, a repeat would report `not_found` for what it has just erased. */
+  async #delete(path: string, options?: RequestOptions): Promise<void> {
+    await this.#transport.open("DELETE", path, { retrySeconds: 0, ...options });
+  }
+}
+
+function toPath(id: string): string {
+  return `/v1/sessions/${toSegment(id)}`;
+}
+
+/** URLs drop an empty or dotted segment even when it is escaped, which would send the request to another route. */
+function toSegment(name: string): string {
+  const text = name.trim();
+  if (/^\.{0,2}$/.test(text)) throw new BelayError("invalid_request", `${JSON.stringify(name)} is no id or name.`);
+  return encodeURIComponent(text);
+}
+
+function toKeyHeader({ idempotencyKey }: KeyedOptions): Record<string, string> {
+  // randomUUID is missing from pages that are served over plain http.
+  const key = idempotencyKey?.trim() ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
+  if (!/^[ -~]+$/.test(key)) throw new BelayError("invalid_request", "idempotencyKey: must be printable ASCII");
+  return { "idempotency-key": key };
+}
