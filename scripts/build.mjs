@@ -1,14 +1,13 @@
 // Bundles the code that runs in browsers into build/bundles.js, which the Worker imports as `#bundles`.
 // A Worker cannot read files, and a serialised function breaks under a bundler, so this code travels as text.
-import { mkdirSync, readdirSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { ROOT, writeWhole } from "../src/cli/local/paths.ts";
 
-const root = fileURLToPath(new URL("..", import.meta.url));
-const entryPoints = readdirSync(join(root, "src"), { recursive: true })
+const entryPoints = readdirSync(join(ROOT, "src"), { recursive: true })
   .filter((path) => /\.entry\.(tsx?|css)$/.test(path))
-  .map((path) => ({ in: join(root, "src", path), out: basename(path).split(".")[0] }));
+  .map((path) => ({ in: join(ROOT, "src", path), out: basename(path).split(".")[0] }));
 
 const { outputFiles } = await build({
   entryPoints,
@@ -24,16 +23,12 @@ const { outputFiles } = await build({
 });
 
 const texts = Object.fromEntries(outputFiles.map((file) => [basename(file.path), file.text]));
-const target = join(root, "build", "bundles.js");
-mkdirSync(join(root, "build"), { recursive: true });
-// Renamed into place, so that a service starting meanwhile never reads half a file.
-writeFileSync(
-  `${target}.${process.pid}`,
-  `const texts = ${JSON.stringify(texts)};
+const target = join(ROOT, "build", "bundles.js");
+const module = `const texts = ${JSON.stringify(texts)};
 export function bundle(name) {
   if (!Object.hasOwn(texts, name)) throw new Error(\`No bundle is named \${name}.\`);
   return texts[name];
 }
-`,
-);
-renameSync(`${target}.${process.pid}`, target);
+`;
+// Left alone when nothing has changed, so that the Worker is not bundled again.
+if (!existsSync(target) || readFileSync(target, "utf8") !== module) writeWhole(target, module);

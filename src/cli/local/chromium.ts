@@ -1,0 +1,61 @@
+import { spawnSync } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { delimiter, join, resolve } from "node:path";
+import { EXIT, Failure } from "../failure.ts";
+import { CACHE, writeWhole } from "./paths.ts";
+
+const NAMES = ["chromium", "chromium-browser", "google-chrome-stable", "google-chrome"];
+const isRoot = process.getuid?.() === 0;
+
+export const CHROMIUM_FLAGS = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--disable-component-update",
+  "--disable-background-networking",
+  ...(isRoot ? ["--no-sandbox"] : []), // Chromium refuses to start as root with its sandbox on.
+];
+
+function findProgram(names: string[]): string | undefined {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  return names.flatMap((name) => folders.map((folder) => resolve(folder, name))).find(existsSync);
+}
+
+/** The browser that CHROME_PATH names, or else the one on the PATH. */
+export function findChromium(): string | undefined {
+  const named = process.env.CHROME_PATH?.trim();
+  if (named && !existsSync(named)) throw new Failure(`CHROME_PATH is ${named}, and no such file exists.`);
+  return named ? resolve(named) : findProgram(NAMES);
+}
+
+/** Finds Chromium, or installs it where that needs no password. Without one, Wrangler downloads its own. */
+export function ensureChromium(): string | undefined {
+  const found = findChromium();
+  if (found || !isRoot || !findProgram(["apt-get"])) return found;
+  console.error("Installing Chromium with apt-get (once)…");
+  for (const args of [["update"], ["install", "--yes", "--no-install-recommends", "chromium"]]) {
+    const env = { ...process.env, DEBIAN_FRONTEND: "noninteractive" };
+    const { status, stderr } = spawnSync("apt-get", ["-qq", ...args], { env, encoding: "utf8" });
+    if (status === 0) continue;
+    const cause = stderr.trim().split("\n").at(-1);
+    throw new Failure(`apt-get ${args[0]} failed (${cause}). Install Chromium or set CHROME_PATH.`, EXIT.unavailable);
+  }
+  return findChromium();
+}
+
+/**
+ * Returns the environment under which the local Browser Run binding uses this machine's Chromium.
+ * The binding has no setting for that, but it skips its download when a program stands where the download would go.
+ */
+export function offerChromium(): { XDG_CACHE_HOME?: string } {
+  const chromium = process.platform === "linux" ? ensureChromium() : undefined;
+  if (!chromium) return {};
+  const miniflare = readFileSync(createRequire(import.meta.url).resolve("miniflare"), "utf8");
+  const version = /BROWSER_VERSION = "([\d.]+)"/.exec(miniflare)?.[1];
+  const build =
+    process.arch === "arm64" ? `linux_arm-${version}/chrome-linux-arm64` : `linux-${version}/chrome-linux64`;
+  const quoted = `'${chromium.replaceAll("'", "'\\''")}'`;
+  const script = `#!/bin/sh\nexec ${quoted} ${CHROMIUM_FLAGS.join(" ")} "$@"\n`;
+  writeWhole(join(CACHE, ".wrangler/chrome", build, "chrome"), script, 0o755);
+  return { XDG_CACHE_HOME: CACHE };
+}

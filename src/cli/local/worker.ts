@@ -1,0 +1,73 @@
+import { execFile } from "node:child_process";
+import { createHash } from "node:crypto";
+import { existsSync, mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, parse, relative, resolve } from "node:path";
+import { promisify } from "node:util";
+import type { SourcelessWorkerOptions } from "wrangler";
+import { IS_CHECKOUT, QUIET_WRANGLER, ROOT, WRANGLER, writeWhole } from "./paths.ts";
+
+const ENTRY = join(ROOT, "src/index.ts");
+const CONFIG = join(ROOT, "wrangler.toml");
+
+export interface BuiltWorker {
+  script: string;
+  options: SourcelessWorkerOptions;
+}
+
+interface Manifest {
+  options: SourcelessWorkerOptions;
+  /** When each source file had last changed. */
+  inputs: Record<string, number | undefined>;
+}
+
+const changedAt = (path: string) => statSync(resolve(ROOT, path), { throwIfNoEntry: false })?.mtimeMs;
+
+/** Bundles the Worker by Wrangler's dry run, so that what runs locally is what is deployed. Unchanged source is not bundled again. */
+export async function buildWorker(entry = ENTRY): Promise<BuiltWorker> {
+  const source = relative(ROOT, resolve(ROOT, entry));
+  const name =
+    resolve(ROOT, entry) === ENTRY ? "index" : createHash("sha256").update(source).digest("hex").slice(0, 12);
+  const script = join(ROOT, "build/worker", `${name}.js`);
+  const manifestPath = `${script}on`;
+  if (IS_CHECKOUT) await promisify(execFile)(process.execPath, [join(ROOT, "scripts/build.mjs")]);
+
+  let manifest: Manifest | undefined = existsSync(manifestPath)
+    ? JSON.parse(readFileSync(manifestPath, "utf8"))
+    : undefined;
+  if (!manifest || (IS_CHECKOUT && Object.entries(manifest.inputs).some(([path, at]) => changedAt(path) !== at))) {
+    manifest = await bundle(source, script);
+    writeWhole(manifestPath, JSON.stringify(manifest));
+  }
+  return { script, options: manifest.options };
+}
+
+async function bundle(source: string, script: string): Promise<Manifest> {
+  const out = mkdtempSync(join(tmpdir(), "belay-build-"));
+  try {
+    const meta = join(out, "meta.json");
+    const args = [WRANGLER, "deploy", source, "--dry-run", "--config", CONFIG, "--outdir", out, "--metafile", meta];
+    const env = { ...process.env, ...QUIET_WRANGLER };
+    const [options] = await Promise.all([
+      readOptions(),
+      promisify(execFile)(process.execPath, args, { cwd: ROOT, env }),
+    ]);
+    writeWhole(script, readFileSync(join(out, `${parse(source).name}.js`), "utf8"));
+    const own = Object.keys(JSON.parse(readFileSync(meta, "utf8")).inputs).filter(
+      (path) => !path.includes("node_modules"),
+    );
+    const inputs = [...own, "wrangler.toml", "package-lock.json"].map((path) => [path, changedAt(path)]);
+    return { options, inputs: Object.fromEntries(inputs) };
+  } finally {
+    rmSync(out, { recursive: true, force: true });
+  }
+}
+
+/** The runtime's side of wrangler.toml. Variables are left out: they would bring .dev.vars into the build. */
+async function readOptions(): Promise<SourcelessWorkerOptions> {
+  const wrangler = await import("wrangler");
+  const config = { ...wrangler.unstable_readConfig({ config: CONFIG }), userConfigPath: join(ROOT, "build/none") };
+  const { compatibilityDate, compatibilityFlags, durableObjects, r2Buckets, browserRendering } =
+    wrangler.unstable_getMiniflareWorkerOptions(config).workerOptions;
+  return { name: config.name, compatibilityDate, compatibilityFlags, durableObjects, r2Buckets, browserRendering };
+}

@@ -1,0 +1,88 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { startLocalService } from "../../src/cli/local/service.ts";
+
+const KEY = "alice-test-key-0123456789";
+const OTHER_KEY = "bob-test-key-0123456789";
+
+const DEFAULTS = {
+  BELAY_API_KEYS: `alice:${KEY},bob:${OTHER_KEY}`,
+  BELAY_SECRET: "a-secret-for-tests-0123456789abcdef",
+  ALLOW_PRIVATE_HOSTS: "true",
+};
+
+type Settings = Record<string, string | number | boolean | undefined>;
+
+export interface ServiceOptions {
+  /** Laid over the defaults; `undefined` unsets one. Nothing comes from the environment or .dev.vars. */
+  settings?: Settings;
+  /** Kept after `stop()`, unlike the temporary folder that is the default. */
+  state?: string;
+  /** Another Worker entry, from the repository's root. */
+  entry?: string;
+  port?: number;
+  inspect?: boolean;
+}
+
+export type Service = Awaited<ReturnType<typeof startService>>;
+
+/** The real service, on the code of `npm start`. */
+export async function startService(options: ServiceOptions = {}) {
+  const state = options.state ?? mkdtempSync(join(tmpdir(), "belay-state-"));
+  const lines: string[] = [];
+  let settings: Settings = { ...DEFAULTS, ...options.settings };
+
+  function start(port?: number) {
+    const given = Object.entries(settings).flatMap(([name, value]) =>
+      value === undefined ? [] : [[name, `${value}`]],
+    );
+    const onLog = (line: string) => {
+      lines.push(line);
+      if (process.env.BELAY_TEST_LOGS) console.log(line);
+    };
+    return startLocalService({ ...options, settings: Object.fromEntries(given), state, port, onLog });
+  }
+
+  let running = await start(options.port);
+  const { url } = running;
+  return {
+    url,
+    key: KEY,
+    otherKey: OTHER_KEY,
+    state,
+    logs: () => lines.join("\n"),
+    browserPids: () => running.pids().browsers,
+    pids: () => running.pids(),
+    inspectorUrl: () => running.inspectorUrl,
+
+    /** `path` may be a whole URL. Text, bytes and forms go as they are, all else as JSON. `key: null` sends no key. */
+    async api(method: string, path: string, body?: unknown, init: { key?: string | null; headers?: object } = {}) {
+      const { key = KEY } = init;
+      const raw = typeof body === "string" || body instanceof Uint8Array || body instanceof URLSearchParams;
+      const headers = new Headers(key === null ? {} : { authorization: `Bearer ${key}` });
+      if (body !== undefined && !raw) headers.set("content-type", "application/json");
+      for (const [name, value] of Object.entries(init.headers ?? {})) headers.set(name, value);
+      const payload = raw ? (body as BodyInit) : JSON.stringify(body);
+      const reply = await fetch(new URL(path, url), { method, headers, body: payload, redirect: "manual" });
+      const text = await reply.text();
+      const isJson = text !== "" && /json/.test(reply.headers.get("content-type") ?? "");
+      return { status: reply.status, body: isJson ? JSON.parse(text) : text, headers: reply.headers };
+    },
+
+    /** SIGKILL to workerd and its browsers. */
+    kill: () => running.kill(),
+
+    /** Kills the service if it runs, and starts it on the same port and state, with any changed settings. */
+    async restart(changed: Settings = {}) {
+      await running.kill();
+      settings = { ...settings, ...changed };
+      running = await start(Number(new URL(url).port));
+    },
+
+    async stop() {
+      await running.kill();
+      if (!options.state) rmSync(state, { recursive: true, force: true });
+    },
+  };
+}
