@@ -1,0 +1,29 @@
+export type { CDPSession as Cdp } from "@cloudflare/puppeteer/internal/api/CDPSession.js";
+export type { Connection } from "@cloudflare/puppeteer/internal/cdp/Connection.js";
+
+/** For commands whose target may close at any moment, which makes their failure ordinary. */
+export function ignore(): undefined {
+  return undefined;
+}
+
+/** The value of `work`, or undefined once the time is up. */
+export async function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  const late = new Promise<undefined>((resolve) => {
+    timer = setTimeout(() => resolve(undefined), ms);
+  });
+  try {
+    return await Promise.race([work, late]);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+export function sleep(ms: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, ms));
+}
+
+/** Cuts text whose length a page chooses. */
+export function clip(text: string, chars: number): string {
+  return text.length > chars ? `${text.slice(0, chars).toWellFormed()}…` : text;
+}

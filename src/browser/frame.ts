@@ -1,0 +1,38 @@
+import type { Cdp } from "./cdp.ts";
+
+export const WORLD = "belay";
+
+/** One frame of a tab. It outlives its documents, and moves between CDP sessions as it moves between sites. */
+export class Frame {
+  readonly id: string;
+  parentId: string | undefined;
+  cdp: Cdp;
+  url = "";
+  /** Rises with each new document, so that nothing learnt of an old one is used on it. */
+  document = 0;
+  #world: Promise<number> | undefined;
+
+  constructor(id: string, cdp: Cdp) {
+    this.id = id;
+    this.cdp = cdp;
+  }
+
+  startDocument(cdp: Cdp, url: string): void {
+    this.cdp = cdp;
+    this.url = url;
+    this.document++;
+    this.#world = undefined;
+  }
+
+  /** The context of Belay's isolated world. Asking for it spares `Runtime.enable`, by which a page could flood us. */
+  world(): Promise<number> {
+    this.#world ??= this.cdp.send("Page.createIsolatedWorld", { frameId: this.id, worldName: WORLD }).then(
+      ({ executionContextId }) => executionContextId,
+      (error) => {
+        this.#world = undefined;
+        throw error;
+      },
+    );
+    return this.#world;
+  }
+}

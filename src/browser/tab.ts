@@ -1,0 +1,197 @@
+import { type Cdp, clip, ignore } from "./cdp.ts";
+import { Frame } from "./frame.ts";
+import { Traffic } from "./traffic.ts";
+
+export interface Dialog {
+  type: "alert" | "confirm" | "prompt" | "beforeunload";
+  message: string;
+  defaultPrompt: string;
+}
+
+interface Navigation {
+  url: string;
+  /** Unknown until the request is made. */
+  method?: string;
+  requestId?: string;
+}
+
+const MAX_URL_CHARS = 8192;
+
+/** What CDP's events say about one tab. It never asks the page anything, so it is right even when the page hangs. */
+export class Tab {
+  readonly id: string;
+  readonly cdp: Cdp;
+  readonly main: Frame;
+  readonly frames = new Map<string, Frame>();
+  readonly traffic: Traffic;
+  openerId: string | undefined;
+  title = "";
+  dialog: Dialog | undefined;
+  crashed = false;
+  closed = false;
+  /** A navigation that has begun and not yet replaced the page. Meanwhile Chrome holds back all questions to the page. */
+  navigation: Navigation | undefined;
+  /** The page has replaced the old one, and its HTML is still being read. */
+  parsing = false;
+  /** The HTTP status of the page, or Chrome's name for why it did not load. */
+  status: number | string | undefined;
+  /** Until when a navigation or a popup that the page has asked for is expected to begin. */
+  expectedUntil = 0;
+  /** A file chooser that the page opened. Chrome leaves it to us. */
+  chooser: { frameId: string; backendNodeId: number } | undefined;
+  readonly #changed: () => void;
+  #nextStatus: number | string | undefined;
+
+  constructor(id: string, cdp: Cdp, changed: () => void) {
+    this.id = id;
+    this.cdp = cdp;
+    this.#changed = changed;
+    this.traffic = new Traffic(changed);
+    this.main = this.ensureFrame(id, cdp);
+    this.main.url = "about:blank";
+    this.watchFrames(cdp);
+    this.#watchNavigation();
+    cdp.on("Page.javascriptDialogOpening", ({ type, message, defaultPrompt = "" }) => {
+      this.dialog = { type, message: clip(message, 2000), defaultPrompt: clip(defaultPrompt, 200) };
+      changed();
+    });
+    cdp.on("Page.javascriptDialogClosed", () => {
+      this.dialog = undefined;
+      changed();
+    });
+    cdp.on("Inspector.targetCrashed", () => {
+      this.crashed = true;
+      this.dialog = undefined;
+      this.parsing = false;
+      this.traffic.forget(() => true);
+      changed();
+    });
+  }
+
+  get url(): string {
+    return this.main.url;
+  }
+
+  get navigating(): boolean {
+    return this.navigation !== undefined;
+  }
+
+  async answerDialog(accept: boolean, text?: string): Promise<void> {
+    const { dialog } = this;
+    if (dialog?.type === "beforeunload" && accept) this.expectedUntil = Date.now() + 500;
+    await this.cdp.send("Page.handleJavaScriptDialog", { accept, promptText: text ?? dialog?.defaultPrompt ?? "" });
+    if (this.dialog === dialog) this.dialog = undefined;
+    if (dialog?.type === "beforeunload" && !accept) this.navigation = undefined;
+  }
+
+  ensureFrame(id: string, cdp: Cdp, parentId?: string): Frame {
+    const frame = this.frames.get(id) ?? new Frame(id, cdp);
+    frame.parentId ??= parentId;
+    this.frames.set(id, frame);
+    return frame;
+  }
+
+  /** Follows the frames of the tab's own session, or of a cross-site frame's. */
+  watchFrames(cdp: Cdp): void {
+    this.traffic.watch(cdp);
+    cdp.on("Page.frameAttached", ({ frameId, parentFrameId }) => this.ensureFrame(frameId, cdp, parentFrameId));
+    cdp.on("Page.frameDetached", ({ frameId, reason }) => {
+      if (reason !== "swap") this.#dropFrames((frame) => frame.id === frameId);
+    });
+    cdp.on("Page.frameNavigated", ({ frame: { id, parentId, loaderId, url, urlFragment, unreachableUrl }, type }) => {
+      const frame = this.ensureFrame(id, cdp, parentId);
+      frame.startDocument(cdp, (unreachableUrl ?? url + (urlFragment ?? "")).slice(0, MAX_URL_CHARS));
+      this.traffic.forget((flight) => (flight.frameId === id || !parentId) && flight.loaderId !== loaderId);
+      if (frame === this.main) this.#startPage(type === "BackForwardCacheRestore");
+      this.#changed();
+    });
+    cdp.on("Page.navigatedWithinDocument", ({ frameId, url }) => {
+      const frame = this.frames.get(frameId);
+      if (frame) frame.url = url.slice(0, MAX_URL_CHARS);
+      if (frame === this.main) this.expectedUntil = 0;
+      this.#changed();
+    });
+    cdp.on("Page.frameRequestedNavigation", ({ url }) => {
+      if (/^(https?|blob):/.test(url)) this.expectedUntil = Date.now() + 500;
+    });
+    cdp.on("Page.windowOpen", () => {
+      this.expectedUntil = Date.now() + 2000;
+    });
+    cdp.on("Network.requestWillBeSent", ({ type }) => {
+      if (type === "Document") this.expectedUntil = 0;
+    });
+    cdp.on("Page.fileChooserOpened", ({ frameId, backendNodeId }) => {
+      this.chooser = backendNodeId === undefined ? undefined : { frameId, backendNodeId };
+      this.#changed();
+    });
+  }
+
+  /** A cross-site frame's session has ended: the frame is gone, or has come back to its parent's site. */
+  forgetSession(cdp: Cdp): void {
+    this.#dropFrames((frame) => frame.cdp === cdp);
+    this.traffic.forget((flight) => flight.cdp === cdp);
+  }
+
+  #dropFrames(isGone: (frame: Frame) => boolean): void {
+    for (const frame of this.frames.values()) {
+      if (frame === this.main || !isGone(frame)) continue;
+      frame.document++;
+      this.frames.delete(frame.id);
+      this.traffic.forget((flight) => flight.frameId === frame.id);
+    }
+    this.#changed();
+  }
+
+  #startPage(isFromCache: boolean): void {
+    this.#dropFrames((frame) => frame.cdp === this.cdp);
+    this.traffic.startDocument();
+    this.status = this.#nextStatus;
+    this.#nextStatus = undefined;
+    this.navigation = undefined;
+    this.chooser = undefined;
+    this.crashed = false;
+    this.parsing = !isFromCache;
+    this.expectedUntil = 0;
+  }
+
+  #watchNavigation(): void {
+    const { cdp } = this;
+    cdp.on("Network.requestWillBeSent", ({ type, frameId, requestId, request: { url, method } }) => {
+      if (type !== "Document" || frameId !== this.id) return;
+      this.navigation = { url: url.slice(0, MAX_URL_CHARS), method, requestId };
+      this.#changed();
+    });
+    cdp.on("Network.responseReceived", ({ requestId, response }) => {
+      if (requestId === this.navigation?.requestId) this.#nextStatus = response.status;
+    });
+    cdp.on("Network.loadingFailed", ({ requestId, errorText }) => {
+      if (requestId !== this.navigation?.requestId) return;
+      // An abort leaves the old page in place. After any other failure Chrome goes on to show its error page.
+      const isAborted = errorText === "net::ERR_ABORTED";
+      if (isAborted) this.navigation = undefined;
+      this.#nextStatus = isAborted ? undefined : errorText;
+      this.#changed();
+    });
+    cdp.on("Page.domContentEventFired", () => {
+      this.parsing = false;
+      this.#changed();
+    });
+    cdp.on("Page.frameStoppedLoading", ({ frameId }) => {
+      if (frameId !== this.id) return;
+      this.navigation = undefined;
+      this.parsing = false;
+      this.#changed();
+    });
+  }
+
+  /** Starts to load `url`. What comes of it shows in this tab's state. */
+  go(url: string): void {
+    const navigation = { url };
+    this.navigation = navigation;
+    const end = () => {
+      if (this.navigation === navigation) this.navigation = undefined;
+      this.#changed();
+    };
+    this.cdp.send("Page.navigate", { url }).catch(ignore).then(end, ignore);
+  }
+}

@@ -1,0 +1,116 @@
+import type { Cdp } from "./cdp.ts";
+
+interface Flight {
+  cdp: Cdp;
+  frameId: string | undefined;
+  loaderId: string;
+  method: string;
+  url: string;
+  startedAt: number;
+  /** Until when an action waits for it. */
+  awaitedUntil: number;
+}
+
+/** The kinds of request whose answers can change what an outline shows, and how long each is waited for. */
+const PATIENCE_MS: Record<string, number> = {
+  Document: 4000,
+  XHR: 4000,
+  Fetch: 4000,
+  Script: 4000,
+  Stylesheet: 4000,
+  Ping: 100,
+};
+const WRITE_PATIENCE_MS = 10_000;
+/** A body that is still coming this long after its headers is taken for a stream. */
+const BODY_PATIENCE_MS = 1500;
+/** A request this soon after the input is taken for its effect, even where the page polls the same address. */
+const PROMPT_MS = 100;
+const POLL_PATIENCE_MS = 500;
+const REPEATS_OF_A_POLL = 3;
+const MAX_TRACKED = 500;
+
+/** A tab's requests in flight, and which of them an action should wait for. Polls and streams never end. */
+export class Traffic {
+  readonly #flights = new Map<string, Flight>();
+  /** Addresses that the page asks for by itself. */
+  readonly #polled = new Set<string>();
+  readonly #repeats = new Map<string, number>();
+  readonly #onChange: () => void;
+  #inputAt: number | undefined;
+
+  constructor(onChange: () => void) {
+    this.#onChange = onChange;
+  }
+
+  watch(cdp: Cdp): void {
+    cdp.on("Network.requestWillBeSent", ({ requestId, request, type = "", frameId, loaderId }) => {
+      // A worker's script has no loader, and its end is reported to the worker.
+      if (!(type in PATIENCE_MS) || !loaderId || !request.url.startsWith("http")) return;
+      if (this.#flights.size >= MAX_TRACKED) this.#flights.delete(this.#flights.keys().next().value ?? "");
+      const { method } = request;
+      const url = request.url.slice(0, 500);
+      const startedAt = Date.now();
+      const awaitedUntil = startedAt + this.#choosePatience(type, method, url);
+      this.#flights.set(requestId, { cdp, frameId, loaderId, method, url, startedAt, awaitedUntil });
+    });
+    cdp.on("Network.responseReceived", ({ requestId, response }) => {
+      const flight = this.#flights.get(requestId);
+      if (!flight) return;
+      const patience = response.mimeType === "text/event-stream" ? POLL_PATIENCE_MS : BODY_PATIENCE_MS;
+      flight.awaitedUntil = Math.min(flight.awaitedUntil, Date.now() + patience);
+      this.#onChange();
+    });
+    const end = ({ requestId }: { requestId: string }) => this.#flights.delete(requestId) && this.#onChange();
+    cdp.on("Network.loadingFinished", end);
+    cdp.on("Network.loadingFailed", end);
+  }
+
+  #choosePatience(type: string, method: string, url: string): number {
+    const patience = PATIENCE_MS[type] ?? 0;
+    if (type !== "XHR" && type !== "Fetch") return this.#inputAt === undefined ? 0 : patience;
+    // Long numbers are clocks and cache busters, which a poll changes each time.
+    const address = `${method} ${url.replace(/\d*\.?\d{9,}/g, "")}`;
+    const repeats = (this.#repeats.get(address) ?? 0) + 1;
+    if (this.#repeats.size < MAX_TRACKED) this.#repeats.set(address, repeats);
+    const isPrompt = this.#inputAt !== undefined && Date.now() - this.#inputAt < PROMPT_MS;
+    const isPoll = this.#inputAt === undefined || (!isPrompt && repeats >= REPEATS_OF_A_POLL);
+    if (isPoll && this.#polled.size < MAX_TRACKED) this.#polled.add(address);
+    if (!this.#polled.has(address)) return method === "GET" ? patience : WRITE_PATIENCE_MS;
+    if (!isPrompt || repeats > 1) return 0;
+    return method === "GET" ? POLL_PATIENCE_MS : patience;
+  }
+
+  /** From now until `endAction`, new requests may be an action's effect. */
+  noteInput(): void {
+    this.#inputAt = Date.now();
+    this.#repeats.clear();
+  }
+
+  endAction(): void {
+    this.#inputAt = undefined;
+    for (const flight of this.#flights.values()) flight.awaitedUntil = 0;
+  }
+
+  /** How much longer the present action should wait for its requests, at most. */
+  get awaitedMs(): number {
+    const now = Date.now();
+    return Math.max(0, ...[...this.#flights.values()].map(({ awaitedUntil }) => awaitedUntil - now));
+  }
+
+  /** The requests of the present action that outlasted its patience. */
+  listOverdue(): string[] {
+    return [...this.#flights.values()]
+      .filter(({ awaitedUntil, startedAt }) => awaitedUntil - startedAt > POLL_PATIENCE_MS)
+      .map(({ method, url }) => `${method} ${url}`);
+  }
+
+  /** Chrome reports no end for the requests of a document or a target that has gone. */
+  forget(isGone: (flight: Flight) => boolean): void {
+    for (const [id, flight] of this.#flights) if (isGone(flight)) this.#flights.delete(id);
+  }
+
+  startDocument(): void {
+    this.#polled.clear();
+    this.#repeats.clear();
+  }
+}

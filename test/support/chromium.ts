@@ -1,0 +1,131 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Connection } from "@cloudflare/puppeteer/internal/cdp/Connection.js";
+import { BrowserWebSocketTransport } from "@cloudflare/puppeteer/internal/common/BrowserWebSocketTransport.js";
+import { Browser, type BrowserOptions } from "../../src/browser/browser.ts";
+import { CHROMIUM_FLAGS, ensureChromium } from "../../src/cli/local/chromium.ts";
+import { isOnDomains } from "../../src/protocol/addresses.ts";
+import { LIMITS } from "../../src/protocol/limits.ts";
+
+export type Chromium = Awaited<ReturnType<typeof startChromium>>;
+
+/** A real headless Chromium. It ends with this process, because it quits when its debugging pipe closes. */
+export async function startChromium(flags: string[] = []) {
+  const program = ensureChromium();
+  if (!program) throw new Error("These tests need Chromium. Install it, or set CHROME_PATH.");
+  const profile = mkdtempSync(join(tmpdir(), "belay-chromium-"));
+  const args = [
+    ...CHROMIUM_FLAGS,
+    "--headless",
+    "--no-first-run",
+    "--no-startup-window",
+    "--disable-dev-shm-usage",
+    "--remote-debugging-port=0",
+    "--remote-debugging-pipe",
+    `--user-data-dir=${profile}`,
+    ...flags,
+  ];
+  const child = spawn(program, args, { stdio: ["ignore", "ignore", "pipe", "pipe", "pipe"], detached: true });
+  const exited = once(child, "exit");
+  const url = await new Promise<string>((resolve, reject) => {
+    let output = "";
+    child.stderr.on("data", (chunk) => {
+      output = (output + chunk).slice(-4000);
+      const found = /ws:\/\/\S+(?=\s)/.exec(output);
+      if (found) resolve(found[0]);
+    });
+    exited.then(() => reject(new Error(`Chromium did not start: ${output}`)), reject);
+  });
+  return {
+    url,
+    pid: child.pid,
+    connect: async () => new Connection(url, await BrowserWebSocketTransport.create(url), 0, 60_000),
+    async stop() {
+      if (child.exitCode === null && child.signalCode === null) process.kill(-child.pid, "SIGKILL");
+      await exited;
+      rmSync(profile, { recursive: true, force: true, maxRetries: 10 });
+    },
+  };
+}
+
+/** A gate's host that keeps all in arrays, which a test may read and change. */
+export function makeGateHost(policy = {}) {
+  const host = {
+    policy: { allowPrivate: true, rules: [], onDoubt: "block", ...policy },
+    driving: "agent",
+    writes: [],
+    granted: [],
+    driver: () => host.driving,
+    doubts: () => host.writes.filter((write) => write.inDoubt),
+    grants: () => host.granted,
+    record(write, grantId) {
+      host.granted = host.granted.filter(({ id }) => id !== grantId);
+      const id = `w${host.writes.length + 1}`;
+      host.writes.push({ id, ...write, grantId, by: host.driving, outcome: undefined, inDoubt: false });
+      return id;
+    },
+    settle(id, outcome) {
+      const write = host.writes.find((other) => other.id === id);
+      Object.assign(write, { outcome, inDoubt: ["failed", 502, 504].includes(outcome) });
+    },
+    told() {},
+    redact: (text) => text,
+  };
+  return host;
+}
+
+export function makeFileStore() {
+  const stored = [];
+  const add = (name: string, bytes: Uint8Array) => {
+    const info = { id: `file_${stored.length + 1}`, name, size: bytes.length };
+    stored.push({ info, bytes });
+    return info;
+  };
+  return {
+    stored,
+    add,
+    list: () => stored.map(({ info }) => info),
+    async open(idOrName: string) {
+      const file = stored.findLast(({ info }) => info.id === idOrName || info.name === idOrName);
+      return file && { info: file.info, body: new Blob([file.bytes]).stream() };
+    },
+    async save(name: string, body: ReadableStream<Uint8Array>) {
+      const chunks = [];
+      let size = 0;
+      for await (const chunk of body) {
+        size += chunk.length;
+        if (size > LIMITS.file_bytes) throw new Error(`The file is larger than ${LIMITS.file_bytes} bytes.`);
+        chunks.push(chunk);
+      }
+      return add(name, Buffer.concat(chunks));
+    },
+  };
+}
+
+interface Options extends Partial<BrowserOptions> {
+  policy?: object;
+  secrets?: Record<string, { value: string; domains: string[] }>;
+}
+
+/** Opens a Browser on a connection of its own. A gate sees all of a Chromium's requests, so open one at a time. */
+export async function openBrowser(chromium: Chromium, { policy, secrets = {}, ...options }: Options = {}) {
+  const connection = await chromium.connect();
+  const host = options.gate ?? makeGateHost(policy);
+  const files = options.files ?? makeFileStore();
+  const revealSecrets = (text: string, hostname: string) =>
+    text.replace(/\{\{secret:(\w+)\}\}/g, (_, name) => {
+      const secret = secrets[name];
+      if (!secret || !isOnDomains(hostname, secret.domains)) throw new Error(`No secret ${name} for ${hostname}.`);
+      return secret.value;
+    });
+  const viewport = { width: 1280, height: 800 };
+  const browser = await Browser.open(connection, { viewport, revealSecrets, ...options, gate: host, files });
+  async function close() {
+    await browser.close();
+    connection.dispose();
+  }
+  return { browser, connection, host, files, close };
+}
