@@ -1,4 +1,4 @@
-import type { Protocol } from "@cloudflare/puppeteer";
+import type { Protocol } from "devtools-protocol";
 import { type Cdp, type Connection, clip, ignore } from "./cdp.ts";
 import { Changes } from "./changes.ts";
 import { Tab } from "./tab.ts";
@@ -21,6 +21,8 @@ export interface Target {
   url: string;
   cdp: Cdp;
 }
+
+type TargetInfo = Pick<Protocol.Target.TargetInfo, "targetId" | "type" | "url" | "openerId">;
 
 const AUTO_ATTACH = { autoAttach: true, waitForDebuggerOnStart: true, flatten: true };
 const MAX_TABS = 30;
@@ -66,7 +68,9 @@ export class Tabs {
   /** Tabs, cross-site frames and workers. */
   listTargets(): Target[] {
     return [...this.#targets.values()].map((target) => {
-      const frame = this.list().find((tab) => tab.frames.has(target.id))?.frames.get(target.id);
+      const frame = this.list()
+        .find((tab) => tab.frames.has(target.id))
+        ?.frames.get(target.id);
       return { ...target, url: frame?.url ?? target.url };
     });
   }
@@ -138,7 +142,8 @@ export class Tabs {
     events.on("Target.attachedToTarget", ({ sessionId, targetInfo, waitingForDebugger }) => {
       const cdp = this.#connection.session(sessionId);
       const isKnown = [...this.#targets.values()].some(({ id }) => id === targetInfo.targetId);
-      const isOurs = tab !== undefined || targetInfo.browserContextId === this.#options.contextId;
+      const isInContext = tab !== undefined || targetInfo.browserContextId === this.#options.contextId;
+      const isOurs = isInContext && targetInfo.type !== "browser_ui";
       if (!cdp) return;
       if (isOurs && (!isKnown || targetInfo.type === "iframe")) this.#adopt(cdp, targetInfo, tab);
       else if (waitingForDebugger) cdp.send("Runtime.runIfWaitingForDebugger").catch(ignore);
@@ -153,7 +158,7 @@ export class Tabs {
     });
   }
 
-  #adopt(cdp: Cdp, info: Protocol.Target.TargetInfo, parentTab: Tab | undefined): void {
+  #adopt(cdp: Cdp, info: TargetInfo, parentTab: Tab | undefined): void {
     const { targetId: id, type, url } = info;
     if (type === "page" && this.#tabs.size >= MAX_TABS) {
       this.#tell(`The page tried to open another tab, but ${MAX_TABS} is the limit.`);

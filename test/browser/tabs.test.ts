@@ -1,16 +1,13 @@
-import { afterAll, beforeAll, expect, it } from "vitest";
+import { afterAll, expect, it } from "vitest";
 import { openBrowser, startChromium } from "../support/chromium.ts";
 import { startSite } from "../support/site.ts";
 
-let chromium, site, opened;
-beforeAll(async () => {
-  chromium = await startChromium();
-  site = await startSite({
-    "/": () => `<title>Outer</title><iframe src="http://localhost:${site.port}/inner"></iframe>`,
-    "/inner": "<p>Inner",
-  });
-  opened = await openBrowser(chromium);
+const chromium = await startChromium();
+const site = await startSite({
+  "/": () => `<title>Outer</title><iframe src="http://localhost:${site.port}/inner"></iframe>`,
+  "/inner": "<p>Inner",
 });
+const opened = await openBrowser(chromium);
 afterAll(async () => {
   await opened.close();
   await Promise.all([chromium.stop(), site.stop()]);
