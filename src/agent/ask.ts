@@ -1,0 +1,54 @@
+import type { Budget } from "./budget.ts";
+import { chooseEdit, summarize } from "./context.ts";
+import type { ReplyEntry } from "./entries.ts";
+import { AgentError, type Message } from "./model.ts";
+import type { RunOptions } from "./options.ts";
+import { untilAborted, withRetries } from "./retry.ts";
+
+/** A run under way: its options, with a signal that also aborts when its time is up. */
+export type Run<Context> = RunOptions<Context> & { signal: AbortSignal; budget: Budget };
+
+/** Gets the model's next reply, whatever that takes: retries, blanking, compaction, or dropping old reasoning. */
+export async function askModel<Context>(run: Run<Context>): Promise<ReplyEntry> {
+  const { history, model, budget, historyTokens } = run;
+  budget.check();
+  const edit = chooseEdit(history, { contextTokens: model.contextTokens, historyTokens });
+  if (edit === "blank") history.append({ kind: "blank" });
+  if (edit === "compact") await compact(run, { overflowed: false });
+
+  const tried = new Set<string>();
+  for (;;) {
+    try {
+      return await request(run, history.messages);
+    } catch (error) {
+      const remedy = error instanceof AgentError ? error.advice.remedy : undefined;
+      // Before the first reply there is nothing to shorten or to drop.
+      if (!remedy || tried.has(remedy) || !history.lastReply) throw error;
+      tried.add(remedy);
+      if (remedy === "compact") await compact(run, { overflowed: true });
+      else history.append({ kind: "blank", reasoning: true });
+    }
+  }
+}
+
+function request<Context>(run: Run<Context>, messages: readonly Message[]): Promise<ReplyEntry> {
+  const { model, system, tools, signal, onEvent } = run;
+  return withRetries(
+    () => untilAborted(model.reply({ system, tools, messages, signal }), signal),
+    signal,
+    (retry) => onEvent?.({ type: "retry", ...retry }),
+  );
+}
+
+async function compact<Context>(run: Run<Context>, { overflowed }: { overflowed: boolean }): Promise<void> {
+  const { history, budget, facts, onEvent } = run;
+  const before = history.messages.length;
+  const entry = await summarize(history, { ask: (messages) => request(run, messages), facts, overflowed });
+  // The host may have appended a message while the notes were being written, and they do not cover it.
+  const missed = history.messages.slice(before);
+  history.append(entry);
+  for (const message of missed) history.append(message);
+  budget.spend(0, entry.usage);
+  onEvent?.({ type: "compacted", usage: entry.usage });
+  budget.check();
+}

@@ -1,0 +1,73 @@
+import { z } from "zod";
+import { AgentError } from "../model.ts";
+
+const MAX_QUOTE_CHARS = 500;
+
+const OVERFLOW =
+  /prompt is too long|exceeds? the (available )?context|input token count.*exceeds the maximum|maximum context length|context_length_exceeded|context window|request_too_large/i;
+const BAD_REASONING =
+  /different conversation|signature|encrypted.content|`(redacted_)?thinking`|of type 'reasoning'|'reasoning' item/i;
+const BAD_KEY = /API_KEY_INVALID|API key (not valid|expired)/i;
+const NO_QUOTA =
+  /spend_limit_reached|insufficient_quota|credit balance is too low|API usage limits|credits are depleted|spending cap|"quotaId":"[^"]*PerDay|limit: 0\b/i;
+/** Google's per-minute limit. Its text says "quota" too. */
+const RETRY_INFO = /"retryDelay":\s*"([\d.]+)s"/;
+
+/** What the three SDKs' errors have in common. A failed connection has no status. */
+const SdkError = z.object({
+  message: z.string().catch(""),
+  status: z.number().optional().catch(undefined),
+  error: z.unknown().optional(),
+  headers: z.instanceof(Headers).optional().catch(undefined),
+});
+
+interface Source {
+  model: string;
+  apiKey: string;
+  /** The start of the settings' names, such as ANTHROPIC. */
+  prefix: string;
+}
+
+/** Classifies what an SDK threw, and says what to do about it. */
+export function explainFailure(thrown: unknown, { model, apiKey, prefix }: Source): AgentError {
+  const { message, status, error, headers } = SdkError.parse(Object(thrown));
+  const body = `${message} ${JSON.stringify(error ?? "")}`;
+  // Providers echo a wrong key, and Google's message is a whole JSON body.
+  const words = /^\{"error":\{.*?"message":"((?:\\.|[^"\\])*)"/.exec(message)?.[1] ?? message.replace(/^\d{3} /, "");
+  const quote = (apiKey ? words.replaceAll(apiKey, "[key]") : words).replace(/\s+/g, " ").slice(0, MAX_QUOTE_CHARS);
+  const said = `${model} answered ${status}: "${quote}".`;
+
+  if (status === undefined) {
+    const text = `${model} gave no usable answer: "${quote}". Check the network and ${prefix}_BASE_URL.`;
+    return new AgentError("model_unavailable", text, { remedy: "wait" });
+  }
+  if (status === 402 || (status < 500 && NO_QUOTA.test(body))) {
+    return new AgentError("model_quota", `${said} Add credit or raise the limit of the account of ${prefix}_API_KEY.`);
+  }
+  if (status === 401 || status === 403 || BAD_KEY.test(body)) {
+    return new AgentError("model_auth", `${said} Set ${prefix}_API_KEY to a key that may use this model.`);
+  }
+  // OpenAI's 429 for one request above the per-minute limit never passes by waiting.
+  if (status === 413 || (status === 429 ? /request too large/i : OVERFLOW).test(body)) {
+    const text = `${said} Shorten the task, or use a model that takes more.`;
+    return new AgentError("model_rejected", text, { remedy: "compact" });
+  }
+  if (status >= 500 || [408, 409, 429].includes(status)) {
+    return new AgentError("model_unavailable", said, { remedy: "wait", retryAfterMs: readDelayMs(headers, body) });
+  }
+  if (BAD_REASONING.test(body)) return new AgentError("model_rejected", said, { remedy: "drop_reasoning" });
+  const advice = status === 404 ? `Check the model's name and ${prefix}_BASE_URL.` : "Try another model.";
+  return new AgentError("model_rejected", `${said} ${advice}`);
+}
+
+function readDelayMs(headers: Headers | undefined, body: string): number | undefined {
+  const after = headers?.get("retry-after") || undefined;
+  const delays = [
+    Number(headers?.get("retry-after-ms") || undefined),
+    Number(after) * 1000,
+    Date.parse(after ?? "") - Date.now(),
+    Number(RETRY_INFO.exec(body)?.[1]) * 1000,
+  ];
+  const delay = delays.find(Number.isFinite);
+  return delay === undefined ? undefined : Math.max(0, delay);
+}
