@@ -8,7 +8,7 @@ import type { SourcelessWorkerOptions } from "wrangler";
 import { IS_CHECKOUT, QUIET_WRANGLER, ROOT, WRANGLER, writeWhole } from "./paths.ts";
 
 const ENTRY = join(ROOT, "src/index.ts");
-const CONFIG = join(ROOT, "wrangler.toml");
+export const CONFIG = join(ROOT, "wrangler.toml");
 
 export interface BuiltWorker {
   script: string;

@@ -1,0 +1,46 @@
+import type { Answer, Interrupt } from "../../client/index.ts";
+import { fieldsOf, hasTerminal } from "../ask.ts";
+import { type ServerOptions, withServer } from "../connect.ts";
+import { Failure } from "../failure.ts";
+import { type WatchOptions, watch } from "../watch.ts";
+
+interface RespondFlags extends ServerOptions, WatchOptions {
+  approve?: boolean;
+  deny?: boolean;
+  safePoint?: string;
+}
+
+/** Reads NAME=VALUE words. Where there is one field to fill, the words may also be just its value. */
+export function readAnswer(interrupt: Interrupt, words: string[]): Answer {
+  const fields = fieldsOf(interrupt);
+  const pairs = words.map((word) => {
+    const [name = "", ...value] = word.split("=");
+    const field = fields.find((field) => field.name.toLowerCase() === name.trim().toLowerCase());
+    return field && value.length > 0 ? ([field.name, value.join("=")] as const) : undefined;
+  });
+  if (pairs.every((pair) => pair !== undefined)) return Object.fromEntries(pairs);
+  const [only, ...others] = fields.filter(({ name }) => interrupt.kind !== "approval" || name !== "approved");
+  if (only && others.length === 0 && !pairs.some(Boolean)) return { [only.name]: words.join(" ") };
+  throw new Failure(`Give each answer as NAME=VALUE. The fields are ${fields.map(({ name }) => name).join(", ")}.`);
+}
+
+export function respond(id: string, words: string[], flags: RespondFlags): Promise<number> {
+  return withServer(flags, async (server) => {
+    const { belay } = server;
+    const { interrupt, status, last_seq: after } = await belay.get(id);
+    if (!interrupt) throw new Failure(`${id} is not waiting for an answer: it is ${status}.`);
+    const decided = flags.approve || flags.deny;
+    if (decided && interrupt.kind !== "approval")
+      throw new Failure(`${id} waits on a ${interrupt.kind}, not an approval.`);
+
+    const safePoint = flags.safePoint ?? interrupt.safe_point_id;
+    if (interrupt.kind === "pause" || interrupt.answered) {
+      if (words.length > 0 || decided) throw new Failure(`${id} needs no answer. To let it go on: belay respond ${id}`);
+      await belay.resume(id, safePoint);
+    } else if (words.length > 0 || decided || !hasTerminal) {
+      const answer = { ...readAnswer(interrupt, words), ...(decided && { approved: !flags.deny }) };
+      await belay.respond(id, safePoint, answer);
+    }
+    return watch(server, id, { ...flags, after });
+  });
+}

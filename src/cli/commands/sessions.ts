@@ -1,0 +1,111 @@
+import { parseOrRefuse } from "../../protocol/errors.ts";
+import type { ReplayStep, SessionSummary } from "../../protocol/replies.ts";
+import { ListQuery } from "../../protocol/requests.ts";
+import { type ServerOptions, withServer } from "../connect.ts";
+import { EXIT } from "../failure.ts";
+import { describeCall, describeInterrupt, describeUsage, describeWrite, printJson, toLine, toPlain } from "../print.ts";
+import { saveFiles } from "../watch.ts";
+
+function describeStatus({ status, success }: Pick<SessionSummary, "status" | "success">): string {
+  return success === false ? `${status} (failed)` : status;
+}
+
+export function list(flags: ServerOptions & { status?: string; limit?: number; cursor?: string }): Promise<number> {
+  const { status, limit, cursor } = parseOrRefuse(ListQuery, {
+    status: flags.status,
+    limit: flags.limit,
+    cursor: flags.cursor,
+  });
+  return withServer(flags, async ({ belay }) => {
+    const page = await belay.list({ status, limit, cursor });
+    if (flags.json) printJson(page);
+    else if (page.sessions.length === 0) console.error("No sessions.");
+    else {
+      const width = Math.max(...page.sessions.map((session) => describeStatus(session).length));
+      for (const session of page.sessions) {
+        const created = `${session.created_at.slice(0, 16)}Z`;
+        console.log(
+          [session.id, describeStatus(session).padEnd(width), created, toLine(session.task ?? "(script)", 60)].join(
+            "  ",
+          ),
+        );
+      }
+      if (page.next_cursor) console.error(`There are more: add --cursor ${page.next_cursor}`);
+    }
+    return EXIT.ok;
+  });
+}
+
+export function show(id: string, flags: ServerOptions & { download?: string }): Promise<number> {
+  return withServer(flags, async (server) => {
+    const { belay } = server;
+    const session = await belay.get(id);
+    if (flags.download) await saveFiles(belay, session, flags.download);
+    if (flags.json) {
+      printJson(session);
+      return EXIT.ok;
+    }
+    const { status, result, error, interrupt } = session;
+    const doubts = session.writes_in_doubt > 0 ? (await belay.writes(id)).filter((write) => write.in_doubt) : [];
+    const hasLinks = !server.isOwn();
+    const rows = {
+      id: session.id,
+      status: describeStatus({ status, success: result?.success ?? null }),
+      task: session.task,
+      model: session.model,
+      created: session.created_at,
+      page: session.url,
+      usage: describeUsage(session),
+      waiting: interrupt && describeInterrupt(hasLinks ? interrupt : { ...interrupt, respond_url: undefined }),
+      result: result?.message,
+      data: result?.data == null ? undefined : JSON.stringify(result.data),
+      error: error && `${error.code}: ${error.message}`,
+      progress: error?.progress,
+      doubts: doubts.map(describeWrite).join("\n"),
+      files: session.files.map(({ name, size }) => `${name} (${size} bytes)`).join("\n"),
+      watch: hasLinks ? session.links.watch : undefined,
+    };
+    for (const [name, value] of Object.entries(rows)) {
+      if (value) console.log(name.padEnd(10) + toPlain(value).replaceAll("\n", `\n${" ".repeat(10)}`));
+    }
+    return EXIT.ok;
+  });
+}
+
+export function cancel(id: string, flags: ServerOptions): Promise<number> {
+  return withServer(flags, async ({ belay }) => {
+    const session = await belay.cancel(id);
+    if (flags.json) printJson(session);
+    else
+      console.log(
+        session.status === "cancelled" ? `${id} is cancelled.` : `${id} had already ended: ${session.status}.`,
+      );
+    return EXIT.ok;
+  });
+}
+
+function printStep({ step, message, calls, writes, answers }: ReplayStep): void {
+  if (message) console.log(toLine(message, 1000));
+  for (const { tool, args, ok, result } of calls) {
+    console.log(`${step}. ${describeCall(tool, args)}`);
+    if (result) console.log(`   ${ok === false ? "failed: " : ""}${toLine(result.split("\n")[0] ?? "")}`);
+  }
+  for (const write of writes) console.log(`   write: ${describeWrite(write)}`);
+  for (const { answer, answered_by } of answers)
+    console.log(`   answered by ${answered_by}: ${toLine(JSON.stringify(answer))}`);
+}
+
+export function replay(id: string, flags: ServerOptions & { script?: boolean }): Promise<number> {
+  return withServer(flags, async ({ belay }) => {
+    let page = await belay.replay(id);
+    const steps = [...page.steps];
+    while (page.has_more && !flags.script) {
+      page = await belay.replay(id, { after: steps.at(-1)?.step });
+      steps.push(...page.steps);
+    }
+    if (flags.script) printJson(page.script);
+    else if (flags.json) printJson({ ...page, steps });
+    else steps.forEach(printStep);
+    return EXIT.ok;
+  });
+}

@@ -1,0 +1,130 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { styleText } from "node:util";
+import { type Answer, Belay, type CreateInput, type Interrupt } from "../../client/index.ts";
+import { askInTerminal, hasTerminal } from "../ask.ts";
+import { EXIT } from "../failure.ts";
+import { interrupted } from "../interruption.ts";
+import { startLocalService } from "../local/service.ts";
+import { describeUsage, toLine } from "../print.ts";
+import { checkSettings, type Given, gatherSettings, hasModel, makeCredentials } from "../settings.ts";
+import { followAloud } from "../watch.ts";
+import { ADDRESS, planPurchase } from "./plan.ts";
+import { describeLines, startShop } from "./shop.ts";
+import { startStandIn } from "./stand-in.ts";
+
+type Shop = Awaited<ReturnType<typeof startShop>>;
+
+const narrate = (text: string) => console.log(styleText("green", `demo: ${text}`));
+
+function describeTask({ url, account }: Shop): CreateInput {
+  return {
+    task:
+      `Sign in as ${account.email} with the password secret. Ask me for the one-time code, as a secret field. ` +
+      `Then order two blue mugs to ${ADDRESS}.`,
+    start_url: url,
+    secrets: { password: { value: account.password, domains: ["127.0.0.1"] } },
+    allowed_domains: ["127.0.0.1"],
+    approve: [{ url: `${url}/checkout` }],
+    limits: { max_steps: 50, max_seconds: 600 },
+  };
+}
+
+function answerAlone({ kind, fields, request }: Interrupt, code: string, hasOrdered: boolean): Answer {
+  // A careful person approves a checkout that is put to them, and never a second one.
+  if (kind === "approval") {
+    narrate(
+      `No terminal is attached, so I ${hasOrdered ? "deny" : "approve"} ${request ? "the request" : "it"} myself.`,
+    );
+    return { approved: !hasOrdered };
+  }
+  narrate("No terminal is attached, so I answer myself.");
+  return Object.fromEntries(
+    fields.map(({ name, type, options }) => [name, type === "boolean" || (options?.[0] ?? code)]),
+  );
+}
+
+/** A service in a folder of its own, which can be killed and started again at the same address. */
+async function startDemoService(settings: Given) {
+  const state = mkdtempSync(join(tmpdir(), "belay-demo-"));
+  process.once("exit", () => rmSync(state, { recursive: true, force: true, maxRetries: 10 }));
+  let running = startLocalService({ settings, state });
+  const { url } = await running;
+  const stop = async () => (await running).kill();
+  async function crash(): Promise<void> {
+    running = stop().then(() => startLocalService({ settings, state, port: Number(new URL(url).port) }));
+    await running;
+  }
+  return { url, crash, stop };
+}
+
+function checkOrders({ orders }: Shop): boolean {
+  const held = orders.map(({ lines, address }) => `${describeLines(lines)} to ${address}`);
+  narrate(
+    `The shop holds ${held.length} order${held.length === 1 ? "" : "s"}${held.length > 0 ? `: ${held.join("; ")}` : ""}.`,
+  );
+  return held.length === 1 && held[0]?.toLowerCase() === `2 × blue mug to ${ADDRESS.toLowerCase()}`;
+}
+
+export async function demo({ crash }: { crash?: boolean }): Promise<number> {
+  const given = Object.fromEntries(
+    Object.entries(gatherSettings()).filter(([name]) => /_API_KEY$|_BASE_URL$|^DEFAULT_MODEL$/.test(name)),
+  );
+  const credentials = makeCredentials();
+  checkSettings({ ...given, ...credentials });
+  const isReal = hasModel(given);
+  const stops: (() => Promise<void>)[] = [];
+  let code = "";
+  try {
+    const shop = await startShop({
+      onCode(sent) {
+        code = sent;
+        narrate(`Your phone buzzes: "Your Mug Shop code is ${code}."`);
+      },
+      async onOrder() {
+        if (!crash || shop.orders.length > 1) return;
+        narrate(
+          "The shop has taken the order, and has not answered yet. Killing the service and its browser (SIGKILL).",
+        );
+        await service.crash();
+        narrate("The service is back. Nobody tells it to go on.");
+      },
+    });
+    stops.push(shop.stop);
+    const standIn = crash && !isReal ? await startStandIn(shop.url, shop.account.email) : undefined;
+    if (standIn) stops.push(standIn.stop);
+    const service = await startDemoService({
+      ...given,
+      ...standIn?.settings,
+      ...credentials,
+      ALLOW_PRIVATE_HOSTS: "true",
+    });
+    stops.push(service.stop);
+
+    const belay = new Belay({ url: service.url, key: credentials.BELAY_API_KEYS });
+    const script = isReal || standIn ? {} : { model: "script", script: planPurchase(shop.account.email) };
+    const { id, task, model, links } = await belay.create({ ...describeTask(shop), ...script });
+    if (isReal) narrate(`A model key is set, so this run uses the real model ${model}.`);
+    else if (standIn)
+      narrate(
+        "No model key is set, so this run uses a stubborn stand-in model, which pays again unless it sees a confirmation.",
+      );
+    else narrate("No model key is set, so this run uses the script model: fixed steps and no tokens.");
+    narrate(`Task: ${task}`);
+    narrate(`Watch it at ${links.watch}`);
+
+    const session = await followAloud(belay, id, {
+      stream: process.stdout,
+      signal: interrupted,
+      answer: (interrupt, signal) =>
+        hasTerminal ? askInTerminal(interrupt, signal) : answerAlone(interrupt, code, shop.orders.length > 0),
+    });
+    const { result, error } = session;
+    console.log(toLine(result ? `result: ${result.message}` : `error: ${error?.message ?? session.status}`, 1000));
+    narrate(`${describeUsage(session)}.`);
+    return checkOrders(shop) && result?.success ? EXIT.ok : EXIT.unsuccessful;
+  } finally {
+    for (const stop of stops.reverse()) await stop();
+  }
+}

@@ -1,0 +1,30 @@
+import type { ScriptStep } from "../../protocol/requests.ts";
+
+export const ADDRESS = "1 Harbour Road";
+
+const click = (role: string, name: string): ScriptStep => ({ tool: "click", on: { role, name } });
+const fill = (role: string, name: string, value: string): ScriptStep => ({
+  tool: "fill",
+  on: { role, name },
+  args: { value },
+});
+
+export const PLACE_ORDER = [fill("textbox", "Delivery address", ADDRESS), click("button", "Place order")];
+
+/** The way through the shop, for a run without a real model. */
+export function planPurchase(email: string): ScriptStep[] {
+  const fields = [{ name: "code", label: "One-time code", type: "secret" }];
+  return [
+    fill("textbox", "Email", email),
+    fill("textbox", "Password", "{{secret:password}}"),
+    click("button", "Sign in"),
+    { tool: "ask_human", args: { kind: "question", message: "What code did the shop text you?", fields } },
+    fill("textbox", "One-time code", "{{secret:code}}"),
+    click("button", "Verify"),
+    click("link", "Blue mug"),
+    fill("spinbutton", "Quantity", "2"),
+    click("button", "Add to cart"),
+    click("link", "Check out"),
+    ...PLACE_ORDER,
+  ];
+}

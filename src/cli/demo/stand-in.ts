@@ -1,0 +1,58 @@
+import { z } from "zod";
+import type { ScriptStep } from "../../protocol/requests.ts";
+import { serveOnLoopback } from "../local/loopback.ts";
+import { PLACE_ORDER, planPurchase } from "./plan.ts";
+
+const ChatRequest = z.object({ messages: z.array(z.object({ role: z.string(), content: z.unknown() })) });
+
+type Move = ScriptStep & { say?: string };
+
+/** Yields each move, and is given what came of it. Having seen no confirmation, it pays again, as a real model might. */
+function* shopStubbornly(shopUrl: string, email: string): Generator<Move, Move, string> {
+  const findOrder = (seen: string) => /Order \d+ is confirmed/.exec(seen)?.[0];
+  let seen = "";
+  for (const step of planPurchase(email)) seen = yield step;
+  if (!findOrder(seen)) {
+    yield {
+      say: "I saw no confirmation, so I will order again.",
+      tool: "navigate",
+      args: { url: `${shopUrl}/checkout` },
+    };
+    for (const step of PLACE_ORDER) seen = yield step;
+  }
+  if (!findOrder(seen)) {
+    yield {
+      say: "Still none. I will look at the shop's list of orders.",
+      tool: "navigate",
+      args: { url: `${shopUrl}/orders` },
+    };
+    seen = yield { tool: "read_page", args: { format: "text" } };
+  }
+  const order = findOrder(seen);
+  return { tool: "done", args: { success: order !== undefined, message: `${order ?? "The shop shows no order"}.` } };
+}
+
+/** A stand-in for a model, which speaks Chat Completions on loopback. */
+export async function startStandIn(shopUrl: string, email: string) {
+  const shopper = shopStubbornly(shopUrl, email);
+  // By turn, so that a request that is repeated after a crash gets the same reply.
+  const moves: Move[] = [];
+  const server = await serveOnLoopback(async (request) => {
+    const { messages } = ChatRequest.parse(await request.json());
+    const turn = messages.filter(({ role }) => role === "assistant").length;
+    const news = messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1);
+    moves[turn] ??= shopper.next(JSON.stringify(news)).value;
+    const { tool, on, args, say = null } = moves[turn];
+    const call = { name: tool, arguments: JSON.stringify({ ...args, ref: on && JSON.stringify(on) }) };
+    const message = {
+      role: "assistant",
+      content: say,
+      tool_calls: [{ id: `call_${turn}`, type: "function", function: call }],
+    };
+    return Response.json({ choices: [{ index: 0, finish_reason: "tool_calls", message }] });
+  });
+  return {
+    ...server,
+    settings: { COMPATIBLE_BASE_URL: server.url, COMPATIBLE_API_KEY: "none", DEFAULT_MODEL: "compatible/stand-in" },
+  };
+}

@@ -1,0 +1,81 @@
+import { styleText } from "node:util";
+import type { Interrupt, Session, SessionEvent } from "../client/index.ts";
+import type { Progress } from "../protocol/events.ts";
+import type { Write } from "../protocol/session.ts";
+
+type Style = Parameters<typeof styleText>[0];
+
+/** Text from sites and models must not move the cursor, or reorder what a person is about to approve. */
+export function toPlain(text: string): string {
+  return text.replace(/[^\P{Cc}\n\t]|\p{Bidi_Control}/gu, "");
+}
+
+export function toLine(text: string, width = 200): string {
+  const line = toPlain(text).replace(/\s+/g, " ").trim();
+  return line.length > width ? `${line.slice(0, width - 1)}…` : line;
+}
+
+export function printJson(value: unknown): void {
+  console.log(JSON.stringify(value, null, 2));
+}
+
+export function describeWrite({ method, url, status, in_doubt }: Write): string {
+  return toLine(`${method} ${url}${status ? ` → ${status}` : ""}${in_doubt ? " (in doubt)" : ""}`);
+}
+
+export function describeCall(tool: string, args: unknown): string {
+  return toLine(`${tool} ${JSON.stringify(args ?? {}).replace(/^{}$/, "")}`);
+}
+
+export function describeUsage({ step, usage }: Pick<Session, "step" | "usage">): string {
+  const cost = usage.cost_usd ? `, $${usage.cost_usd.toFixed(4)}` : "";
+  const tokens = (usage.input_tokens + usage.output_tokens).toLocaleString("en");
+  return `${step} steps, ${tokens} tokens${cost}, ${Math.round(usage.browser_seconds)} s of browser`;
+}
+
+/** Shows a held request whole: a person approves what they see. */
+export function describeInterrupt({ kind, message, request, url, respond_url }: Interrupt): string {
+  const whole = (text: string) => toLine(text, Number.POSITIVE_INFINITY);
+  const body = request?.fields.length ? request.fields.map(({ name, value }) => `${name}: ${value}`) : [request?.body];
+  const changes = request?.changed.map(
+    ({ name, was, now }) => `changed: ${name} was ${was ?? "absent"}, is ${now ?? "absent"}`,
+  );
+  const details = [
+    url && `page: ${url}`,
+    request && `request: ${request.method} ${request.url}`,
+    ...body,
+    ...(changes ?? []),
+    respond_url && `link: ${respond_url}`,
+  ];
+  return [`${kind}: ${whole(message)}`, ...details.flatMap((line) => (line ? `  ${whole(line)}` : []))].join("\n");
+}
+
+function describeProgress(progress: Progress): [Style, string] | undefined {
+  switch (progress.kind) {
+    case "message":
+      return ["italic", toLine(progress.text, 1000)];
+    case "action":
+      return ["bold", `${progress.step}. ${describeCall(progress.tool, progress.args)}`];
+    case "action_result":
+      return [progress.ok ? "dim" : "red", `   ${toLine(progress.summary)}`];
+    case "write":
+      return ["magenta", `   write: ${describeWrite(progress.write)}`];
+    case "answer":
+      return ["cyan", `answered by ${progress.answered_by}`];
+    case "recovered":
+      return ["yellow", `recovered: ${toLine(progress.reason)} (writes in doubt: ${progress.writes_in_doubt})`];
+    case "retry":
+      return ["yellow", `retry ${progress.attempt} in ${Math.round(progress.delay_ms)} ms: ${toLine(progress.reason)}`];
+    case "compacted":
+      return ["dim", "history compacted"];
+    default:
+      return undefined;
+  }
+}
+
+/** Prints how a run goes. Its interrupts and its outcome are printed by whoever acts on them. */
+export function printEvent(event: SessionEvent, stream: NodeJS.WriteStream): void {
+  const shown = event.type === "progress" ? describeProgress(event.data) : undefined;
+  if (shown) stream.write(`${styleText(shown[0], shown[1], { stream })}\n`);
+  if (event.type === "state") stream.write(`${styleText("cyan", `[${event.data.status}]`, { stream })}\n`);
+}
