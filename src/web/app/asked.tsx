@@ -1,0 +1,71 @@
+import { useState } from "hono/jsx/dom";
+import type { Belay } from "../../client/belay.ts";
+import { BelayError } from "../../client/error.ts";
+import type { Interrupt, Session } from "../../protocol/session.ts";
+import { Address, AnswerControls, HEADLINES, HeldRequestView, TimeLeft } from "../interrupt.tsx";
+import { useAction } from "./parts.tsx";
+
+export interface SessionProps {
+  belay: Belay;
+  session: Session;
+  readOnly?: boolean;
+  refresh: () => void;
+}
+
+export function Asked({ belay, session, interrupt, readOnly, refresh }: SessionProps & { interrupt: Interrupt }) {
+  const { kind, safe_point_id, respond_url, answered } = interrupt;
+  const { error, submit } = useAction();
+  const [pictured, setPictured] = useState(true);
+  const onlyResumes = kind === "pause" || answered;
+  const send = submit(async (typed) => {
+    await (onlyResumes ? belay.resume(session.id, safe_point_id) : belay.respond(session.id, safe_point_id, typed));
+    refresh();
+  });
+  // The form stays in the page, and with it what was typed.
+  const attempt = error && {
+    typed: {},
+    message: error.message,
+    problems: (error instanceof BelayError && error.fields) || {},
+  };
+  return (
+    <section class="card outcome warn asked" aria-label="Interrupt">
+      <div class="stack">
+        <div class="spread">
+          <h2>
+            {answered ? "Answered, and waiting to be resumed" : readOnly ? "Waiting for a person" : HEADLINES[kind]}
+          </h2>
+          <span class="hint">
+            <TimeLeft until={interrupt.expires_at} /> left
+          </span>
+        </div>
+        <p class="prose">{interrupt.message}</p>
+        {interrupt.request ? (
+          <HeldRequestView request={interrupt.request} />
+        ) : (
+          interrupt.url && <Address url={interrupt.url} />
+        )}
+        {respond_url && !answered && (
+          <a href={respond_url} target="_blank" rel="noreferrer">
+            {kind === "takeover" ? "Open the live browser" : "Link for someone else to answer"}
+          </a>
+        )}
+        {readOnly ? null : respond_url || onlyResumes || kind !== "approval" ? (
+          <form onSubmit={send}>
+            <AnswerControls interrupt={onlyResumes ? { ...interrupt, kind: "pause" } : interrupt} attempt={attempt} />
+          </form>
+        ) : (
+          <p class="muted">Only the link that was sent to the webhook can answer this.</p>
+        )}
+      </div>
+      {respond_url && pictured && (
+        <img
+          class="shot"
+          // The link's own host is PUBLIC_URL, which need not be the console's.
+          src={`h/${respond_url.split("/").at(-1)}/screenshot`}
+          alt="The page at which the agent stopped"
+          onError={() => setPictured(false)}
+        />
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,104 @@
+import type { Child } from "hono/jsx/dom";
+import type { Belay } from "../../client/belay.ts";
+import type { SessionEvent } from "../../protocol/events.ts";
+import type { Replay } from "../../protocol/replies.ts";
+import type { Write } from "../../protocol/session.ts";
+import { Address } from "../interrupt.tsx";
+import { Clock, Empty, Problem, saveFile, usePolled } from "./parts.tsx";
+
+interface Source {
+  belay: Belay;
+  id: string;
+}
+
+export function WriteLine({ write }: { write: Write }) {
+  const { status, in_doubt } = write;
+  const tone = in_doubt ? "warn" : status === null ? "plain" : status < 400 ? "good" : "bad";
+  return (
+    <>
+      <span class="grow">
+        <span class="method">{write.method}</span> <Address url={write.url} />
+      </span>
+      {write.by === "person" && <span class="hint">by a person</span>}
+      <span class={`badge ${tone}`}>{in_doubt ? "in doubt" : (status ?? "no answer")}</span>
+    </>
+  );
+}
+
+export function Writes({ belay, id }: Source) {
+  const { value, error } = usePolled(() => belay.writes(id), [id]);
+  const rows = value?.map((write) => (
+    <li class="row" key={write.id}>
+      <span class="hint">Step {write.step}</span>
+      <WriteLine write={write} />
+    </li>
+  ));
+  return (
+    <Log
+      name="Writes"
+      rows={rows}
+      error={error}
+      about="Each request that can change something on a site is listed here."
+    />
+  );
+}
+
+export function SafePoints({ belay, id }: Source) {
+  const { value, error } = usePolled(() => belay.safePoints(id), [id]);
+  const rows = value?.map((point) => (
+    <li class="row" key={point.id}>
+      <span class="hint">Step {point.step}</span>
+      <span class="grow">
+        <Address url={point.url ?? "No page"} />
+      </span>
+      {point.consumed && <span class="badge plain">consumed</span>}
+      <Clock at={point.at} />
+    </li>
+  ));
+  return (
+    <Log
+      name="Safe points"
+      rows={rows}
+      error={error}
+      about="These are the moments from which a run can go on after a wait or a crash."
+    />
+  );
+}
+
+export function Events({ events }: { events: SessionEvent[] }) {
+  const rows = events.toReversed().map(({ seq, at, type, data }) => (
+    <li class="row" key={seq}>
+      <span class="hint">{seq}</span>
+      <strong>{type}</strong>
+      <Clock at={at} />
+      <code class="grow prose">{JSON.stringify(data)}</code>
+    </li>
+  ));
+  return <Log name="Events" rows={rows} about="They are on their way." />;
+}
+
+export function Script({ script }: Pick<Replay, "script">) {
+  if (script.length === 0) return <Empty title="No script">It grows with each step that succeeds.</Empty>;
+  const text = `[\n${script.map((step) => `  ${JSON.stringify(step)}`).join(",\n")}\n]\n`;
+  return (
+    <div class="card">
+      <div class="spread">
+        <p class="muted">As the script of a new task, this repeats the run with no tokens.</p>
+        <button type="button" class="small" onClick={() => saveFile("script.json", new Blob([text]))}>
+          Download script
+        </button>
+      </div>
+      <pre>{text}</pre>
+    </div>
+  );
+}
+
+function Log({ name, rows, error, about }: { name: string; rows?: Child[]; error?: Error; about: string }) {
+  if (!rows) return error ? <Problem error={error} /> : <p class="muted">Loading…</p>;
+  if (rows.length === 0) return <Empty title={`No ${name.toLowerCase()}`}>{about}</Empty>;
+  return (
+    <ol class="rows" aria-label={name}>
+      {rows}
+    </ol>
+  );
+}

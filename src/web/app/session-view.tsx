@@ -1,0 +1,190 @@
+import { useEffect, useState } from "hono/jsx/dom";
+import type { Belay } from "../../client/belay.ts";
+import { BelayError } from "../../client/error.ts";
+import { hasEnded } from "../../protocol/lifecycle.ts";
+import type { Session } from "../../protocol/session.ts";
+import { formatCost, formatCount } from "../format.ts";
+import { Asked, type SessionProps } from "./asked.tsx";
+import { Events, SafePoints, Script, Writes } from "./logs.tsx";
+import { Empty, Problem, STATUS_LOOKS, Stats, StatusBadge, saveFile, useAction } from "./parts.tsx";
+import { Steps } from "./steps.tsx";
+import { useSession } from "./use-session.ts";
+
+const VIEWS = ["Steps", "Writes", "Safe points", "Events", "Script"] as const;
+
+export function SessionView({ belay, id, readOnly }: { belay: Belay; id: string; readOnly?: boolean }) {
+  const { watched, error, refresh } = useSession(belay, id);
+  const [view, setView] = useState<(typeof VIEWS)[number]>("Steps");
+  const status = watched?.session.status;
+  useEffect(() => {
+    document.title = `${status ? STATUS_LOOKS[status][0] : "Run"} · Belay`;
+  }, [status]);
+
+  const gone = error instanceof BelayError && ["not_found", "link_expired"].includes(error.code);
+  if (gone || !watched) {
+    return (
+      <main class="page">
+        {gone ? (
+          <Empty title="This run is not here">
+            It was erased, or the link is wrong or too old. {!readOnly && <a href="#/">Show all runs</a>}
+          </Empty>
+        ) : error ? (
+          <Problem error={error} />
+        ) : (
+          <p class="muted">Loading…</p>
+        )}
+      </main>
+    );
+  }
+  const { session, steps } = watched;
+  const props = { belay, session, readOnly, refresh };
+  return (
+    <main class="page">
+      <div class="spread">
+        <div class="actions" role="status">
+          <StatusBadge status={session.status} success={session.result?.success} />
+          <code class="muted">{session.id}</code>
+        </div>
+        {!readOnly && <Commands {...props} />}
+      </div>
+      <h1 class="clip" title={session.task ?? undefined}>
+        {session.task ?? "A script"}
+      </h1>
+      <Figures session={session} />
+      <Problem error={error} />
+      {session.writes_in_doubt > 0 && (
+        <p class="notice warn">
+          <strong>{formatCount(session.writes_in_doubt, "write")} in doubt.</strong> The site may have acted although
+          the page does not show it. See Writes below.
+        </p>
+      )}
+      {session.interrupt && <Asked key={session.interrupt.safe_point_id} {...props} interrupt={session.interrupt} />}
+      <Outcome {...props} />
+      {!readOnly && session.status !== "cancelled" && <Composer {...props} />}
+      <nav class="views" aria-label="Views of this run">
+        {VIEWS.map((name) => (
+          <button type="button" aria-pressed={name === view ? "true" : "false"} onClick={() => setView(name)}>
+            {name}
+          </button>
+        ))}
+      </nav>
+      <div>
+        {view === "Steps" && <Steps belay={belay} id={id} steps={steps} status={session.status} />}
+        {view === "Writes" && <Writes belay={belay} id={id} />}
+        {view === "Safe points" && <SafePoints belay={belay} id={id} />}
+        {view === "Events" && <Events events={watched.events} />}
+        {view === "Script" && <Script script={watched.script} />}
+      </div>
+    </main>
+  );
+}
+
+function Figures({ session }: { session: Session }) {
+  const { usage } = session;
+  const metadata = Object.entries(session.metadata).map(([key, value]) => `${key}=${value}`);
+  return (
+    <Stats
+      values={{
+        "Place in queue": session.queue_position ?? undefined,
+        Model: session.model,
+        Run: session.run > 1 ? session.run : undefined,
+        Steps: session.step,
+        Tokens: (usage.input_tokens + usage.output_tokens).toLocaleString("en"),
+        Cost: formatCost(usage.cost_usd),
+        Browser: `${Math.round(usage.browser_seconds)} s${session.browser === "none" ? "" : `, ${session.browser}`}`,
+        Started: new Date(session.created_at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" }),
+        Metadata: metadata.join(", ") || undefined,
+      }}
+    />
+  );
+}
+
+function Commands({ belay, session, refresh }: SessionProps) {
+  const { id, status } = session;
+  const { busy, error, run } = useAction();
+  function command(question: string | undefined, action: () => Promise<unknown>) {
+    return () => (!question || confirm(question)) && run(() => action().then(refresh));
+  }
+  const cancel = command("Cancel this run? It cannot be continued afterwards.", () => belay.cancel(id));
+  const erase = command("Erase this run, with its steps and files, for good?", async () => {
+    await belay.delete(id);
+    location.hash = "/";
+  });
+  return (
+    <div class="actions">
+      <a class="hint" href={session.links.watch} target="_blank" rel="noreferrer">
+        Read-only link
+      </a>
+      {status === "running" && (
+        <button type="button" class="small" disabled={busy} onClick={command(undefined, () => belay.pause(id))}>
+          Pause
+        </button>
+      )}
+      <button type="button" class="small danger" disabled={busy} onClick={hasEnded(status) ? erase : cancel}>
+        {hasEnded(status) ? "Erase" : "Cancel"}
+      </button>
+      <Problem error={error} />
+    </div>
+  );
+}
+
+function Outcome({ belay, session: { result, error, files }, readOnly }: SessionProps) {
+  const download = useAction();
+  if (!result && !error && files.length === 0) return null;
+  const tone = result?.success ? "good" : result || error ? "bad" : "plain";
+  const save = (id: string, name: string) => async () => saveFile(name, await (await belay.downloadFile(id)).blob());
+  return (
+    <section class={`card outcome ${tone}`} aria-label="Outcome">
+      <h2>{result ? "Result" : error ? `Stopped: ${error.code}` : "Downloads so far"}</h2>
+      {(result || error) && <p class="prose">{result?.message ?? error?.message}</p>}
+      {error?.progress && <p class="prose muted">So far: {error.progress}</p>}
+      {result?.data != null && <pre>{JSON.stringify(result.data, null, 2)}</pre>}
+      {files.map(({ id, name, size }) => (
+        <p key={id} class="actions">
+          <bdi>{name}</bdi>
+          <span class="hint">{formatCount(size, "byte")}</span>
+          {!readOnly && (
+            <button
+              type="button"
+              class="small"
+              aria-label={`Download ${name}`}
+              onClick={() => download.run(save(id, name))}
+            >
+              Download
+            </button>
+          )}
+        </p>
+      ))}
+      <Problem error={download.error} />
+    </section>
+  );
+}
+
+function Composer({ belay, session, refresh }: SessionProps) {
+  const { busy, error, submit } = useAction();
+  const [sentIn, setSentIn] = useState("");
+  const moment = `${session.run} ${session.step}`;
+  const label = hasEnded(session.status) ? "Follow up in the same browser" : "Steer the agent";
+  const send = submit(async ({ text = "" }, form) => {
+    await belay.message(session.id, text, { retrySeconds: 5 });
+    form.reset();
+    setSentIn(moment);
+    refresh();
+  });
+  return (
+    <form onSubmit={send}>
+      <div class="composer">
+        <input name="text" aria-label={label} placeholder={`${label}…`} autocomplete="off" required />
+        <button type="submit" disabled={busy}>
+          Send
+        </button>
+      </div>
+      {sentIn === moment && (
+        <p class="hint" role="status">
+          Sent. The agent reads it before its next step.
+        </p>
+      )}
+      <Problem error={error} />
+    </form>
+  );
+}

@@ -1,0 +1,26 @@
+const UNITS = [
+  ["day", 86_400],
+  ["hour", 3600],
+  ["minute", 60],
+] as const;
+
+/** Rounds down, so that a deadline never looks further away than it is. */
+export function formatSpan(ms: number): string {
+  const seconds = ms / 1000;
+  const unit = UNITS.find(([name, size]) => seconds >= (name === "minute" ? size : 2 * size));
+  return unit ? formatCount(Math.floor(seconds / unit[1]), unit[0]) : "less than a minute";
+}
+
+export function formatCount(count: number, noun: string): string {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function formatCost(usd: number | null): string {
+  if (usd === null) return "unknown";
+  return `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
+}
+
+/** In Punycode, so that a look-alike host shows as what it is. */
+export function toHost(url: string | null): string {
+  return url && URL.canParse(url) ? new URL(url).host : "";
+}

@@ -1,0 +1,201 @@
+// The parts of an interrupt that the person's page renders on the server and the console in the browser.
+import type { Field, HeldRequest, Interrupt } from "../protocol/session.ts";
+import { formatSpan, toHost } from "./format.ts";
+
+export const HEADLINES: Record<Interrupt["kind"], string> = {
+  question: "A question for you",
+  approval: "Your approval is needed",
+  takeover: "Please take over the browser",
+  pause: "This task is paused",
+};
+
+/** An answer that was refused: what was typed, and what is wrong with it by field. */
+export interface Attempt {
+  typed: Record<string, string>;
+  message: string;
+  problems: Record<string, string>;
+}
+
+const NOTE: Field = { name: "note", label: "Note for the agent", type: "text", required: false };
+
+export function TimeLeft({ until }: { until: string }) {
+  return (
+    <time datetime={until} title={until}>
+      {formatSpan(Date.parse(until) - Date.now())}
+    </time>
+  );
+}
+
+/** The host stands out, since it is what a person should check. */
+export function Address({ url }: { url: string }) {
+  const host = toHost(url);
+  if (!host) return <span class="address">{url}</span>;
+  const { protocol, pathname, search } = new URL(url);
+  return (
+    <span class="address">
+      {protocol}
+      {"//"}
+      <strong>{host}</strong>
+      {pathname}
+      {search}
+    </span>
+  );
+}
+
+export function HeldRequestView({ request }: { request: HeldRequest }) {
+  const { method, url, body, fields, changed } = request;
+  return (
+    <section class="held" aria-labelledby="held-title">
+      <h2 id="held-title">What will be sent</h2>
+      <p>
+        <span class="method">{method}</span> <Address url={url} />
+      </p>
+      {changed.length > 0 && (
+        <div class="notice warn">
+          <strong>This differs from what was approved before</strong>
+          <ul>
+            {changed.map(({ name, was, now }) => (
+              <li>
+                <bdi>{name}</bdi>:{" "}
+                {was === null ? (
+                  "was not there"
+                ) : (
+                  <>
+                    was <del>{was}</del>
+                  </>
+                )}
+                ,{" "}
+                {now === null ? (
+                  "now left out"
+                ) : (
+                  <>
+                    now <ins>{now}</ins>
+                  </>
+                )}
+              </li>
+            ))}
+          </ul>
+        </div>
+      )}
+      {fields.length > 0 && (
+        <dl class="pairs">
+          {fields.map(({ name, value }) => (
+            <div>
+              <dt>{name}</dt>
+              <dd>{value || <span class="muted">empty</span>}</dd>
+            </div>
+          ))}
+        </dl>
+      )}
+      {body && (
+        <details open={fields.length === 0}>
+          <summary>Exact contents</summary>
+          <pre>{body}</pre>
+        </details>
+      )}
+    </section>
+  );
+}
+
+/** The inside of the form that answers an interrupt. */
+export function AnswerControls({ interrupt, attempt }: { interrupt: Interrupt; attempt?: Attempt }) {
+  const { kind } = interrupt;
+  const fields = kind === "question" ? interrupt.fields : kind === "pause" ? [] : [NOTE];
+  const firstWrong = fields.find(({ name }) => readOwn(attempt?.problems, name));
+  return (
+    <>
+      {attempt && (
+        <p class="notice bad" role="alert">
+          {firstWrong ? "Nothing was sent yet. Please correct what is marked below." : attempt.message}
+        </p>
+      )}
+      {fields.map((field) => (
+        <FieldControl key={field.name} field={field} attempt={attempt} focused={field === firstWrong} />
+      ))}
+      <div class="actions">
+        {kind === "approval" ? (
+          <>
+            <button type="submit" class="primary" name="approved" value="true">
+              Approve
+            </button>
+            <button type="submit" name="approved" value="false">
+              Deny
+            </button>
+          </>
+        ) : (
+          <button type="submit" class="primary">
+            {{ question: "Send answer", takeover: "Hand back", pause: "Resume" }[kind]}
+          </button>
+        )}
+      </div>
+    </>
+  );
+}
+
+function FieldControl({ field, attempt, focused }: { field: Field; attempt?: Attempt; focused: boolean }) {
+  const { name, type } = field;
+  const id = `field-${name}`;
+  const typed = readOwn(attempt?.typed, name);
+  const problem = readOwn(attempt?.problems, name);
+  const required = field.required !== false;
+  const common = {
+    name,
+    required,
+    autofocus: focused,
+    "aria-invalid": problem ? ("true" as const) : undefined,
+    "aria-describedby": problem && `problem-${name}`,
+  };
+  const label = (
+    <>
+      <bdi>{field.label || name}</bdi> {!required && <span class="muted">(optional)</span>}
+    </>
+  );
+  const message = problem && (
+    <p class="problem" id={`problem-${name}`}>
+      {problem}
+    </p>
+  );
+  if (type === "boolean" || type === "choice") {
+    const options = type === "boolean" ? ["true", "false"] : (field.options ?? []);
+    return (
+      <fieldset class="field">
+        <legend>{label}</legend>
+        {options.map((option) => (
+          <label class="option">
+            <input type="radio" value={option} checked={typed === option} {...common} />
+            <bdi>{type === "choice" ? option : option === "true" ? "Yes" : "No"}</bdi>
+          </label>
+        ))}
+        {message}
+      </fieldset>
+    );
+  }
+  return (
+    <div class="field">
+      <label for={id}>{label}</label>
+      {field === NOTE ? (
+        // In a one-line field, Enter would press the first button, which approves.
+        <textarea id={id} rows={2} {...common}>
+          {typed}
+        </textarea>
+      ) : (
+        <input
+          id={id}
+          type={type === "secret" ? "password" : "text"}
+          inputmode={type === "number" ? "decimal" : undefined}
+          autocomplete="off"
+          autocapitalize="off"
+          value={typed}
+          {...common}
+        />
+      )}
+      {type === "secret" && <p class="hint">It is typed into this site for you, and not shown to the agent.</p>}
+      {message}
+    </div>
+  );
+}
+
+/** A model may name a field `constructor`. */
+function readOwn(record: Record<string, string> | undefined, name: string): string | undefined {
+  return record && Object.hasOwn(record, name) ? record[name] : undefined;
+}

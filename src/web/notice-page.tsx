@@ -1,0 +1,29 @@
+import { Document } from "./document.tsx";
+
+const NOTICES = {
+  answered: ["good", "Answered", "The answer has been received. You can close this page."],
+  overtaken: ["warn", "Already answered", "Another answer came first, so the one you just sent was not used."],
+  expired: ["warn", "This link has expired", "Its time has run out. Ask whoever sent it to you for a new one."],
+  cancelled: ["plain", "This task was cancelled", "No answer is needed any more. You can close this page."],
+  ended: ["plain", "This task has ended", "No answer is needed any more. You can close this page."],
+  unknown: ["bad", "This link does not work", "Check that you copied all of it, or ask its sender for a new one."],
+  locked: ["bad", "Too many attempts", "This link takes no more answers. Tell whoever sent it to you."],
+  failed: ["bad", "Something went wrong", "Please go back and try again in a moment."],
+} as const;
+export type Notice = keyof typeof NOTICES;
+
+/** Says nothing of the task, so that an old or altered link reveals nothing. */
+export function renderNotice(notice: Notice) {
+  const [tone, title, text] = NOTICES[notice];
+  return (
+    <Document title={title} root="../">
+      <main class="sheet lone">
+        <p class="brand">Belay</p>
+        <div class={`card outcome ${tone}`}>
+          <h1>{title}</h1>
+          <p>{text}</p>
+        </div>
+      </main>
+    </Document>
+  );
+}

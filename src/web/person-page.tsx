@@ -1,0 +1,157 @@
+import type { Interrupt } from "../protocol/session.ts";
+import { Document } from "./document.tsx";
+import { Address, AnswerControls, type Attempt, HEADLINES, HeldRequestView, TimeLeft } from "./interrupt.tsx";
+
+interface Asked {
+  interrupt: Interrupt;
+  task: string | null;
+  owner: string;
+  screenshot: boolean;
+}
+
+const LONG_TASK_CHARS = 280;
+
+export function renderAsked(token: string, { interrupt, task, owner, screenshot }: Asked, attempt?: Attempt) {
+  const { kind, url, request } = interrupt;
+  const picture = screenshot ? `./${encodeURIComponent(token)}/screenshot` : undefined;
+  const takeover = kind === "takeover";
+  return (
+    <Document title={HEADLINES[kind]} root="../" script={takeover ? "takeover.js" : undefined}>
+      <main class={takeover ? "sheet wide" : "sheet"}>
+        <p class="brand">Belay</p>
+        <h1>{HEADLINES[kind]}</h1>
+        <p class="muted">
+          An automated agent is using a web browser{" "}
+          {owner !== "default" && (
+            <>
+              for <strong>{owner}</strong>{" "}
+            </>
+          )}
+          and waits for you before it goes on.
+        </p>
+        <blockquote class="said">{interrupt.message}</blockquote>
+        <dl class="facts">
+          {task && (
+            <div>
+              <dt>Its task</dt>
+              <dd>
+                <Task text={task} />
+              </dd>
+            </div>
+          )}
+          {url && (
+            <div>
+              <dt>Site</dt>
+              <dd>
+                <Address url={url} />
+              </dd>
+            </div>
+          )}
+          <div>
+            <dt>Time left</dt>
+            <dd>
+              <TimeLeft until={interrupt.expires_at} />
+            </dd>
+          </div>
+        </dl>
+        {takeover && <LiveView picture={picture} />}
+        <div class="card">
+          {request && <HeldRequestView request={request} />}
+          <form method="post">
+            <AnswerControls interrupt={interrupt} attempt={attempt} />
+          </form>
+        </div>
+        {picture && !takeover && (
+          <figure>
+            <figcaption>What the agent sees</figcaption>
+            <a href={picture}>
+              <img class="shot" src={picture} alt="Screenshot of the page at which the agent stopped" />
+            </a>
+          </figure>
+        )}
+        <p class="hint">Anyone who has this link can answer. If you did not expect it, close this page.</p>
+      </main>
+    </Document>
+  );
+}
+
+function Task({ text }: { text: string }) {
+  const characters = [...text];
+  if (characters.length <= LONG_TASK_CHARS) return <p class="prose">{text}</p>;
+  return (
+    <>
+      <p class="prose">{characters.slice(0, LONG_TASK_CHARS).join("")}…</p>
+      <details>
+        <summary>The whole task</summary>
+        <p class="prose">{text}</p>
+      </details>
+    </>
+  );
+}
+
+/** app/takeover.entry.ts brings this to life. */
+function LiveView({ picture }: { picture?: string }) {
+  return (
+    <section id="live" class="live" aria-label="The agent's browser" data-state="idle">
+      <div class="live-start">
+        <button type="button" id="start" class="primary" disabled>
+          Take control
+        </button>
+        <p id="status" role="status">
+          Do what is asked in the agent's browser, then hand it back.
+        </p>
+        <noscript>Taking control needs JavaScript.</noscript>
+      </div>
+      <nav id="tabs" class="live-tabs" aria-label="Open tabs" />
+      <div class="live-bar">
+        <button type="button" data-history="back" aria-label="Back">
+          ←
+        </button>
+        <button type="button" data-history="forward" aria-label="Forward">
+          →
+        </button>
+        <button type="button" data-history="reload" aria-label="Reload">
+          ↻
+        </button>
+        <button type="button" id="keyboard">
+          Keyboard
+        </button>
+        <button type="button" id="zoom" aria-pressed="false">
+          Zoom
+        </button>
+        <span id="address" class="address" />
+      </div>
+      <div class="live-screen">
+        <img id="screen" src={picture} alt="The page in the agent's browser" draggable="false" />
+        <textarea
+          id="keys"
+          aria-label="Type into the page. Press Escape twice to leave it."
+          autocomplete="off"
+          autocapitalize="off"
+          autocorrect="off"
+          spellcheck={false}
+        />
+      </div>
+      <p class="hint live-help">
+        <span class="for-touch">Tap to click, swipe to scroll, hold and move to drag.</span>
+        <span class="for-mouse">Click the page to type in it, and press Escape twice to leave it.</span> What you type
+        is not logged.
+      </p>
+      <dialog id="dialog" class="card" aria-labelledby="dialog-title" aria-describedby="dialog-message">
+        <form method="dialog">
+          <h2 id="dialog-title">The site says</h2>
+          <p id="dialog-message" class="prose" />
+          <input id="dialog-text" aria-label="Your reply" autocomplete="off" />
+          <div class="actions">
+            <button type="submit" class="primary" value="accept">
+              OK
+            </button>
+            <button type="submit" id="dialog-dismiss" value="">
+              Cancel
+            </button>
+          </div>
+        </form>
+      </dialog>
+    </section>
+  );
+}
