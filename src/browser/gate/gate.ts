@@ -1,0 +1,270 @@
+import { Buffer } from "node:buffer";
+import type { Protocol } from "devtools-protocol";
+import type { HeldRequest } from "../../protocol/session.ts";
+import type { Cdp, Connection } from "../cdp.ts";
+import { readBody } from "./body.ts";
+import { type Circumstances, type Decision, decide, findFence, findRules, isRead, type Outgoing } from "./decide.ts";
+import { listPatterns, toContextOptions, toInitScript } from "./fences.ts";
+import { type Grant, inspectRequest } from "./grant.ts";
+import { News } from "./news.ts";
+import { labelRequest, WriteLog, type WriteStore, weigh } from "./write-log.ts";
+
+export type { Grant } from "./grant.ts";
+
+type Paused = Protocol.Fetch.RequestPausedEvent;
+type Held = { request: HeldRequest; grant: Grant };
+
+/** The session's side of the gate. All of it is synchronous, so nothing comes between a decision and its record. */
+export interface GateHost extends Circumstances, WriteStore {
+  /** The model is about to hear of all settled writes. */
+  told(): void;
+}
+
+const ABORT_MS = 3000;
+const NETWORK_BUFFERS = { maxTotalBufferSize: 20_000_000, maxResourceBufferSize: 5_000_000, maxPostDataSize: 1 };
+const UNATTENDED = "it needs approval, which cannot be asked for at this moment. If you need it, do that step again";
+
+function isGone(error: unknown): boolean {
+  return String(error).includes("Invalid InterceptionId");
+}
+
+/** Sees every request of a browser, and carries out what `decide` says of it. */
+export class Gate {
+  readonly #connection: Connection;
+  readonly #host: GateHost;
+  readonly #news = new News();
+  readonly #writes: WriteLog;
+  readonly #listeners = new Set<() => void>();
+  readonly #standIns = new Map<string, string>();
+  readonly #posted = new Set<string>();
+  #held: { event: Paused; outgoing: Outgoing; shown: Held } | undefined;
+  #takeResponse = async (_event: Paused) => false;
+  #mutes = 0;
+  #isClosed = false;
+
+  private constructor(connection: Connection, host: GateHost) {
+    this.#connection = connection;
+    this.#host = host;
+    this.#writes = new WriteLog(host, this.#news);
+  }
+
+  /** Has to come before any page: Fetch does not see those loaded earlier. */
+  static async open(connection: Connection, host: GateHost): Promise<Gate> {
+    const gate = new Gate(connection, host);
+    connection.on("Fetch.requestPaused", (untyped) => {
+      // The connection's events are untyped.
+      const event = untyped as Paused;
+      const isResponse = event.responseStatusCode !== undefined || event.responseErrorReason !== undefined;
+      // Whatever goes wrong here, the request does not leave.
+      (isResponse ? gate.#receive(event) : gate.#check(event)).catch(() => gate.#abort(event));
+    });
+    await connection.send("Fetch.enable", { patterns: listPatterns(host.policy) });
+    return gate;
+  }
+
+  get held(): Held | undefined {
+    return this.#held?.shown;
+  }
+
+  contextOptions(): Protocol.Target.CreateBrowserContextRequest {
+    return toContextOptions(this.#host.policy);
+  }
+
+  /** For each new target, before it runs. The commands are sent at once; a paused worker answers only when it runs. */
+  async prepare(cdp: Cdp, type: string): Promise<void> {
+    const finish = ({ requestId, errorText }: { requestId: string; errorText?: string }) => {
+      try {
+        this.#writes.finish(requestId, errorText);
+      } catch {
+        // The run is over, and its host takes no more changes. The write stays unanswered, which is the safe side.
+      }
+    };
+    cdp.on("Network.loadingFinished", finish);
+    cdp.on("Network.loadingFailed", finish);
+    cdp.on("Network.webSocketCreated", ({ url }) => {
+      const fence = this.#host.policy.allowedDomains && findFence(url, this.#host.policy);
+      if (fence) this.#news.addFenced(fence, this.#place(url), false);
+    });
+    const script = { source: toInitScript(this.#host.policy), runImmediately: true };
+    await Promise.all([
+      cdp.send("Network.enable", NETWORK_BUFFERS),
+      (type === "page" || type === "iframe") && cdp.send("Page.addScriptToEvaluateOnNewDocument", script),
+    ]);
+  }
+
+  /** The hook is offered each document's response, and returns true if it took that over, as for a download. */
+  onResponse(hook: (event: Paused) => Promise<boolean>): void {
+    this.#takeResponse = hook;
+  }
+
+  onHold(listener: () => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  /** Sends the held request on its grant, which the host has stored. False if it did not leave. */
+  async release(): Promise<boolean> {
+    const held = this.#held;
+    if (!held) return false;
+    // This always fails on a request without a response, and how it fails tells whether the page still waits.
+    const probe = this.#connection.send("Fetch.getResponseBody", { requestId: held.event.requestId });
+    const hasGivenUp = await probe.then(() => false, isGone);
+    if (this.#held !== held) return false;
+    this.#held = undefined;
+    if (hasGivenUp) return false;
+    const decision = decide(held.outgoing, this.#host);
+    if (decision.action === "record") return this.#send(held.event, held.outgoing, decision);
+    await this.#block(held.event, held.outgoing, decision);
+    return false;
+  }
+
+  async deny(): Promise<void> {
+    const held = this.#held;
+    this.#held = undefined;
+    if (held) await this.#abort(held.event);
+  }
+
+  takeNews(): string[] {
+    this.#host.told();
+    return this.#news.take();
+  }
+
+  /** Runs `work` while `url` is answered with `html`, and the site is not asked. */
+  async withStandIn<T>(url: string, html: string, work: () => Promise<T>): Promise<T> {
+    const key = url.split("#", 1)[0] ?? url;
+    this.#standIns.set(key, html);
+    return work().finally(() => this.#standIns.delete(key));
+  }
+
+  /** Runs `work` while every write is blocked. */
+  async withoutWrites<T>(work: () => Promise<T>): Promise<T> {
+    this.#mutes += 1;
+    return work().finally(() => {
+      this.#mutes -= 1;
+    });
+  }
+
+  /** Whether a document was the answer to a write, or stands in for one. */
+  wasPosted(loaderId: string): boolean {
+    return this.#posted.has(loaderId);
+  }
+
+  /** From here on nothing leaves. Fetch stays enabled, since disabling it would let paused requests go. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    this.#writes.close();
+    await this.deny();
+  }
+
+  async #check(event: Paused): Promise<void> {
+    const { method, url } = event.request;
+    const body = readBody(event.request);
+    const outgoing: Outgoing = { method, url, graphql: body.graphql };
+    const isGuarded = findRules(outgoing, this.#host.policy).length > 0;
+    const inspected = isGuarded ? await inspectRequest(outgoing, body, (text) => this.#host.redact(text)) : undefined;
+    outgoing.grant = inspected?.grant;
+    if (this.#isClosed) return this.#abort(event);
+
+    const isDocument = event.resourceType === "Document";
+    const standIn = isDocument && isRead(method) ? this.#standIns.get(url) : undefined;
+    if (isDocument && event.networkId) {
+      this.#posted[standIn !== undefined || !isRead(method) ? "add" : "delete"](event.networkId);
+    }
+    if (standIn !== undefined) return this.#fulfil(event, standIn);
+
+    const decision = decide(outgoing, this.#host);
+    if (decision.action === "pass") return this.#continue(event, isDocument || this.#writes.follows(event));
+    if (decision.action === "block") return this.#block(event, outgoing, decision);
+    if (this.#mutes > 0) return this.#refuse(event, outgoing, "the page sent it while it was being restored");
+    // One request is held at a time, and no other may take the grant that is meant for it.
+    const needsApproval = decision.action === "hold" || decision.grantId !== undefined;
+    if (needsApproval && this.#held) return this.#refuse(event, outgoing, UNATTENDED);
+    if (decision.action === "record") return void (await this.#send(event, outgoing, decision));
+    if (!inspected) return this.#abort(event);
+    const request = { ...inspected.request, changed: decision.changed };
+    this.#held = { event, outgoing, shown: { request, grant: inspected.grant } };
+    for (const listener of [...this.#listeners]) listener();
+  }
+
+  async #send(event: Paused, outgoing: Outgoing, decision: Decision & { action: "record" }): Promise<boolean> {
+    try {
+      this.#writes.record(event, outgoing, decision.grantId);
+    } catch (error) {
+      await this.#refuse(
+        event,
+        outgoing,
+        `it could not be recorded (${error instanceof Error ? error.message : error})`,
+      );
+      return false;
+    }
+    if (decision.repeats) {
+      const line = `Warning: ${this.#label(outgoing)} repeated write ${decision.repeats}, which is in doubt.`;
+      this.#news.addLine(line, weigh(event));
+    }
+    try {
+      await this.#continue(event, true);
+    } catch (error) {
+      // After any other failure it may have left, so it stays a write without an answer.
+      if (!isGone(error)) return true;
+      this.#writes.answer(event, "unsent");
+      return false;
+    }
+    return true;
+  }
+
+  async #receive(event: Paused): Promise<void> {
+    const { requestId, responseStatusCode: status, responseErrorReason: error } = event;
+    this.#writes.answer(event, error ? (error === "Aborted" ? "cancelled" : "failed") : (status ?? "failed"));
+    const isPage = event.resourceType === "Document" && !error && !(status && status >= 300 && status < 400);
+    if (isPage && (await this.#takeResponse(event))) return;
+    await this.#connection.send("Fetch.continueRequest", { requestId });
+  }
+
+  async #continue({ requestId }: Paused, interceptResponse: boolean): Promise<void> {
+    await this.#connection.send("Fetch.continueRequest", { requestId, interceptResponse });
+  }
+
+  async #fulfil({ requestId }: Paused, html: string): Promise<void> {
+    await this.#connection.send("Fetch.fulfillRequest", {
+      requestId,
+      responseCode: 200,
+      responseHeaders: [{ name: "content-type", value: "text/html; charset=utf-8" }],
+      body: Buffer.from(html).toString("base64"),
+    });
+  }
+
+  #block(event: Paused, outgoing: Outgoing, decision: Decision): Promise<void> {
+    if (decision.action !== "block" || decision.reason === "unattended")
+      return this.#refuse(event, outgoing, UNATTENDED);
+    if (decision.reason === "doubt") {
+      const advice = `Look on the site for its effect. To send it again, ask_human for approval with write_id "${decision.writeId}"`;
+      return this.#refuse(event, outgoing, `it repeats write ${decision.writeId}, which is in doubt. ${advice}`);
+    }
+    this.#news.addFenced(decision.reason, this.#place(outgoing.url), event.resourceType === "Document");
+    return this.#abort(event);
+  }
+
+  #refuse(event: Paused, outgoing: Outgoing, reason: string): Promise<void> {
+    this.#news.addLine(`Blocked ${this.#label(outgoing)}: ${reason}.`, weigh(event));
+    return this.#abort(event);
+  }
+
+  async #abort({ requestId, resourceType }: Paused): Promise<void> {
+    // An aborted navigation leaves the page as it was, where any other failure puts an error page in its place.
+    const errorReason = resourceType === "Document" ? "Aborted" : "BlockedByClient";
+    try {
+      await this.#connection.send("Fetch.failRequest", { requestId, errorReason }, { timeout: ABORT_MS });
+    } catch {
+      // The page gave up first, or the browser is gone.
+    }
+  }
+
+  #label(outgoing: Outgoing): string {
+    return labelRequest(outgoing, (text) => this.#host.redact(text));
+  }
+
+  #place(url: string): string {
+    const parsed = URL.parse(url);
+    return this.#host.redact(parsed?.host || parsed?.protocol || "an unreadable address").slice(0, 100);
+  }
+}

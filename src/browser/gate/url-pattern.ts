@@ -1,0 +1,48 @@
+/**
+ * Spells a URL so that those which servers commonly take for the same are equal: no login, fragment or dot after
+ * the host, no doubled slash, no needless escape, one letter case.
+ */
+function normalise(url: string): string {
+  const parsed = URL.parse(url);
+  if (!parsed) return url.toLowerCase();
+  const host = parsed.host.replace(/\.(?=:|$)/, "");
+  const rest = (parsed.pathname.replace(/\/{2,}/g, "/") + parsed.search).replace(/%[\da-f]{2}/gi, (escaped) => {
+    const character = String.fromCharCode(Number.parseInt(escaped.slice(1), 16));
+    return /[\w.~-]/.test(character) ? character : escaped;
+  });
+  return `${parsed.protocol}//${host}${rest}`.toLowerCase();
+}
+
+export function withoutQuery(url: string): string {
+  return url.split(/[?#]/, 1)[0] ?? url;
+}
+
+export function isSameAddress(one: string, other: string): boolean {
+  const [first, second] = [one, other].map((url) => normalise(withoutQuery(url)).replace(/\/$/, ""));
+  return first === second;
+}
+
+/** `*` is any run of characters. A pattern without a scheme covers http and https, and a bare path every host. */
+export function matchesPattern(pattern: string, url: string): boolean {
+  const text = normalise(url);
+  const scheme = text.slice(0, text.indexOf("//") + 2);
+  const hasScheme = /^[a-z*]+:\/\//i.test(pattern);
+  const full = hasScheme ? pattern : scheme + pattern.replace(/^\/\//, "").replace(/^\//, "*/");
+  // Parsing gives a pattern the spelling of real URLs, but it also ends a bare `host*` with a slash.
+  return matchesGlob(full.toLowerCase(), text) || matchesGlob(normalise(full), text);
+}
+
+/** Takes the first place for each part, which is always right for `*` and never goes back. */
+function matchesGlob(glob: string, text: string): boolean {
+  const [first = "", ...parts] = glob.split("*");
+  const last = parts.pop();
+  if (last === undefined) return text === first;
+  if (!text.startsWith(first)) return false;
+  let position = first.length;
+  for (const part of parts) {
+    const found = text.indexOf(part, position);
+    if (found < 0) return false;
+    position = found + part.length;
+  }
+  return text.length - last.length >= position && text.endsWith(last);
+}

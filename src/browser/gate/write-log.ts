@@ -1,0 +1,97 @@
+import type { Protocol } from "devtools-protocol";
+import { readHeader } from "./body.ts";
+import type { Outgoing, WriteFacts } from "./decide.ts";
+import { isDoubtful, type News, type Outcome, type SentWrite } from "./news.ts";
+import { withoutQuery } from "./url-pattern.ts";
+
+type Paused = Protocol.Fetch.RequestPausedEvent;
+
+const LABEL_CHARS = 200;
+const BROKEN = /CONNECTION|INCOMPLETE_CHUNKED|LENGTH_MISMATCH|EMPTY_RESPONSE|HTTP2|QUIC|TIMED_OUT|NETWORK_CHANGED/;
+
+export interface WriteStore {
+  /** Durable. Gives the write's id, and throws at the session's limit. */
+  record(write: WriteFacts, grantId?: string): string;
+  /** Can come twice, as when a body breaks off after its status. */
+  settle(id: string, outcome: Outcome): void;
+  redact(text: string): string;
+}
+
+function toOperation({ graphql }: Outgoing): string | null {
+  return graphql?.kind === "mutation" ? graphql.fields.join(",") : null;
+}
+
+export function labelRequest(request: Outgoing, redact: (text: string) => string): string {
+  const operation = toOperation(request);
+  const label = `${request.method} ${withoutQuery(request.url)}${operation ? ` (${operation})` : ""}`;
+  return redact(label).slice(0, LABEL_CHARS);
+}
+
+/** Orders lines for the model and decides nothing, so the last two labels of a host are near enough to its site. */
+export function weigh({ request, resourceType }: Paused): number {
+  if (resourceType === "Document") return 2;
+  const toSite = (url: string) => URL.parse(url)?.hostname.split(".").slice(-2).join(".");
+  const page = toSite(readHeader(request, "origin")) ?? toSite(readHeader(request, "referer"));
+  return page === undefined || page === toSite(request.url) ? 1 : 0;
+}
+
+/** Follows each write from its record to its outcome. */
+export class WriteLog {
+  readonly #store: WriteStore;
+  readonly #news: News;
+  /** By Fetch's id, which names one hop. */
+  readonly #unanswered = new Map<string, SentWrite>();
+  /** By Network's id, which lasts through redirects to the end of the body. */
+  readonly #loading = new Map<string, SentWrite>();
+
+  constructor(store: WriteStore, news: News) {
+    this.#store = store;
+    this.#news = news;
+  }
+
+  record(event: Paused, request: Outgoing, grantId?: string): void {
+    const redact = (text: string) => this.#store.redact(text);
+    const facts = { method: request.method, url: redact(request.url), operation: toOperation(request) };
+    const write = {
+      id: this.#store.record(facts, grantId),
+      label: labelRequest(request, redact),
+      weight: weigh(event),
+    };
+    this.#unanswered.set(event.requestId, write);
+    if (event.networkId) this.#loading.set(event.networkId, write);
+    this.#news.addWrite(write);
+  }
+
+  follows(event: Paused): boolean {
+    return this.#loading.has(event.networkId ?? "");
+  }
+
+  answer(event: Paused, outcome: Outcome): void {
+    const own = this.#unanswered.get(event.requestId);
+    this.#unanswered.delete(event.requestId);
+    // When the page that a write redirects to fails, the site has acted and nothing shows it.
+    const write = own ?? (isDoubtful(outcome) ? this.#loading.get(event.networkId ?? "") : undefined);
+    if (write) this.#settle(write, outcome);
+  }
+
+  /** Fetch says nothing when a page cancels a request or a body breaks off. Network does. */
+  finish(networkId: string, errorText = ""): void {
+    const write = this.#loading.get(networkId);
+    this.#loading.delete(networkId);
+    if (write && BROKEN.test(errorText)) this.#settle(write, "failed");
+    else if (write && write.outcome === undefined && errorText.includes("ABORTED")) this.#settle(write, "cancelled");
+  }
+
+  /** Leaves the unanswered writes as they are: the end of a context is not the page's cancelling. */
+  close(): void {
+    this.#unanswered.clear();
+    this.#loading.clear();
+  }
+
+  #settle(write: SentWrite, outcome: Outcome): void {
+    if (isDoubtful(write.outcome) || write.outcome === outcome) return;
+    write.outcome = outcome;
+    this.#store.settle(write.id, outcome);
+    this.#news.addWrite(write);
+  }
+}
