@@ -1,0 +1,38 @@
+import { type BrowserContextOptions, chromium, type Page } from "playwright-core";
+import { expect, onTestFinished } from "vitest";
+import { CHROMIUM_FLAGS, findChromium } from "../../src/cli/local/chromium.ts";
+
+export const PHONE = { viewport: { width: 375, height: 740 }, isMobile: true, hasTouch: true };
+
+/** Text that would add an element, run a script or end an attribute wherever it did not stay text. */
+export const MARKUP = `"'></textarea></title><img class=planted src=x onerror=alert(1)><script>alert(2)</script>&amp;`;
+
+/** The browser of a person who opens Belay's pages. A script error or a breach of the page's CSP fails the test. */
+export async function startVisitor() {
+  const browser = await chromium.launch({ executablePath: findChromium(), args: CHROMIUM_FLAGS });
+  return {
+    async open(url: string, options: BrowserContextOptions = {}) {
+      const context = await browser.newContext(options);
+      const page = await context.newPage();
+      const faults: string[] = [];
+      page.on("pageerror", (error) => faults.push(String(error)));
+      page.on("console", (message) => /Content.Security.Policy/i.test(message.text()) && faults.push(message.text()));
+      onTestFinished(async () => {
+        await context.close();
+        expect(faults).toEqual([]);
+      });
+      await page.goto(url);
+      return page;
+    },
+    stop: () => browser.close(),
+  };
+}
+
+/** Waits for the text, and checks that it made no element and did not widen the page. */
+export async function expectPlainText(page: Page, ...texts: string[]) {
+  for (const text of texts) await page.getByText(text).first().waitFor();
+  expect(await page.locator(".planted, body script").count()).toBe(0);
+  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(
+    page.viewportSize().width,
+  );
+}
