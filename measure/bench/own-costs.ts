@@ -1,0 +1,135 @@
+// What Belay's promises cost, each against the same work without them.
+import { once } from "node:events";
+import type { Rig } from "./belay.ts";
+import { SUBRESOURCES } from "./pages.ts";
+import { judge, type Look, mustShow, rest, showTable, showTime, summarise, takeTurns } from "./samples.ts";
+
+const LONG_RUN_STEPS = 510;
+const LOADS_PER_BROWSER = 5;
+
+async function callBare(rig: Rig, query: Record<string, string>) {
+  const { status, body } = await rig.service.api("GET", `/bench?${new URLSearchParams(query)}`);
+  if (status !== 200) throw new Error(`The bare browser failed: ${body}`);
+  return body;
+}
+
+async function timeAnswer(rig: Rig, id: string, browser: "warm" | "parked"): Promise<Look> {
+  const { last_seq: after } = await rig.belay.get(id);
+  rig.puppet.send("ask_human", { kind: "question", message: "Go on?" });
+  let session = await rig.belay.get(id, { wait: 60, after });
+  do {
+    await rest();
+    session = await rig.belay.get(id);
+    if (session.status !== "waiting_human") throw new Error(`The session is ${session.status}, and should be waiting.`);
+  } while (session.browser !== browser);
+  await rest();
+  const answer = () => rig.belay.respond(id, session.interrupt.safe_point_id, { answer: "Carry on" });
+  return mustShow(await rig.puppet.time(answer), "Carry on");
+}
+
+export async function measureAnswers(rig: Rig, site: string, { rounds }: { rounds: number }) {
+  console.error("Answering…");
+  const url = `${site}/counter`;
+  const warmId = await rig.begin(url);
+  const [warm] = await takeTurns(rounds, [() => timeAnswer(rig, warmId, "warm")]);
+  const parkedId = await rig.begin(url, { warm_seconds: 0 });
+  const [parked, bare] = await takeTurns(rounds, [
+    () => timeAnswer(rig, parkedId, "parked"),
+    async () => ({ ms: (await callBare(rig, { url })).launchAndLoadMs, text: "" }),
+  ]);
+  await rig.end();
+  return {
+    table: showTable([
+      ["From an answer to the model's next request", "Time"],
+      ["Warm browser", showTime(warm)],
+      ["Parked browser", showTime(parked)],
+      ["For comparison: a bare launch and a load of the page", showTime(bare)],
+    ]),
+    targets: [
+      judge("Answer on a warm browser", warm.median, { atMost: 100 }, " ms"),
+      judge("Answer on a parked browser, against a bare launch and load", parked.median / bare.median, { atMost: 1.5 }),
+    ],
+  };
+}
+
+export async function measureGate(
+  rig: Rig,
+  site: string,
+  { rounds, served }: { rounds: number; served: { assets: number } },
+) {
+  console.error("Loading with and without the gate…");
+  const loads = { none: [], open: [], fenced: [] };
+  for (let round = 0; round < Math.ceil(rounds / 2); round++) {
+    for (const [gate, looks] of Object.entries(loads)) {
+      served.assets = 0;
+      const { loadsMs } = await callBare(rig, { url: `${site}/assets`, gate, loads: String(LOADS_PER_BROWSER) });
+      if (served.assets !== SUBRESOURCES * (LOADS_PER_BROWSER + 1))
+        throw new Error(`${served.assets} assets were served.`);
+      looks.push(...loadsMs.map((ms: number) => ({ ms, text: "" })));
+    }
+  }
+  const [none, open, fenced] = Object.values(loads).map(summarise);
+  return {
+    table: showTable([
+      [`Loading a page with ${SUBRESOURCES} subresources`, "Time"],
+      ["No gate", showTime(none)],
+      ["Gate, where no check applies to a read", showTime(open)],
+      ["Gate, checking every request (an allow-list, or private addresses refused)", showTime(fenced)],
+    ]),
+    targets: [
+      judge("Gate against none, where no check applies to a read", open.median / none.median, { atMost: 1.15 }),
+      judge("Gate against none, checking every request", fenced.median / none.median, { atMost: 1.15 }),
+    ],
+  };
+}
+
+/** Reads the isolate's heap through workerd's inspector. */
+async function openHeapGauge(inspectorUrl: string) {
+  const targets = await (await fetch(new URL("/json", inspectorUrl.replace(/^ws/, "http")))).json();
+  const socket = new WebSocket(targets.find(({ id }) => id.endsWith("belay")).webSocketDebuggerUrl, {
+    headers: { origin: "http://localhost" },
+  });
+  await once(socket, "open");
+  let id = 0;
+  async function readMegabytes(): Promise<number> {
+    socket.send(JSON.stringify({ id: ++id, method: "Runtime.getHeapUsage" }));
+    for (;;) {
+      const reply = JSON.parse((await once(socket, "message"))[0].data);
+      if (reply.id === id) return reply.result.usedSize / 2 ** 20;
+    }
+  }
+  return { readMegabytes, close: () => socket.close() };
+}
+
+export async function measureLongRun(rig: Rig, site: string) {
+  console.error(`Running ${LONG_RUN_STEPS} steps…`);
+  const gauge = await openHeapGauge(rig.service.inspectorUrl());
+  await rig.begin(`${site}/counter-and-table`);
+  const ref = /button "Add one".*?ref=(\w+)/.exec((await rig.call("read_page")).text)?.[1];
+  const clicks: (Look & { step: number })[] = [];
+  const heaps: number[] = [];
+  for (let step = 2; step <= LONG_RUN_STEPS; step++) {
+    const isTimed = Math.abs(step - 10) <= 10 || Math.abs(step - 500) <= 10;
+    if (isTimed) await rest();
+    if (step % 5 === 1) await rig.call("read_page");
+    else clicks.push({ step, ...mustShow(await rig.call("click", { ref }), `Count ${clicks.length + 1}`) });
+    if (step % 10 === 0) heaps.push(await gauge.readMegabytes());
+  }
+  gauge.close();
+  await rig.end();
+  const [early, late] = [10, 500].map((middle) =>
+    summarise(clicks.filter(({ step }) => Math.abs(step - middle) <= 10)),
+  );
+  const showHeap = (megabytes: number) => `${megabytes.toFixed(0)} MB`;
+  return {
+    table: showTable([
+      ["A long run", "A click", "Heap"],
+      ["Around step 10", showTime(early), showHeap(heaps[0])],
+      ["Around step 500", showTime(late), showHeap(heaps.at(-2))],
+    ]),
+    targets: [
+      judge("Step 500 against step 10", late.median / early.median, { atMost: 1.5 }),
+      judge("The heap's peak in that run, garbage included", Math.max(...heaps), { atMost: 64 }, " MB"),
+    ],
+  };
+}

@@ -1,0 +1,62 @@
+// The service, and beside it the bare browser work that two of its costs are held against.
+// Both take the same way to Chromium as a session does: from workerd, through the binding.
+import { Gate, type GateHost } from "../../src/browser/gate/gate.ts";
+import { type Launched, launchBrowser } from "../../src/browser/launch.ts";
+import service from "../../src/index.ts";
+
+export * from "../../src/index.ts";
+
+const FENCES = { none: undefined, open: {}, fenced: { allowedDomains: ["127.0.0.1"] } };
+
+function makeHost(fence: object): GateHost {
+  const policy = { allowPrivate: true, rules: [], onDoubt: "block" as const, ...fence };
+  const nothing = () => {};
+  return {
+    policy,
+    driver: () => "agent",
+    doubts: () => [],
+    grants: () => [],
+    record: () => "",
+    settle: nothing,
+    told: nothing,
+    redact: (text) => text,
+  };
+}
+
+/** Opens a tab, and gives a function that loads a page in it and says how long the page took by its own clock. */
+async function openTab({ connection }: Launched, gate?: Gate) {
+  const { browserContextId } = await connection.send("Target.createBrowserContext", gate?.contextOptions() ?? {});
+  const { targetId } = await connection.send("Target.createTarget", { url: "about:blank", browserContextId });
+  const { targetInfo } = await connection.send("Target.getTargetInfo", { targetId });
+  const cdp = await connection.createSession(targetInfo);
+  await Promise.all([cdp.send("Page.enable"), gate?.prepare(cdp, "page")]);
+  return async (url: string): Promise<number> => {
+    const loaded = new Promise((resolve) => cdp.once("Page.loadEventFired", resolve));
+    await Promise.all([cdp.send("Page.navigate", { url }), loaded]);
+    const expression = "performance.getEntriesByType('navigation')[0].loadEventStart";
+    return (await cdp.send("Runtime.evaluate", { expression })).result.value;
+  };
+}
+
+export default {
+  async fetch(request: Request, env, context): Promise<Response> {
+    const { pathname, searchParams: query } = new URL(request.url);
+    if (pathname !== "/bench") return service.fetch(request, env, context);
+    const start = Date.now();
+    const launched = await launchBrowser({ binding: env.BROWSER });
+    try {
+      const fence = FENCES[query.get("gate") ?? "none"];
+      const load = await openTab(launched, fence && (await Gate.open(launched.connection, makeHost(fence))));
+      await load(query.get("url"));
+      const launchAndLoadMs = Date.now() - start;
+      const loadsMs = [];
+      while (loadsMs.length < Number(query.get("loads"))) {
+        await scheduler.wait(250);
+        loadsMs.push(await load(query.get("url")));
+      }
+      return Response.json({ launchAndLoadMs, loadsMs });
+    } finally {
+      await launched.close();
+    }
+  },
+};
