@@ -1,0 +1,328 @@
+import { describe, expect, it } from "vitest";
+import { createModel, History, resolveModelName, scriptModel } from "../../src/agent/index.ts";
+import { call, PROVIDERS } from "../support/fake-models.ts";
+import { AT_ONCE, DONE, startRig } from "./rig.ts";
+
+const echo = (text, more = {}) => ({ name: "echo", args: { text, ...more } });
+const replies = (view) => view.messages.filter((message) => message.role === "assistant");
+const results = (view) => view.messages.filter((message) => message.role === "result");
+
+describe.each(PROVIDERS)("%s", (provider) => {
+  it("carries parallel calls, images, failures and its own reasoning through a task", async () => {
+    const calls = [
+      echo("one", { image: true }),
+      echo("two", { failed: true }),
+      echo("3", { failed: true, image: true }),
+    ];
+    const rig = await startRig(provider, [{ text: "Looking.", calls }, call("echo", { text: "four" }), DONE]);
+    expect(await rig.run()).toEqual({ stop: "done", message: "Finished.", success: true, data: null });
+    const view = rig.seen();
+    expect(rig.refusals()).toEqual([]);
+    expect(view.system).toBe("The system prompt.");
+    expect(view.tools.map((tool) => tool.name)).toEqual(["echo", "page", "done"]);
+    expect(replies(view)).toMatchObject([{ text: "Looking.", calls, reasoning: true }, { reasoning: true }]);
+    expect(results(view).map((it) => it.text.replace("Error: ", ""))).toEqual(["one", "two", "3", "four"]);
+    expect(results(view).map((it) => it.failed || it.text.startsWith("Error"))).toEqual([false, true, true, false]);
+    expect(view.messages.reduce((sum, message) => sum + (message.images ?? 0), 0)).toBe(2);
+  });
+
+  it("keeps the prefix byte for byte across restarts, and counts what the cache saved", async () => {
+    const rig = await startRig(provider, (view) => (view.step < 3 ? call("page", { n: view.step }) : DONE));
+    for (let step = 0; step < 4; step++) await rig.run({ limits: { maxSteps: 1 } });
+    expect(rig.fake.requests.map((request) => request.edited)).toEqual([false, false, false, false]);
+    const usages = rig.ofType("reply").map((event) => event.entry.usage);
+    expect(usages.map((it) => it.cachedInputTokens)).toEqual([0, ...usages.slice(0, -1).map((it) => it.inputTokens)]);
+    expect(usages[3].inputTokens).toBeGreaterThan(9000);
+    expect(usages[3].outputTokens).toBe(50);
+  });
+
+  it("prices cache reads, cache writes and thought", async () => {
+    const rig = await startRig(provider, [call("page", { n: 1 }), DONE]);
+    await rig.run();
+    const { inputTokens, cachedInputTokens: cached, costUsd } = rig.ofType("reply")[1].entry.usage;
+    const [fresh, read, out] =
+      { anthropic: [2.5, 0.2, 10], openai: [2, 0.2, 10], google: [1.5, 0.15, 7.5] }[provider] ?? [];
+    if (provider === "compatible") expect(costUsd).toBeNull();
+    else expect(costUsd * 1e6).toBeCloseTo((inputTokens - cached) * fresh + cached * read + 50 * out);
+  });
+
+  it("sends nothing empty or ill-formed, whatever the tools and the model gave", async () => {
+    const odd = [{ text: "", calls: [echo(""), echo(" ", { failed: true })] }, {}, { text: " \n" }, DONE];
+    const rig = await startRig(provider, odd, { system: " " });
+    new History(rig.journal).append({ kind: "user", text: "cut 😀".slice(0, -1) });
+    expect(await rig.run()).toMatchObject({ stop: "done" });
+    expect(rig.refusals()).toEqual([]);
+  });
+
+  it("shows a message that came during a call after that call's result", async () => {
+    const rig = await startRig(provider, [{ calls: [echo("a"), echo("b")] }, DONE]);
+    const history = new History(rig.journal);
+    const between = async () => {
+      if (history.unansweredCalls().length === 1 && !rig.ran[1]) history.append({ kind: "user", text: "Hurry." });
+    };
+    await rig.run({ history, between });
+    expect(rig.seen().news).toBe("a\nb\nHurry.");
+  });
+
+  it("takes over from a script, whose calls have no reasoning", async () => {
+    const rig = await startRig(provider, [call("echo", { text: "mended" }), DONE]);
+    const steps = [
+      { tool: "echo", args: { text: "fine" } },
+      { tool: "echo", args: { text: "broken", failed: true } },
+      { tool: "echo", args: { text: "never" } },
+    ];
+    expect(await rig.run({ model: scriptModel(steps, rig.model) })).toMatchObject({ message: "Finished." });
+    expect(rig.ran).toEqual(["fine", "broken", "mended"]);
+    expect(rig.refusals()).toEqual([]);
+  });
+
+  it("drops its reasoning on a signature error, for good, and tries once more", async () => {
+    const rig = await startRig(provider, [
+      call("echo", { text: "a" }),
+      { fail: "signature" },
+      call("echo", { text: "b" }),
+      DONE,
+    ]);
+    await rig.run({ limits: { maxSteps: 2 } });
+    expect(await rig.run()).toMatchObject({ stop: "done" });
+    expect(replies(rig.seen()).map((reply) => reply.reasoning)).toEqual([false, true]);
+
+    const hopeless = await startRig(provider, [call("echo", { text: "a" }), { fail: "signature" }]);
+    expect(await hopeless.run()).toMatchObject({ code: "model_rejected" });
+    expect(hopeless.fake.requests).toHaveLength(3);
+  });
+
+  it("compacts on an overflow error", async () => {
+    const rig = await startRig(provider, [call("page", { n: 1 }), { fail: "overflow" }, { text: "My notes." }, DONE]);
+    expect(await rig.run()).toMatchObject({ stop: "done" });
+    expect(rig.seen().messages).toEqual([{ role: "user", text: expect.stringMatching(/^The task\..*My notes\./s) }]);
+  });
+
+  it("retries rate limits and overload itself, with the SDK's retries off", async () => {
+    const failures = [{ fail: "rate_limit" }, { fail: "overloaded" }, { status: 500 }];
+    const rig = await startRig(provider, [
+      ...failures.map((it) => ({ ...it, headers: { "retry-after": "0.02" } })),
+      DONE,
+    ]);
+    expect(await rig.run()).toMatchObject({ stop: "done" });
+    expect(rig.ofType("retry")).toMatchObject([1, 2, 3].map((attempt) => ({ attempt, delayMs: 20 })));
+    expect(rig.fake.requests).toHaveLength(4);
+  });
+
+  it.each([
+    ["quota", "model_quota", /Add credit.*_API_KEY/],
+    ["unknown_model", "model_rejected", /Check the model's name/],
+    ["overflow", "model_rejected", /Shorten the task/],
+  ])("does not retry %s, and says what to do", async (fail, code, advice) => {
+    const rig = await startRig(provider, [{ fail }]);
+    expect(await rig.run()).toMatchObject({ code, retryable: false, message: expect.stringMatching(advice) });
+    expect(rig.fake.requests).toHaveLength(1);
+  });
+
+  it("names the setting of a wrong key, and never the key", async () => {
+    const setting = `${provider === "google" ? "GEMINI" : provider.toUpperCase()}_API_KEY`;
+    const rig = await startRig(provider, [DONE], { settings: { [setting]: "wrong-key-123" } });
+    const outcome = await rig.run();
+    expect(outcome).toMatchObject({ code: "model_auth", message: expect.stringContaining(`Set ${setting}`) });
+    expect(outcome.message).not.toMatch(/wrong-key-123|[{}]/);
+  });
+
+  it("hangs up on the provider when it is aborted", async () => {
+    const abort = new AbortController();
+    const hungUp = Promise.withResolvers();
+    const rig = await startRig(provider, ({ signal }) => {
+      signal.addEventListener("abort", () => hungUp.resolve(DONE));
+      abort.abort(new Error("Cancelled."));
+      return hungUp.promise;
+    });
+    await expect(rig.run({ signal: abort.signal })).rejects.toThrow("Cancelled.");
+    await hungUp.promise;
+  });
+
+  it("retries a 200 that is not a reply", async () => {
+    const rig = await startRig(provider, [
+      new Response("<h1>Sign in</h1>", { headers: { "content-type": "text/html" } }),
+    ]);
+    const request = {
+      system: "",
+      tools: [],
+      messages: [{ kind: "user", text: "Hi" }],
+      signal: new AbortController().signal,
+    };
+    await expect(rig.model.reply(request)).rejects.toMatchObject({
+      message: expect.stringContaining("_BASE_URL"),
+      advice: { remedy: "wait" },
+    });
+    expect(rig.refusals()).toEqual([]);
+  });
+});
+
+describe("odd stops", () => {
+  it.each([
+    ...["max_tokens", "refusal", "pause_turn", "schema_enforcement_failed"].map((stop) => ["anthropic", stop]),
+    ...["max_output_tokens", "content_filter", "refusal"].map((stop) => ["openai", stop]),
+    ...["MAX_TOKENS", "MALFORMED_FUNCTION_CALL", "SAFETY", "CONTINUATION", "no candidates"].map((it) => ["google", it]),
+    ...["length", "content_filter"].map((stop) => ["compatible", stop]),
+  ])("never runs the calls of a reply that %s ended with %s", async (provider, stop) => {
+    const rig = await startRig(provider, [{ text: "Half", calls: [echo("half")], stop }, DONE], { mode: "cli" });
+    expect(await rig.run()).toMatchObject({ message: "Finished." });
+    expect(rig.ran).toEqual([]);
+    expect(rig.seen().news).toContain("cut short");
+  });
+
+  it("compacts after Anthropic's model_context_window_exceeded", async () => {
+    const full = { text: "And th", stop: "model_context_window_exceeded" };
+    const rig = await startRig("anthropic", [call("page", { n: 1 }), full, { text: "My notes." }, DONE]);
+    expect(await rig.run()).toMatchObject({ stop: "done" });
+    expect(rig.seen().task).toContain("My notes.");
+  });
+
+  it.each(["openai", "compatible"])("tells %s about arguments that are not JSON", async (provider) => {
+    const rig = await startRig(provider, [call("echo", '{"text": "a'), DONE]);
+    expect(await rig.run()).toMatchObject({ stop: "done" });
+    expect(rig.seen().news).toContain("not valid JSON");
+  });
+});
+
+describe("quirks", () => {
+  const reading = (view) => (view.step < 10 ? call("page", { n: view.step }) : DONE);
+
+  it.each([
+    ["claude-sonnet-5-6", true],
+    ["claude-fable-5-1", true],
+    ["claude-opus-6", true],
+    ["claude-sonnet-5", false],
+    ["claude-haiku-4-5-20251001", false],
+    ["claude-sonnet-4-20250514", false],
+  ])("edits the history of %s without a 400 (drop_block: %s)", async (name, isSent) => {
+    const rig = await startRig("anthropic", reading, { model: `anthropic/${name}` });
+    await rig.run();
+    expect(rig.fake.requests.some((request) => request.edited)).toBe(true);
+    expect(rig.refusals()).toEqual([]);
+    expect("thinking" in rig.fake.requests[0].body).toBe(isSent);
+  });
+
+  it("gets past bound thinking under a gateway's own name for a Claude model", async () => {
+    const rig = await startRig("anthropic", reading, { model: "anthropic/our-default" });
+    expect(await rig.run()).toMatchObject({ stop: "done" });
+    expect(rig.refusals()).toEqual([expect.stringContaining("different conversation")]);
+  });
+
+  it("marks Anthropic's system prompt for the cache", async () => {
+    const rig = await startRig("anthropic", [DONE]);
+    await rig.run();
+    expect(rig.fake.requests[0].body.system).toMatchObject([{ cache_control: { type: "ephemeral" } }]);
+  });
+
+  it("stores nothing with OpenAI, and names a stable cache", async () => {
+    const rig = await startRig("openai", [DONE], { modelOptions: { cacheKey: "session-1" } });
+    await rig.run();
+    expect(rig.fake.requests[0].body).toMatchObject({ store: false, prompt_cache_key: "session-1" });
+    expect(rig.fake.requests[0].body.input[0].role).toBe("developer");
+  });
+
+  it.each([
+    ["openai", { object: "response", status: "failed", output: [], error: { code: "invalid_prompt", message: "No." } }],
+    ["compatible", { error: { code: 400, message: "No." } }],
+    ["compatible", { choices: [{ finish_reason: "error", message: {}, error: { code: 400, message: "No." } }] }],
+  ])("reads a failure inside a 200 of %s", async (provider, body) => {
+    const rig = await startRig(provider, [Response.json(body)]);
+    expect(await rig.run()).toMatchObject({ code: "model_rejected", message: expect.stringContaining('"No."') });
+  });
+
+  it("waits as long as Google's RetryInfo says, though its message says quota", async () => {
+    const rig = await startRig("google", [{ fail: "rate_limit" }, DONE]);
+    expect(await rig.run()).toMatchObject({ stop: "done" });
+    expect(rig.ofType("retry")).toMatchObject([{ delayMs: 7 }]);
+  });
+
+  it("answers Google's calls without an id when they came without one", async () => {
+    const part = { functionCall: echo("a"), thoughtSignature: "context_engineering_is_the_way_to_go" };
+    const candidates = [
+      { content: { role: "model", parts: [part, { functionCall: echo("b") }] }, finishReason: "STOP" },
+    ];
+    const rig = await startRig("google", [Response.json({ candidates }), DONE]);
+    expect(await rig.run()).toMatchObject({ stop: "done" });
+    expect([rig.ran, rig.refusals()]).toEqual([["a", "b"], []]);
+  });
+
+  it("mends a local server's repeated ids, object arguments and missing usage", async () => {
+    const tool_calls = ["a", "b"].map((text) => ({ id: "0", function: { name: "echo", arguments: { text } } }));
+    const reply = Response.json({ choices: [{ message: { content: null, tool_calls }, finish_reason: "stop" }] });
+    const rig = await startRig("compatible", [reply, DONE]);
+    expect(await rig.run()).toMatchObject({ stop: "done" });
+    expect(rig.ran).toEqual(["a", "b"]);
+  });
+
+  it("goes on with one provider where another left off", async () => {
+    const journal = (await startRig("anthropic", [])).journal;
+    for (const provider of [...PROVIDERS, ...PROVIDERS]) {
+      const rig = await startRig(provider, [{ text: "Next.", calls: [echo("a"), echo("b")] }]);
+      expect(await rig.run({ history: new History(journal), limits: { maxSteps: 1 } })).toMatchObject({
+        code: "max_steps",
+      });
+      expect(rig.refusals()).toEqual([]);
+    }
+  });
+});
+
+describe("retries", () => {
+  it("gives up after seven attempts", async () => {
+    const rig = await startRig("anthropic", [{ fail: "overloaded", headers: AT_ONCE }]);
+    expect(await rig.run()).toMatchObject({ code: "model_unavailable", retryable: true });
+    expect(rig.fake.requests).toHaveLength(7);
+  });
+
+  it.each(["3600", new Date(Date.now() + 86_400_000).toUTCString()])(
+    "does not hold a run until a far Retry-After (%#)",
+    async (after) => {
+      const rig = await startRig("openai", [{ fail: "rate_limit", headers: { "retry-after": after } }]);
+      expect((await rig.run()).message).toMatch(/Try again in \d{4,} s/);
+    },
+  );
+
+  it("backs off with jitter when the connection fails, and stops waiting on an abort", async () => {
+    const rig = await startRig("anthropic", []);
+    await rig.fake.stop();
+    const [abort, delays] = [new AbortController(), []];
+    const onEvent = (event) => delays.push(event.delayMs) === 2 && abort.abort();
+    await expect(rig.run({ signal: abort.signal, onEvent })).rejects.toThrow();
+    expect(delays[0]).toSatisfy((ms) => ms >= 500 && ms <= 1000);
+    expect(delays[1]).toSatisfy((ms) => ms >= 1000 && ms <= 2000);
+  });
+});
+
+describe("model names", () => {
+  const keys = { OPENAI_API_KEY: "k", GEMINI_API_KEY: "k", COMPATIBLE_BASE_URL: "http://127.0.0.1:1/v1" };
+
+  it.each([
+    [undefined, keys, "openai/gpt-6.2-sol"],
+    [undefined, { ...keys, DEFAULT_MODEL: "google/x" }, "google/x"],
+    [" OpenAI / Some-Model ", keys, "openai/Some-Model"],
+    ["compatible/@cf/meta/llama", keys, "compatible/@cf/meta/llama"],
+    ["Script", {}, "script"],
+  ])("reads %s", (typed, settings, name) => {
+    expect(resolveModelName(typed, settings)).toBe(name);
+  });
+
+  it.each([
+    ["acme/x", keys, /unknown provider "acme"/],
+    ["gpt-6.2-sol", keys, /provider\/name/],
+    ["openai/", keys, /provider\/name/],
+    ["anthropic/x", keys, /ANTHROPIC_API_KEY/],
+    ["compatible/x", {}, /COMPATIBLE_BASE_URL/],
+    [undefined, {}, /Set ANTHROPIC_API_KEY/],
+  ])("refuses %s with the cause", (typed, settings, cause) => {
+    expect(() => resolveModelName(typed, settings)).toThrow(cause);
+  });
+
+  it.each([
+    ["anthropic", "ANTHROPIC", "/v1/"],
+    ["google", "GEMINI", "/v1beta"],
+    ["compatible", "COMPATIBLE", "/v1/chat/completions"],
+  ])("takes %s's address as people paste it", async (provider, prefix, path) => {
+    const rig = await startRig(provider, [DONE]);
+    const model = createModel(rig.fake.model, { ...rig.fake.settings, [`${prefix}_BASE_URL`]: rig.fake.url + path });
+    expect(await rig.run({ model })).toMatchObject({ stop: "done" });
+  });
+});
