@@ -37,6 +37,8 @@ export class Gate {
   readonly #listeners = new Set<() => void>();
   readonly #standIns = new Map<string, string>();
   readonly #posted = new Set<string>();
+  /** The request that each frame's document came from, if that was a write. */
+  readonly #postedFrames = new Map<string, string>();
   #held: { event: Paused; outgoing: Outgoing; shown: Held } | undefined;
   #takeResponse = async (_event: Paused) => false;
   #mutes = 0;
@@ -81,6 +83,10 @@ export class Gate {
     };
     cdp.on("Network.loadingFinished", finish);
     cdp.on("Network.loadingFailed", finish);
+    cdp.on("Page.frameNavigated", ({ frame: { id, loaderId } }) => {
+      if (this.#posted.has(loaderId)) this.#postedFrames.set(id, loaderId);
+      else this.#postedFrames.delete(id);
+    });
     cdp.on("Network.webSocketCreated", ({ url }) => {
       const fence = this.#host.policy.allowedDomains && findFence(url, this.#host.policy);
       if (fence) this.#news.addFenced(fence, this.#place(url), false);
@@ -147,6 +153,10 @@ export class Gate {
   /** Whether a document was the answer to a write, or stands in for one. */
   wasPosted(loaderId: string): boolean {
     return this.#posted.has(loaderId);
+  }
+
+  findPosted(frameId: string): string | undefined {
+    return this.#postedFrames.get(frameId);
   }
 
   /** From here on nothing leaves. Fetch stays enabled, since disabling it would let paused requests go. */

@@ -1,0 +1,27 @@
+import { bundle } from "#bundles";
+import type { Frame } from "../frame.ts";
+import type { PageApi } from "./shape.ts";
+
+/** The document of each frame that has the code already. */
+const installed = new WeakMap<Frame, number>();
+
+/** Calls the checkpoint's code inside a frame, in the isolated world. It waits as long as the page hangs. */
+export async function askPage<Name extends keyof PageApi>(
+  frame: Frame,
+  name: Name,
+  ...args: Parameters<PageApi[Name]>
+): Promise<Awaited<ReturnType<PageApi[Name]>>> {
+  const { document } = frame;
+  const contextId = await frame.world();
+  const code = installed.get(frame) === document ? "" : bundle("checkpoint.js");
+  // As text, since CDP is slow to carry a deep value and refuses a very deep one.
+  const call = `belayCheckpoint.${name}(...JSON.parse(${JSON.stringify(JSON.stringify(args))}))`;
+  const { result, exceptionDetails } = await frame.cdp.send("Runtime.evaluate", {
+    expression: `${code};Promise.resolve(${call}).then((value) => JSON.stringify(value ?? null))`,
+    contextId,
+    awaitPromise: true,
+  });
+  if (exceptionDetails) throw new Error(exceptionDetails.exception?.description ?? exceptionDetails.text);
+  installed.set(frame, document);
+  return JSON.parse(result.value);
+}

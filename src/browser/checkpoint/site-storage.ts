@@ -1,0 +1,157 @@
+import type { Protocol } from "devtools-protocol";
+import { ignore, within } from "../cdp.ts";
+import type { Tab } from "../tab.ts";
+import { askPage } from "./ask-page.ts";
+import { CHECKPOINT_LIMITS, type Database, type Items, type Origin, type Reading, type TabState } from "./shape.ts";
+
+const DATABASES_MS = 1500;
+const MAX_ORIGINS = 200;
+/** Between two checkpoints. A page that writes more is no longer followed, only read. */
+const EVENT_CHARS = 5_000_000;
+
+interface Site {
+  local: Map<string, string>;
+  databases: Database[];
+  databaseChars: number;
+  isDatabaseStale: boolean;
+  lacks: Set<"storage" | "IndexedDB">;
+}
+
+interface TabWatch {
+  session: Map<string, Map<string, string>>;
+  tracked: Set<string>;
+  eventChars: number;
+}
+
+function toMap(items: Items): Map<string, string> {
+  return new Map(items.map(({ name, value }) => [name, value]));
+}
+
+function toItems(map: Map<string, string>): Items {
+  return [...map.keys()].sort().map((name) => ({ name, value: map.get(name) ?? "" }));
+}
+
+function countChars(map: Map<string, string>): number {
+  return [...map].reduce((sum, [name, value]) => sum + name.length + value.length, 0);
+}
+
+/**
+ * What each site has stored. An open page is read. One that has been left cannot be, so its last changes come from
+ * events: a login often stores its state just before it leaves for another site.
+ */
+export class SiteStorage {
+  /** The most recently seen come last. */
+  readonly #sites = new Map<string, Site>();
+  readonly #tabs = new WeakMap<Tab, TabWatch>();
+
+  constructor(origins: Origin[]) {
+    for (const { origin, localStorage, indexedDB: databases = [] } of origins) {
+      const databaseChars = JSON.stringify(databases).length;
+      Object.assign(this.#site(origin), { local: toMap(localStorage), databases, databaseChars });
+    }
+  }
+
+  watch(tab: Tab): TabWatch {
+    const known = this.#tabs.get(tab);
+    if (known) return known;
+    const watch: TabWatch = { session: new Map(), tracked: new Set(), eventChars: 0 };
+    this.#tabs.set(tab, watch);
+    const apply = (event: { storageId: Protocol.DOMStorage.StorageId; key?: string; newValue?: string }) => {
+      if (watch.eventChars > EVENT_CHARS) return;
+      watch.eventChars += 100 + (event.key?.length ?? 0) + (event.newValue?.length ?? 0);
+      if (watch.eventChars > EVENT_CHARS) tab.cdp.send("DOMStorage.disable").catch(ignore);
+      // The key of a cross-site frame's partition goes on after the origin, and a restore cannot reach that storage.
+      const origin = /^(https?:\/\/[^/]+)\/$/.exec(event.storageId.storageKey ?? "")?.[1];
+      if (!origin) return;
+      if (!watch.session.has(origin)) watch.session.set(origin, new Map());
+      const items = event.storageId.isLocalStorage ? this.#site(origin).local : watch.session.get(origin);
+      if (event.key === undefined) items?.clear();
+      else if (event.newValue === undefined || event.newValue.length > CHECKPOINT_LIMITS.storage)
+        items?.delete(event.key);
+      else items?.set(event.key, event.newValue);
+    };
+    const markStale = ({ origin }: { origin: string }) => {
+      this.#site(origin.replace(/\/$/, "")).isDatabaseStale = true;
+    };
+    tab.cdp.on("DOMStorage.domStorageItemAdded", apply).on("DOMStorage.domStorageItemUpdated", apply);
+    tab.cdp.on("DOMStorage.domStorageItemRemoved", apply).on("DOMStorage.domStorageItemsCleared", apply);
+    tab.cdp.on("Storage.indexedDBContentUpdated", markStale).on("Storage.indexedDBListUpdated", markStale);
+    tab.cdp.send("DOMStorage.enable").catch(ignore);
+    return watch;
+  }
+
+  /** Takes in a reading of a tab's page, and reads its IndexedDB if that has changed. */
+  async update(tab: Tab, { origin, storage }: Reading): Promise<void> {
+    if (!origin.startsWith("http")) return;
+    const watch = this.watch(tab);
+    if (watch.eventChars > EVENT_CHARS) tab.cdp.send("DOMStorage.enable").catch(ignore);
+    watch.eventChars = 0;
+    const site = this.#site(origin);
+    this.#sites.delete(origin);
+    this.#sites.set(origin, site);
+    if (storage) {
+      site.local = toMap(storage.local);
+      watch.session.set(origin, toMap(storage.session));
+      site.lacks[storage.isComplete ? "delete" : "add"]("storage");
+    }
+    if (!watch.tracked.has(origin)) {
+      watch.tracked.add(origin);
+      site.isDatabaseStale = true;
+      tab.cdp.send("Storage.trackIndexedDBForStorageKey", { storageKey: `${origin}/` }).catch(ignore);
+    }
+    if (site.isDatabaseStale) await within(DATABASES_MS, this.#readDatabases(tab, site));
+  }
+
+  listSession(tab: Tab): TabState["sessionStorage"] {
+    const { session } = this.watch(tab);
+    return [...session]
+      .filter(([, items]) => items.size > 0 && countChars(items) <= CHECKPOINT_LIMITS.storage)
+      .map(([origin, items]) => ({ origin, items: toItems(items) }))
+      .sort((one, other) => (one.origin < other.origin ? -1 : 1));
+  }
+
+  /** Past the limits, the sites seen longest ago are forgotten. */
+  list(): { origins: Origin[]; omitted: string[] } {
+    const origins: Origin[] = [];
+    const omitted: string[] = [];
+    let chars = CHECKPOINT_LIMITS.allOrigins;
+    for (const [origin, site] of [...this.#sites].reverse()) {
+      for (const kind of site.lacks) omitted.push(`part of the ${kind} of ${origin}`);
+      if (site.local.size === 0 && site.databases.length === 0) continue;
+      const size = countChars(site.local) + site.databaseChars;
+      if (size > chars || origins.length >= MAX_ORIGINS) {
+        Object.assign(site, { local: new Map(), databases: [], databaseChars: 0 }).lacks.add("storage");
+        continue;
+      }
+      chars -= size;
+      const indexedDB = site.databases.length > 0 ? site.databases : undefined;
+      origins.push({ origin, localStorage: toItems(site.local), indexedDB });
+    }
+    return { origins: origins.sort((one, other) => (one.origin < other.origin ? -1 : 1)), omitted: omitted.sort() };
+  }
+
+  async #readDatabases(tab: Tab, site: Site): Promise<void> {
+    site.isDatabaseStale = false;
+    const { document } = tab.main;
+    const read = await askPage(tab.main, "readDatabases").catch(ignore);
+    if (!read || tab.main.document !== document) {
+      site.isDatabaseStale = true;
+      return;
+    }
+    site.databases = read.databases;
+    site.databaseChars = JSON.stringify(read.databases).length;
+    site.lacks[read.isComplete ? "delete" : "add"]("IndexedDB");
+  }
+
+  #site(origin: string): Site {
+    const site = this.#sites.get(origin) ?? {
+      local: new Map(),
+      databases: [],
+      databaseChars: 0,
+      isDatabaseStale: false,
+      lacks: new Set(),
+    };
+    this.#sites.set(origin, site);
+    return site;
+  }
+}

@@ -1,0 +1,53 @@
+import { CHECKPOINT_LIMITS, type Items, type PageApi, type Reading } from "../checkpoint/shape.ts";
+import { readDatabases, writeDatabase } from "./checkpoint-databases.ts";
+import { compare, fill, readForms } from "./checkpoint-forms.ts";
+
+let lastStorage = "";
+
+/** Past the limit the largest items go first: logins are small, and caches are large. */
+function readItems(storage: Storage): Items {
+  let chars = CHECKPOINT_LIMITS.storage;
+  return Array.from({ length: storage.length }, (_, index) => storage.key(index) ?? "")
+    .map((name) => ({ name, value: storage.getItem(name) ?? "" }))
+    .sort((one, other) => one.value.length - other.value.length)
+    .filter(({ name, value }) => {
+      chars -= name.length + value.length;
+      return chars >= 0;
+    });
+}
+
+function readChangedStorage(): Reading["storage"] {
+  // An error page or a sandboxed one has no origin, and so no storage.
+  if (origin === "null") return undefined;
+  const [local, session] = [readItems(localStorage), readItems(sessionStorage)];
+  const isComplete = local.length === localStorage.length && session.length === sessionStorage.length;
+  const storage = { local, session, isComplete };
+  const text = JSON.stringify(storage);
+  if (text === lastStorage) return undefined;
+  lastStorage = text;
+  return storage;
+}
+
+const api: PageApi = {
+  read: (withStorage) => ({
+    frame: { url: location.href, scroll: [Math.round(scrollX), Math.round(scrollY)], ...readForms() },
+    origin,
+    storage: withStorage ? readChangedStorage() : undefined,
+  }),
+  readDatabases,
+  async writeStorage(stored, session) {
+    if (stored.origin !== origin) return false;
+    for (const { name, value } of stored.localStorage) localStorage.setItem(name, value);
+    for (const { name, value } of session) sessionStorage.setItem(name, value);
+    await Promise.all((stored.indexedDB ?? []).map(writeDatabase));
+    return true;
+  },
+  compare,
+  fill,
+  scroll(left, top) {
+    scrollTo({ left, top, behavior: "instant" });
+    return Math.abs(scrollY - top) < 2;
+  },
+};
+
+Object.assign(globalThis, { belayCheckpoint: api });

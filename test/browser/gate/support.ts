@@ -1,0 +1,57 @@
+import { afterAll, afterEach, beforeAll, expect } from "vitest";
+import { openBrowser, startChromium } from "../../support/chromium.ts";
+import { startSite } from "../../support/site.ts";
+
+/** One Chromium for a file's tests. What a test opens is closed after it. */
+export function useChromium() {
+  const closers = [];
+  const rig = {
+    chromium: undefined,
+    async site(routes) {
+      const site = await startSite(routes);
+      closers.push(site.stop);
+      return { ...site, otherUrl: `http://localhost:${site.port}` };
+    },
+    async open(options = {}) {
+      const opened = await openBrowser(rig.chromium, options);
+      closers.push(opened.close);
+      const { browser } = opened;
+      return {
+        ...opened,
+        gate: browser.gate,
+        run: (expression, tab = browser.tabs.active) => run(tab.cdp, expression),
+        async go(url, tab = browser.tabs.active) {
+          tab.go(url);
+          await until(() => !tab.navigating && !tab.parsing);
+        },
+      };
+    },
+  };
+  beforeAll(async () => {
+    rig.chromium = await startChromium();
+  });
+  afterEach(async () => {
+    for (const close of closers.splice(0).reverse()) await close();
+  });
+  afterAll(() => rig.chromium.stop());
+  return rig;
+}
+
+export async function run(cdp, expression) {
+  const params = { expression, awaitPromise: true, returnByValue: true, userGesture: true };
+  const { result, exceptionDetails } = await cdp.send("Runtime.evaluate", params);
+  if (exceptionDetails) throw new Error(exceptionDetails.exception?.description);
+  return result.value;
+}
+
+export function eventually(read) {
+  return expect.poll(read, { timeout: 30_000, interval: 20 });
+}
+
+export function until(condition) {
+  return eventually(condition).toBeTruthy();
+}
+
+export function script(source) {
+  return () => new Response(source, { headers: { "content-type": "text/javascript" } });
+}
