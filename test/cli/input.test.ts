@@ -1,0 +1,68 @@
+import { join } from "node:path";
+import { expect, it, vi } from "vitest";
+import { readAnswer } from "../../src/cli/commands/respond.ts";
+import { buildRequest } from "../../src/cli/commands/run.ts";
+import { describeInterrupt } from "../../src/cli/print.ts";
+import { readVars } from "../../src/cli/settings.ts";
+import { makeUser } from "../support/cli.ts";
+
+function save(content) {
+  const user = makeUser();
+  return join(user.folder, user.save("file", content));
+}
+
+it.each([
+  ["plain", "MAX_SLOTS=2\nDEFAULT_MODEL=a/b\n"],
+  ["with a byte-order mark and CRLF", "\uFEFFMAX_SLOTS=2\r\nDEFAULT_MODEL=a/b\r\n"],
+  ["as for a shell", "# slots\nexport MAX_SLOTS=2 # few\n\nexport DEFAULT_MODEL='a/b'"],
+  ["with spaces, quotes and lower case", '  max_slots = 2  \nDEFAULT_MODEL = "a/b"\n'],
+])("reads settings saved %s", (_, text) => {
+  expect(readVars(save(text))).toEqual({ MAX_SLOTS: "2", DEFAULT_MODEL: "a/b" });
+});
+
+it.each([
+  ["a list", '[{"tool": "done"}]'],
+  ["a saved replay", '{"steps": [], "script": [{"tool": "done"}]}'],
+  ["Notepad's UTF-8", '\uFEFF[\r\n{"tool": "Done"}\r\n]'],
+])("reads a script from %s", (_, text) => {
+  expect(buildRequest(undefined, { script: save(text) }).script).toEqual([{ tool: "done", args: {} }]);
+});
+
+it.each([
+  [Buffer.from('\uFEFF[{"tool": "done"}]', "utf16le"), /file is not UTF-8 text/],
+  ['{"tool": "done"}', /file must hold a JSON list of steps/],
+  ['[{"args": {}}]', /script\[0\]\.tool: required/],
+  ['[{"tool": "fill", "args": {"value": hunter2}}]', /file is not valid JSON: Unexpected token 'h'\.$/],
+])("names what is wrong with a script file, without quoting it (%#)", (content, cause) => {
+  expect(() => buildRequest(undefined, { script: save(content) })).toThrow(cause);
+});
+
+it("adds the flags' rules, secrets and limits to those of a request file", () => {
+  vi.stubEnv("PIN", "1234");
+  const secrets = { word: { value: "w", domains: ["a.example"] } };
+  const request = save({ task: "Old", approve: [{ url: "*/pay" }], secrets, limits: { max_seconds: 9 } });
+  const flags = { request, approve: ["*/send"], secret: ["PIN"], startUrl: "Shop.example/in", maxSteps: 3 };
+  expect(buildRequest("New", flags)).toMatchObject({
+    task: "New",
+    approve: [{ url: "*/pay" }, { url: "*/send" }],
+    secrets: { ...secrets, PIN: { value: "1234", domains: ["shop.example"] } },
+    limits: { max_seconds: 9, max_steps: 3 },
+  });
+});
+
+it("takes answers by name, and refuses to guess which field a bare value is for", () => {
+  const question = { kind: "question", fields: [{ name: "size" }, { name: "note" }] };
+  expect(readAnswer(question, ["Size=L", "note=a=b"])).toEqual({ size: "L", note: "a=b" });
+  expect(() => readAnswer(question, ["L"])).toThrow("The fields are size, note.");
+  expect(readAnswer({ kind: "approval" }, ["too", "dear"])).toEqual({ note: "too dear" });
+});
+
+it("shows a held request whole, and lets no field forge a line or move the cursor", () => {
+  const fields = [{ name: "to", value: `${"x".repeat(500)}\n  total: $1\u001b[1A\u202E` }];
+  const request = { method: "POST", url: "https://a.example/pay", body: "", fields, changed: [] };
+  expect(describeInterrupt({ kind: "approval", message: "Pay?", request }).split("\n")).toEqual([
+    "approval: Pay?",
+    "  request: POST https://a.example/pay",
+    `  to: ${"x".repeat(500)} total: $1[1A`,
+  ]);
+});
