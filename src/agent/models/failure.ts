@@ -56,7 +56,9 @@ export function explainFailure(thrown: unknown, { model, apiKey, prefix }: Sourc
     return new AgentError("model_unavailable", said, { remedy: "wait", retryAfterMs: readDelayMs(headers, body) });
   }
   if (BAD_REASONING.test(body)) return new AgentError("model_rejected", said, { remedy: "drop_reasoning" });
-  const advice = status === 404 ? `Check the model's name and ${prefix}_BASE_URL.` : "Try another model.";
+  // OpenAI's Responses API answers an unknown model with a 400.
+  const isUnknown = status === 404 || /model.*does not exist|not a valid model/i.test(quote);
+  const advice = isUnknown ? `Check the model's name and ${prefix}_BASE_URL.` : "Try another model.";
   return new AgentError("model_rejected", `${said} ${advice}`);
 }
 

@@ -4,6 +4,8 @@ import { type Adapter, type ProviderReply, parseArguments, TIMEOUT_MS, toDataUrl
 
 type Item = OpenAI.Responses.ResponseInputItem;
 
+const UNFINISHED = ["incomplete", "failed", "cancelled", "queued", "in_progress"];
+
 export const openai: Adapter = ({ model, apiKey, baseUrl, cacheKey }) => {
   const client = new OpenAI({ apiKey, baseURL: baseUrl, maxRetries: 0, timeout: TIMEOUT_MS });
   return async ({ system, tools, messages, signal }) => {
@@ -64,7 +66,7 @@ function readReply({ output, status, error, incomplete_details, usage }: OpenAI.
     ),
     // A reasoning item with nothing after it is refused on replay.
     raw: output.slice(0, output.findLastIndex((item) => item.type !== "reasoning") + 1),
-    cut: status && status !== "completed" ? (incomplete_details?.reason ?? status) : refusal,
+    cut: status && UNFINISHED.includes(status) ? (incomplete_details?.reason ?? status) : refusal,
     tokens: {
       input: usage?.input_tokens ?? 0,
       cacheRead: usage?.input_tokens_details?.cached_tokens ?? 0,

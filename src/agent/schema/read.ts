@@ -20,6 +20,14 @@ function all<Key extends string, Value>(keys: readonly Key[], value: Value): Rec
   return Object.fromEntries(keys.map((key) => [key, value])) as Record<Key, Value>;
 }
 
+function isPointer(ref: string): boolean {
+  try {
+    return /^#(\/|$)/.test(decodeURIComponent(ref));
+  } catch {
+    return false;
+  }
+}
+
 const IN_PLACE = ["not", "if", "then", "else", "allOf", "anyOf", "oneOf", "dependentSchemas"];
 const HOLDS_ONE = [
   ...["not", "if", "then", "else", "items", "contains", "propertyNames"],
@@ -40,7 +48,7 @@ const Subschemas = z
 const Keywords = z
   .object({
     type: z.union([Type, z.array(Type).min(1)], `must be one or more of ${TYPES.join(", ")}`),
-    $ref: z.string().regex(/^#(\/|$)/, 'must point into this schema, as "#/$defs/name" does'),
+    $ref: z.string().refine(isPointer, 'must point into this schema, as "#/$defs/name" does'),
     required: z.array(z.string()),
     dependentRequired: z.record(z.string(), z.array(z.string())),
     enum: z.array(z.unknown()).min(1),

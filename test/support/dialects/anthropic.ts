@@ -44,7 +44,7 @@ function checkSettings(body: Body, headers: Headers): void {
     "thinking.adaptive.block_binding: Extra inputs are not permitted",
   );
   refuseUnless(JSON.stringify(body).split('"cache_control":').length <= 5, "A maximum of 4 blocks with cache_control");
-  refuseUnless(body.messages.at(-1)?.role === "user", "This model does not support assistant message prefill.");
+  refuseUnless(body.messages.at(-1)?.role !== "assistant", "This model does not support assistant message prefill.");
 }
 
 export const anthropic: Dialect<Body> = {

@@ -29,7 +29,7 @@ export const failures = {
   overloaded: error(503, null, "The server is overloaded."),
   overflow: error(400, "context_length_exceeded", "Your input exceeds the context window of this model."),
   signature: error(400, "invalid_encrypted_content", "The encrypted content for item rs_1 could not be verified."),
-  unknown_model: error(404, "model_not_found", "The model does not exist or you do not have access to it."),
+  unknown_model: error(400, "model_not_found", "The requested model 'gpt-0' does not exist."),
 };
 
 export function readContent(content: unknown): { text: string; images: number } {
