@@ -83,8 +83,8 @@ const Webhook = z.strictObject({
     .string()
     .trim()
     .regex(
-      /^(whsec_)?([A-Za-z\d+/]{4}){4,64}([A-Za-z\d+/]{2}==|[A-Za-z\d+/]{3}=)?$/,
-      "must be whsec_ and then base64, such as the output of `openssl rand -base64 32`",
+      /^(whsec_)?([A-Za-z\d+/]{4}){8,64}([A-Za-z\d+/]{2}==|[A-Za-z\d+/]{3}=)?$/,
+      "must be whsec_ and then 24 bytes or more in base64, such as the output of `openssl rand -base64 32`",
     ),
   events: z.array(word(EVENT_TYPES)).min(1).max(EVENT_TYPES.length).optional(),
 });

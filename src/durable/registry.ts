@@ -1,0 +1,82 @@
+import { DurableObject } from "cloudflare:workers";
+import { Buffer } from "node:buffer";
+import { Refusal } from "../protocol/errors.ts";
+import { LIMITS } from "../protocol/limits.ts";
+import type { ProfileInfo, SessionSummary } from "../protocol/replies.ts";
+import type { ListQuery } from "../protocol/requests.ts";
+import type { StorageState } from "../protocol/storage-state.ts";
+import { migrate } from "./database.ts";
+import { configOf, type Env, toReply } from "./env.ts";
+import { RECORDS_TABLE, Records } from "./records.ts";
+import { RUN_INDEX_TABLES, RunIndex } from "./run-index.ts";
+
+const MIGRATIONS = [
+  `${RUN_INDEX_TABLES} ${RECORDS_TABLE}
+   CREATE TABLE profiles (name TEXT PRIMARY KEY, size INTEGER NOT NULL, updated_at TEXT NOT NULL);`,
+];
+
+/** One owner's list of sessions, and their profiles. */
+export class Registry extends DurableObject<Env> {
+  readonly #sql = this.ctx.storage.sql;
+  readonly #runs = new RunIndex(this.#sql);
+  readonly #records = new Records<{ profile: StorageState }>(this.#sql, configOf(this.env).keyring);
+
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, env);
+    migrate(ctx.storage, MIGRATIONS);
+  }
+
+  putRun(summary: SessionSummary, version: number) {
+    return this.#change(() => this.#runs.put(summary, version));
+  }
+
+  removeRun(summary: SessionSummary) {
+    return this.#change(() => this.#runs.remove(summary));
+  }
+
+  listRuns(query: ListQuery) {
+    return toReply(() => this.#runs.list(query));
+  }
+
+  listProfiles() {
+    return toReply(() => this.#sql.exec<ProfileInfo>("SELECT * FROM profiles ORDER BY name").toArray());
+  }
+
+  getProfile(name: string) {
+    return toReply(() => this.#records.get("profile", name));
+  }
+
+  /** The last save wins by `savedAt`, so one that is delivered late cannot undo a newer one. */
+  putProfile(name: string, state: StorageState, savedAt: number) {
+    return this.#change((): ProfileInfo => {
+      const info = {
+        name,
+        size: Buffer.byteLength(JSON.stringify(state)),
+        updated_at: new Date(savedAt).toISOString(),
+      };
+      const [old] = this.#sql.exec<ProfileInfo>("SELECT * FROM profiles WHERE name = ?", name).toArray();
+      if (old && old.updated_at > info.updated_at) return old;
+      if (info.size > LIMITS.profile_bytes) {
+        throw new Refusal("too_large", `A profile may be at most ${LIMITS.profile_bytes} bytes.`);
+      }
+      if (!old && Number(this.#sql.exec("SELECT count(*) AS n FROM profiles").one().n) >= LIMITS.profiles_per_owner) {
+        throw new Refusal("limit_reached", `An owner may keep ${LIMITS.profiles_per_owner} profiles. Delete one.`);
+      }
+      this.#sql.exec("REPLACE INTO profiles VALUES (?, ?, ?)", name, info.size, info.updated_at);
+      this.#records.put("profile", name, state);
+      return info;
+    });
+  }
+
+  /** Returns whether there was one. */
+  removeProfile(name: string) {
+    return this.#change(() => {
+      this.#records.remove("profile", name);
+      return this.#sql.exec("DELETE FROM profiles WHERE name = ? RETURNING name", name).toArray().length > 0;
+    });
+  }
+
+  #change<T>(work: () => T) {
+    return toReply(() => this.ctx.storage.transactionSync(work));
+  }
+}

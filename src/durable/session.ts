@@ -1,0 +1,197 @@
+import { DurableObject } from "cloudflare:workers";
+import { Buffer } from "node:buffer";
+import { digest } from "../crypto/ids.ts";
+import { Refusal } from "../protocol/errors.ts";
+import { PING } from "../protocol/events.ts";
+import { LIMITS } from "../protocol/limits.ts";
+import type { MessageRequest, PageQuery, RespondRequest } from "../protocol/requests.ts";
+import { schemaVersion } from "./database.ts";
+import { type Caller, type Env, type SocketRequest, toReply } from "./env.ts";
+import { log } from "./log.ts";
+import { admitSession, type Order, storeSession } from "./session/create.ts";
+import { cancelRun, startErasing } from "./session/endings.ts";
+import { type Done, describeAsked, respond, resume, startTakeover } from "./session/interrupts.ts";
+import { readReplay } from "./session/replay.ts";
+import { listSafePoints } from "./session/safe-points.ts";
+import { pause, sendMessage } from "./session/steering.ts";
+import { Store } from "./session/store.ts";
+import { Supervisor, type Wait } from "./session/supervisor.ts";
+import { LIVE_TAG } from "./session/takeover.ts";
+import { type Audience, listEvents } from "./session/view.ts";
+import { listDeliveries } from "./session/webhook.ts";
+
+const ERASE_WAIT_MS = 10_000;
+const UNREADABLE_RETRY_MS = 60_000;
+
+function audienceOf(caller: Caller): Audience {
+  return "owner" in caller ? "key" : "link";
+}
+
+/** One session. This class only checks who asks, and hands each call to a module under ./session. */
+export class Session extends DurableObject<Env> {
+  #supervisor: Supervisor | undefined;
+
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, env);
+    ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair("ping", PING));
+  }
+
+  create(order: Order, wait: Wait) {
+    return toReply(async () => {
+      const fresh = this.#find() ? undefined : await admitSession(this.env, order);
+      // Another request with the same key may have come while this one was being admitted.
+      const isNew = fresh !== undefined && !this.#find();
+      if (isNew) this.#supervisor = new Supervisor(this.ctx, storeSession(this.ctx.storage, this.env, fresh));
+      if (this.#find()?.store.state.erasing)
+        throw new Refusal("unavailable", "This key's session is being deleted. Try again.");
+      const supervisor = this.#open(order);
+      if (supervisor.store.spec.digest !== digest(order.request)) {
+        throw new Refusal("idempotency_conflict", "This Idempotency-Key came with another body.", {
+          session_id: order.id,
+        });
+      }
+      return { isNew, session: await supervisor.view("key", wait) };
+    });
+  }
+
+  read(caller: Caller, wait: Wait) {
+    return this.#command(caller, wait, () => {});
+  }
+
+  respond(caller: Caller, wait: Wait, request: RespondRequest) {
+    return this.#command(caller, wait, (store) => respond(store, request, "api"));
+  }
+
+  resume(caller: Caller, wait: Wait, safePointId: string) {
+    return this.#command(caller, wait, (store) => resume(store, safePointId));
+  }
+
+  pause(caller: Caller, wait: Wait) {
+    return this.#command(caller, wait, pause);
+  }
+
+  cancel(caller: Caller, wait: Wait) {
+    return this.#command(caller, wait, cancelRun);
+  }
+
+  message(caller: Caller, wait: Wait, request: MessageRequest, key: string) {
+    return this.#command(caller, wait, (store) => sendMessage(store, request, key));
+  }
+
+  erase(caller: Caller) {
+    return toReply(async () => {
+      const { store } = this.#open(caller);
+      startErasing(store);
+      await store.until(() => false, ERASE_WAIT_MS);
+    });
+  }
+
+  events(caller: Caller, page: PageQuery) {
+    return toReply(() => listEvents(this.#open(caller).store, page, audienceOf(caller)));
+  }
+
+  replay(caller: Caller, page: PageQuery) {
+    return toReply(() => readReplay(this.#open(caller).store, page, audienceOf(caller)));
+  }
+
+  writes(caller: Caller) {
+    return toReply(() => this.#open(caller).store.writes.list());
+  }
+
+  safePoints(caller: Caller) {
+    return toReply(() => listSafePoints(this.#open(caller).store));
+  }
+
+  deliveries(caller: Caller) {
+    return toReply(() => listDeliveries(this.#open(caller).store));
+  }
+
+  screenshot(caller: Caller, name: string) {
+    return toReply(() => this.#open(caller).seat.files.readScreenshot(name));
+  }
+
+  // The next four serve an answer link. Its signature is checked by the route, and names the safe point.
+
+  asked(safePointId: string) {
+    return toReply(() => describeAsked(this.#open().store, safePointId));
+  }
+
+  askedScreenshot(safePointId: string) {
+    return toReply((): Uint8Array | null => {
+      const { store } = this.#open();
+      const jpeg = describeAsked(store, safePointId).screenshot && store.records.get("screenshot");
+      return jpeg ? new Uint8Array(Buffer.from(jpeg, "base64")) : null;
+    });
+  }
+
+  answer(safePointId: string, answer: Record<string, unknown>) {
+    return toReply(() => respond(this.#open().store, { safe_point_id: safePointId, answer, resume: true }, "link"));
+  }
+
+  takeOver(safePointId: string) {
+    return toReply(() => startTakeover(this.#open().store, safePointId));
+  }
+
+  /** From Slots. False means that there is no such session, and so nothing to hold for it. */
+  nudge() {
+    return toReply(() => {
+      this.#find()?.nudge();
+      return this.#find() !== undefined;
+    });
+  }
+
+  override async fetch(request: Request): Promise<Response> {
+    const wanted: SocketRequest = JSON.parse(new URL(request.url).searchParams.get("for") ?? "");
+    const { 0: theirs, 1: ours } = new WebSocketPair();
+    const reply = await toReply(() =>
+      "caller" in wanted
+        ? this.#open(wanted.caller).subscribers.add(ours, { ...wanted, audience: audienceOf(wanted.caller) })
+        : this.#open().takeover.add(ours, wanted.safePointId),
+    );
+    return "refusal" in reply ? Response.json(reply) : new Response(null, { status: 101, webSocket: theirs });
+  }
+
+  override async webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): Promise<void> {
+    if (typeof message !== "string" || message.length > LIMITS.socket_message_bytes) {
+      socket.close(1009, `Messages are text of at most ${LIMITS.socket_message_bytes} bytes.`);
+    } else if (this.ctx.getTags(socket).includes(LIVE_TAG)) await this.#find()?.takeover.receive(message);
+    else if (message.trim().toLowerCase() === "ping") socket.send(PING);
+    else socket.close(1008, "This socket only sends events. Commands go over HTTP.");
+  }
+
+  /** The runtime gives a failing alarm up after six tries, so this one never fails. */
+  override async alarm(): Promise<void> {
+    try {
+      this.#find()?.wake();
+    } catch (error) {
+      log(this.ctx.id.name ?? "", "The session could not be opened", { error: String(error) });
+      await this.ctx.storage.setAlarm(Date.now() + UNREADABLE_RETRY_MS);
+    }
+  }
+
+  // biome-ignore lint/suspicious/noConfusingVoidType: some commands have nothing to say.
+  #command(caller: Caller, wait: Wait, carryOut: (store: Store) => Done | void) {
+    return toReply(async () => {
+      const supervisor = this.#open(caller);
+      const done = carryOut(supervisor.store) || {};
+      return { ...(await supervisor.view(audienceOf(caller), wait)), ...done };
+    });
+  }
+
+  #find(): Supervisor | undefined {
+    if (this.#supervisor?.store.erased) this.#supervisor = undefined;
+    if (!this.#supervisor && schemaVersion(this.ctx.storage) > 0) {
+      this.#supervisor = new Supervisor(this.ctx, new Store(this.ctx.storage, this.env));
+    }
+    return this.#supervisor;
+  }
+
+  /** Another owner's session is no different from none. */
+  #open(caller?: Caller): Supervisor {
+    const supervisor = this.#find();
+    const { spec, state } = supervisor?.store ?? {};
+    const isTheirs = !caller || ("owner" in caller ? caller.owner === spec?.owner : caller.nonce === spec?.nonce);
+    if (!supervisor || !isTheirs || state?.erasing) throw new Refusal("not_found", "There is no such session.");
+    return supervisor;
+  }
+}

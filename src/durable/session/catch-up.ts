@@ -1,0 +1,121 @@
+// Brings the history up to date before the loop goes on: the task, an answer, a new browser, messages.
+import { failed, type ToolResult } from "../../agent/index.ts";
+import { browserTools } from "../../browser/tools/index.ts";
+import { describeDoubts, describeWrites } from "./notes.ts";
+import type { Run } from "./run.ts";
+import type { Asked } from "./state.ts";
+import { finishCall, useTool } from "./tools.ts";
+
+const NO_TASK = "Follow the script. Where a step of it fails, finish what the script set out to do.";
+
+function notRun(why: string): ToolResult {
+  return { ...failed(`Not run: ${why}.`), redo: true };
+}
+
+export async function begin(run: Run): Promise<void> {
+  const { store, history } = run;
+  const { task = NO_TASK, start_url, profile, script } = store.spec.request;
+  const page = start_url
+    ? await useTool(run, "navigate", { url: start_url })
+    : { text: "The browser shows a blank page." };
+  const { text } = await finishCall(run, page);
+  const notes = [
+    store.state.restored &&
+      profile &&
+      `The saved profile ${JSON.stringify(profile)} is loaded, so you may be logged in.`,
+    describeDoubts(store),
+  ];
+  const plan = script && `A script runs first:\n${JSON.stringify(script)}`;
+  store.commit((state) => {
+    history.append({ kind: "user", text: store.secrets.redact(task === NO_TASK ? `${task}\n${plan}` : task) });
+    history.append({ kind: "user", text: [text, ...notes].filter(Boolean).join("\n") });
+    state.restored = null;
+  });
+}
+
+/** Returns a result that belongs to no call, if there is one. No call is ever run a second time. */
+export async function catchUp(run: Run): Promise<ToolResult | undefined> {
+  const { store, history, browser } = run;
+  const { resumedId, restored } = store.state;
+  const asked = resumedId ? store.records.get("asked", resumedId) : undefined;
+  if (!asked && !restored) return undefined;
+  const since = store.writes.uncovered();
+  const outcome = asked && (await carryOut(run, asked, since.length > 0));
+  const needsPage = store.spec.model !== "script" && (restored || asked?.kind === "takeover") && !browser.gate.held;
+  const page = needsPage ? await useTool(run, "read_page", {}) : undefined;
+  const notes = restored
+    ? [restored, describeWrites("Writes that left since that checkpoint", since), describeDoubts(store), page?.text]
+    : [page?.text];
+  const interrupted = {
+    ...failed("This call was cut off, and has no result. It may or may not have taken effect."),
+    redo: since.length === 0 && store.writes.doubts().length === 0,
+  };
+
+  store.commit((state) => {
+    for (const [index, call] of history.unansweredCalls().entries()) {
+      const other = asked || index > 0 ? notRun("the run stopped before this call") : interrupted;
+      const tool = browserTools.find(({ name }) => name === call.name);
+      history.answer(call, outcome && call.id === asked?.callId ? outcome : other, tool);
+    }
+    if (outcome && !asked?.callId) history.append({ kind: "user", text: outcome.text, pinned: outcome.pinned });
+    const text = notes.filter(Boolean).join("\n");
+    if (text) history.append({ kind: "user", text: store.secrets.redact(text) });
+    if (restored) store.writes.cover(since.map(({ id }) => id));
+    Object.assign(state, { resumedId: null, restored: null });
+  });
+  return asked?.callId ? undefined : outcome;
+}
+
+/** Calls that the model made before it had read a message are not run: the message may say to stop. */
+export function readInbox({ store, history }: Run): void {
+  if (store.state.inbox.length === 0) return;
+  store.commit((state) => {
+    for (const call of history.unansweredCalls()) history.answer(call, notRun("a message from the caller came first"));
+    for (const text of state.inbox.splice(0)) {
+      history.append({ kind: "user", text: `A message from the caller:\n${store.secrets.redact(text)}`, pinned: true });
+    }
+  });
+}
+
+async function carryOut(run: Run, asked: Asked, hasWritten: boolean): Promise<ToolResult | undefined> {
+  const { store } = run;
+  const answer = asked.answer?.shown ?? {};
+  const note = answer.note ? ` Their note: ${JSON.stringify(answer.note)}` : "";
+  const question = `You asked: ${JSON.stringify(asked.interrupt.message)}`;
+  if (asked.kind === "pause") return undefined;
+  if (asked.grant) return settleHeld(run, asked, note, hasWritten);
+  if (asked.kind === "question") {
+    const hint = asked.fields.some(({ type }) => type === "secret") ? " Fill a secret by its placeholder." : "";
+    return {
+      text: `The person answered: ${JSON.stringify(answer)}${hint}\n${question}`,
+      pinned: true,
+      details: { answer },
+    };
+  }
+  if (asked.kind === "takeover") {
+    const theirs = store.writes.list(store.state.step).filter(({ by }) => by === "person");
+    const text = [`The person handed the browser back.${note}`, describeWrites("Writes that they sent", theirs)];
+    return { text: text.filter(Boolean).join("\n"), pinned: true };
+  }
+  if (answer.approved !== true) return { ...failed(`The person said no.${note}\n${question}`), pinned: true };
+  const cleared = asked.writeId ? ` Write ${asked.writeId} is no longer in doubt, and may be sent again.` : "";
+  return { text: `The person approved.${note}${cleared}\n${question}`, pinned: true };
+}
+
+async function settleHeld(run: Run, asked: Asked, note: string, hasWritten: boolean): Promise<ToolResult> {
+  const { store, browser } = run;
+  const request = `${asked.request?.method} ${asked.request?.url.slice(0, 200)}`;
+  if (asked.answer?.shown.approved !== true) {
+    await browser.gate.deny();
+    const text = `The person denied ${request}, and it was not sent. Do not try to send it another way.${note}`;
+    return { ...failed(text), pinned: true };
+  }
+  const approved = `The person approved ${request}.${note}`;
+  const isUnused = store.writes.grants().some(({ id }) => id === asked.interrupt.safe_point_id);
+  if (!isUnused && hasWritten) return failed(`${approved} It was sent, and then the browser was lost.`);
+  if (await browser.gate.release()) {
+    return finishCall(run, { ...(await browser.report(`${approved} It was sent.`)), details: asked.details });
+  }
+  const text = `${approved} It was NOT sent, since the page no longer held it. Do that step again: the same request now goes through.`;
+  return { ...failed(text), redo: true };
+}

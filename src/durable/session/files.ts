@@ -1,0 +1,96 @@
+import { Buffer } from "node:buffer";
+import type { Browser, FileStore } from "../../browser/browser.ts";
+import { randomId } from "../../crypto/ids.ts";
+import { Shelf } from "../../files/shelf.ts";
+import { Refusal } from "../../protocol/errors.ts";
+import { LIMITS } from "../../protocol/limits.ts";
+import type { FileInfo } from "../../protocol/session.ts";
+import type { Spec } from "./state.ts";
+import type { Store } from "./store.ts";
+
+/** All that a session puts in R2 has an id that starts so, and erasing it misses nothing that a crash left behind. */
+export function filePrefixOf({ id }: Spec): string {
+  return `file_${id}`;
+}
+
+/** A session's share of R2: the files that it was given, its downloads and its screenshots. */
+export class Files implements FileStore {
+  readonly #store: Store;
+  readonly #shelf: Shelf;
+  #uploads = 0;
+  #shooting = false;
+
+  constructor(store: Store) {
+    this.#store = store;
+    this.#shelf = new Shelf(store.env.FILES, store.spec.owner);
+  }
+
+  /** Erasing waits for this, or a late upload would outlive the session. */
+  get busy(): boolean {
+    return this.#uploads > 0;
+  }
+
+  list(): FileInfo[] {
+    return [...this.#store.spec.inputFiles, ...this.#store.state.files];
+  }
+
+  async open(idOrName: string) {
+    const file = this.list().findLast(({ id, name }) => id === idOrName || name === idOrName);
+    return file && this.#shelf.open(file.id);
+  }
+
+  async save(name: string, body: ReadableStream<Uint8Array>): Promise<FileInfo> {
+    const store = this.#store;
+    if (store.state.files.length >= LIMITS.files_per_session) {
+      throw new Error(`A session keeps at most ${LIMITS.files_per_session} downloads.`);
+    }
+    const id = randomId(filePrefixOf(store.spec));
+    const file = await this.#upload(id, store.secrets.redact(name).slice(0, LIMITS.name_chars), body);
+    store.commit((state) => state.files.push(file));
+    return file;
+  }
+
+  /** Runs beside the next step, and is left out when the last one is still being taken or R2 fails. */
+  async keepScreenshot(browser: Browser): Promise<void> {
+    if (this.#shooting) return;
+    const store = this.#store;
+    const { step } = store.state;
+    try {
+      this.#shooting = true;
+      const jpeg = await browser.screenshot();
+      this.#shooting = false;
+      if (!jpeg) return;
+      const name = `${step}.jpg`;
+      await this.#upload(
+        this.#screenshotId(name),
+        name,
+        new Blob([store.keyring.seal(Buffer.from(jpeg, "base64"))]).stream(),
+      );
+      const record = store.records.get("step", step);
+      if (record) store.records.put("step", step, { ...record, screenshot: name });
+    } catch (error) {
+      store.log("A screenshot was not kept", { step, error: String(error) });
+    }
+  }
+
+  async readScreenshot(name: string): Promise<Uint8Array> {
+    const file = await this.#shelf.open(this.#screenshotId(name));
+    if (!file) throw new Refusal("not_found", "The session has no such screenshot.");
+    return this.#store.keyring.open(await new Response(file.body).bytes());
+  }
+
+  #screenshotId(name: string): string {
+    return `${filePrefixOf(this.#store.spec)}_step_${name.replace(/\.jpg$/, "")}`;
+  }
+
+  async #upload(id: string, name: string, body: ReadableStream<Uint8Array>): Promise<FileInfo> {
+    if (this.#store.state.erasing) throw new Error("The session is being erased.");
+    this.#uploads++;
+    try {
+      return await this.#shelf.save(id, name, body);
+    } finally {
+      this.#uploads--;
+      if (this.#store.state.erasing) this.#store.commit(() => this.#store.outbox.post("files"));
+    }
+  }
+}

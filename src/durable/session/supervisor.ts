@@ -1,0 +1,136 @@
+import { Refusal } from "../../protocol/errors.ts";
+import { hasEnded } from "../../protocol/lifecycle.ts";
+import { LIMITS } from "../../protocol/limits.ts";
+import type { Session } from "../../protocol/session.ts";
+import { slotsOf } from "../env.ts";
+import { Courier } from "./courier.ts";
+import { Driver } from "./driver.ts";
+import { startErasing } from "./endings.ts";
+import { expireIfDue } from "./interrupts.ts";
+import { Seat } from "./seat.ts";
+import type { Store } from "./store.ts";
+import { Subscribers } from "./subscribers.ts";
+import { Takeover } from "./takeover.ts";
+import { type Audience, viewOf } from "./view.ts";
+
+/** While there is work in memory, an alarm stands this far ahead, to take it up again after a crash. */
+export const WATCHDOG_MS = 5000;
+/** How long a reply waits for Slots and the Registry, so that its reader finds them in step with it. */
+const IN_STEP_MS = 2000;
+const DAY_MS = 86_400_000;
+
+export interface Wait {
+  until: number;
+  after: number;
+}
+
+/** Keeps a stored session moving. After every commit and at every alarm it does what is due, and sets the one alarm. */
+export class Supervisor {
+  readonly store: Store;
+  readonly seat: Seat;
+  readonly subscribers: Subscribers;
+  readonly takeover: Takeover;
+  readonly #driver: Driver;
+  readonly #courier: Courier;
+  #alarmAt = Infinity;
+  #isScheduled = false;
+  #hadTakeover: boolean;
+
+  constructor(ctx: DurableObjectState, store: Store) {
+    this.store = store;
+    this.seat = new Seat(store);
+    this.subscribers = new Subscribers(ctx, store);
+    this.takeover = new Takeover(ctx, store);
+    this.#driver = new Driver(store, this.seat, this.takeover);
+    this.#courier = new Courier(store, (need, lease) => this.#driver.takeLease(need, lease));
+    this.#hadTakeover = store.state.takeover;
+    store.listeners.add(() => this.#schedule());
+    // A browser that is on record but not in memory went with an earlier life of this object.
+    this.seat.lose("the service restarted");
+    if (store.state.status === "running" || store.state.takeover) store.outbox.post("slots");
+    this.#schedule();
+  }
+
+  /** Slots has news of the lease. */
+  nudge(): void {
+    this.store.outbox.post("slots");
+    this.#schedule();
+  }
+
+  wake(): void {
+    this.#alarmAt = Infinity;
+    this.#tick();
+  }
+
+  /** The session, once it needs a person or has ended, or at the deadline. */
+  async view(audience: Audience, { until, after }: Wait): Promise<Session> {
+    const { store } = this;
+    if (store.listeners.size > LIMITS.subscribers && until > Date.now()) {
+      throw new Refusal("limit_reached", `A session takes ${LIMITS.subscribers} waiting requests. Ask without wait.`);
+    }
+    const hasStopped = () => store.state.status === "waiting_human" || hasEnded(store.state.status);
+    await store.until(() => hasStopped() && store.state.turningSeq > after, until - Date.now());
+    const isOwed = () => store.outbox.undelivered().some(({ attempts }) => attempts === 0);
+    await store.until(() => !store.state.seat?.closing && !isOwed(), IN_STEP_MS);
+    const slots = store.state.status === "queued" ? slotsOf(store.env) : undefined;
+    const position = await slots?.position(store.spec.id).catch(() => null);
+    if (store.state.erasing) throw new Refusal("not_found", "The session was deleted.");
+    return viewOf(store, audience, position ?? null);
+  }
+
+  /** A microtask still falls within the write that the commit began, so the alarm is stored with it. */
+  #schedule(): void {
+    if (this.#isScheduled) return;
+    this.#isScheduled = true;
+    queueMicrotask(() => {
+      this.#isScheduled = false;
+      this.#tick();
+    });
+  }
+
+  #tick(): void {
+    const { store } = this;
+    if (store.erased) return;
+    const now = Date.now();
+    let nextAt = now + WATCHDOG_MS;
+    try {
+      expireIfDue(store);
+      if (now >= this.#eraseAt) startErasing(store);
+      this.#driver.advance(now);
+      this.#courier.flush(now);
+      this.subscribers.notify();
+      if (this.#hadTakeover && !store.state.takeover) this.takeover.dismissViewers();
+      this.#hadTakeover = store.state.takeover;
+      if (this.#canErase) return void store.erase();
+      nextAt = this.#nextDeadline(now);
+    } catch (error) {
+      store.log("The session could not advance", { error: Object(error).stack });
+    }
+    if (nextAt >= this.#alarmAt) return;
+    this.#alarmAt = nextAt;
+    // An alarm for this very moment can be lost when it is set inside `alarm()`.
+    void store.storage.setAlarm(Math.max(nextAt, Date.now() + 1));
+  }
+
+  get #eraseAt(): number {
+    const { endedAt, erasing } = this.store.state;
+    return endedAt === null || erasing ? Infinity : endedAt + this.store.settings.RETENTION_DAYS * DAY_MS;
+  }
+
+  get #canErase(): boolean {
+    const { state, outbox } = this.store;
+    return state.erasing && !state.seat && !this.#driver.busy && !this.seat.files.busy && !outbox.undelivered().length;
+  }
+
+  #nextDeadline(now: number): number {
+    const { seat, status, interrupt, erasing } = this.store.state;
+    const isWorking = seat || status === "running" || erasing || this.#driver.busy || this.#courier.busy;
+    return Math.min(
+      isWorking ? now + WATCHDOG_MS : Infinity,
+      this.#driver.busy ? Infinity : this.#driver.parkAt,
+      interrupt ? Date.parse(interrupt.expires_at) : Infinity,
+      this.store.outbox.nextDueAfter(now),
+      this.#eraseAt,
+    );
+  }
+}
