@@ -1,5 +1,6 @@
 import { addUsage, type Call, NO_USAGE, type ResultEntry } from "../../agent/index.ts";
 import { clip } from "../../browser/cdp.ts";
+import { LOOKING_TOOLS } from "../../browser/tools/index.ts";
 import type { Replay, ReplayStep } from "../../protocol/replies.ts";
 import { type PageQuery, ScriptStep } from "../../protocol/requests.ts";
 import { RAW_TOOLS } from "./happenings.ts";
@@ -8,8 +9,6 @@ import type { Store } from "./store.ts";
 import { type Audience, showUsage } from "./view.ts";
 
 const RESULT_CHARS = 4000;
-/** A script has no one to show a page to. */
-const NOT_REPEATED = ["read_page", "screenshot"];
 
 export function readReplay(store: Store, { after, limit }: PageQuery, audience: Audience): Replay {
   const records = [...store.records.range("step", after + 1, after + limit + 1)];
@@ -47,7 +46,7 @@ function readStep(store: Store, audience: Audience, record: Kinds["step"], next?
 /** The step that repeats a call, if the call is worth repeating. */
 export function toScriptStep(call: Call, { failed, details = {} }: ResultEntry): Kinds["script"] | undefined {
   const { ref, ...args } = { ...Object(call.args), ...Object(details.args) };
-  if (failed || NOT_REPEATED.includes(call.name) || args.write_id) return undefined;
+  if (failed || LOOKING_TOOLS.has(call.name) || args.write_id) return undefined;
   const step = ScriptStep.safeParse({ tool: call.name, on: details.on, args: details.on ? args : { ref, ...args } });
   return step.success ? { ...step.data, answer: details.answer } : undefined;
 }

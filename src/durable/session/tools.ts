@@ -33,7 +33,7 @@ export async function finishCall(run: Run, { image, ...result }: ToolResult, has
 }
 
 function guard(run: Run, tool: Tool<Browser>): Tool<Browser> {
-  const acts = !LOOKING_TOOLS.includes(tool.name);
+  const acts = !LOOKING_TOOLS.has(tool.name);
   return {
     ...tool,
     async run(args, browser, signal) {
