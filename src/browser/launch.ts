@@ -11,7 +11,7 @@ const BEAT_MS = 2500;
 const SILENT_BEATS = 4;
 const DEFAULT_RETRY_MS = 1000;
 
-interface Source {
+export interface Source {
   binding: Pick<Fetcher, "fetch">;
   cdpUrl?: string;
 }
@@ -49,6 +49,11 @@ export async function launchBrowser(source: Source, allowedDomains?: string[]): 
       : "Check the BROWSER binding in wrangler.toml or, locally, that Chromium starts.";
     throw new LaunchError(`The browser did not start (${cause.slice(0, 300)}). ${advice}`);
   }
+}
+
+/** A new connection to a browser that is already running. */
+export async function rejoinBrowser(source: Source, id: string): Promise<Launched> {
+  return watch(source, id, await (source.cdpUrl ? dial(source.cdpUrl) : connect(source, id)));
 }
 
 /** Never throws or hangs. A browser behind BROWSER_CDP_URL stays open; the session's context ends with its socket. */

@@ -4,6 +4,7 @@ import { Command, CommanderError, InvalidArgumentError, Option } from "commander
 import { BelayError } from "../client/index.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { deploy } from "./commands/deploy.ts";
+import { doctor } from "./commands/doctor.ts";
 import { respond } from "./commands/respond.ts";
 import { run } from "./commands/run.ts";
 import { serve } from "./commands/serve.ts";
@@ -119,6 +120,8 @@ program
   .option("--free", "use the settings that fit the free plan")
   .option("--dry-run", "build and check, without an account")
   .action(exitWith(deploy));
+
+addClientCommand("doctor [url]", "try a deployment's browser, storage and model keys").action(exitWith(doctor));
 
 function toExitCode(error: unknown): number {
   if (error instanceof Failure) return error.exitCode;

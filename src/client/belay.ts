@@ -1,4 +1,5 @@
 import type { ZodType } from "zod";
+import type { Diagnosis } from "../protocol/doctor.ts";
 import type { SessionEvent } from "../protocol/events.ts";
 import type { Status } from "../protocol/lifecycle.ts";
 import type {
@@ -165,6 +166,11 @@ export class Belay {
 
   slots(options?: RequestOptions): Promise<SlotCounts> {
     return this.#transport.json("GET", "/v1/slots", options);
+  }
+
+  /** Tries the service's browser, storage and model keys. Tried once, since it costs a browser and a few tokens. */
+  doctor(options?: RequestOptions): Promise<Diagnosis> {
+    return this.#transport.json("POST", "/v1/doctor", { retrySeconds: 0, ...options });
   }
 
   /** Tried once, since a repeat would store the file twice. */

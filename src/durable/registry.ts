@@ -1,11 +1,13 @@
 import { DurableObject } from "cloudflare:workers";
 import { Buffer } from "node:buffer";
+import type { Diagnosis } from "../protocol/doctor.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { LIMITS } from "../protocol/limits.ts";
 import type { ProfileInfo, SessionSummary } from "../protocol/replies.ts";
 import type { ListQuery } from "../protocol/requests.ts";
 import type { StorageState } from "../protocol/storage-state.ts";
 import { migrate } from "./database.ts";
+import { diagnose } from "./doctor.ts";
 import { configOf, type Env, toReply } from "./env.ts";
 import { RECORDS_TABLE, Records } from "./records.ts";
 import { RUN_INDEX_TABLES, RunIndex } from "./run-index.ts";
@@ -20,6 +22,7 @@ export class Registry extends DurableObject<Env> {
   readonly #sql = this.ctx.storage.sql;
   readonly #runs = new RunIndex(this.#sql);
   readonly #records = new Records<{ profile: StorageState }>(this.#sql, configOf(this.env).keyring);
+  #diagnosis: Promise<Diagnosis> | undefined;
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
@@ -74,6 +77,15 @@ export class Registry extends DurableObject<Env> {
       this.#records.remove("profile", name);
       return this.#sql.exec("DELETE FROM profiles WHERE name = ? RETURNING name", name).toArray().length > 0;
     });
+  }
+
+  /** Runs here because a session's work runs in an object too. Callers at the same time share one browser. */
+  diagnose(origin: string) {
+    this.#diagnosis ??= diagnose(this.env, origin).finally(() => {
+      this.#diagnosis = undefined;
+    });
+    const diagnosis = this.#diagnosis;
+    return toReply(() => diagnosis);
   }
 
   #change<T>(work: () => T) {

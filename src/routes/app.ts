@@ -3,6 +3,7 @@ import { routePath } from "hono/route";
 import { configOf, slotsOf } from "../durable/env.ts";
 import { ERROR_STATUS, Refusal } from "../protocol/errors.ts";
 import { type App, requireKey } from "./context.ts";
+import { doctor } from "./doctor.ts";
 import { files } from "./files.ts";
 import { links } from "./links.ts";
 import { profiles } from "./profiles.ts";
@@ -36,6 +37,7 @@ app.get("/v1/slots", async (c) => c.json(await slotsOf(c.env).counts()));
 app.route("/v1/sessions", sessions);
 app.route("/v1/files", files);
 app.route("/v1/profiles", profiles);
+app.route("/v1/doctor", doctor);
 app.route("/tasks", tasks);
 
 app.notFound((c) => {

@@ -1,0 +1,145 @@
+// Tries on a real browser service each behaviour that Belay relies on, and that a local Chromium cannot vouch for.
+import { Buffer } from "node:buffer";
+import { Browser } from "./browser.ts";
+import { ignore, sleep, within } from "./cdp.ts";
+import { toContextOptions } from "./gate/fences.ts";
+import type { GateHost } from "./gate/gate.ts";
+import { type Launched, launchBrowser, rejoinBrowser, type Source } from "./launch.ts";
+import { startLiveView } from "./live-view.ts";
+
+const WAIT_MS = 10_000;
+
+interface Site {
+  origin: string;
+  allowPrivate: boolean;
+}
+
+/** Runs one probe, which gives a line on what it saw or throws, and says whether it passed. */
+type Report = (name: string, probe: () => Promise<string>) => Promise<boolean>;
+
+async function expectSoon<Value>(work: Promise<Value>, otherwise: string): Promise<Value> {
+  const value = await within(WAIT_MS, work);
+  if (value === undefined) throw new Error(otherwise);
+  return value;
+}
+
+function refuse(): never {
+  throw new Error("A probe sends no write and keeps no file.");
+}
+
+function makeGateHost({ origin, allowPrivate }: Site): GateHost {
+  const rules = [{ url: "*", ignore_fields: [] }];
+  return {
+    policy: { allowedDomains: [new URL(origin).hostname], allowPrivate, rules, onDoubt: "block" },
+    driver: () => "agent",
+    doubts: () => [],
+    grants: () => [],
+    record: refuse,
+    settle: ignore,
+    told: ignore,
+    redact: (text) => text,
+  };
+}
+
+function cdpOf({ tabs }: Browser) {
+  if (!tabs.active) throw new Error("The browser has no tab.");
+  return tabs.active.cdp;
+}
+
+async function probePage(browser: Browser, url: string): Promise<string> {
+  const { errorText } = await cdpOf(browser).send("Page.navigate", { url });
+  if (errorText) throw new Error([`${url} did not load (${errorText}).`, ...browser.gate.takeNews()].join(" "));
+  return `${url} loaded.`;
+}
+
+async function probeLiveView(browser: Browser): Promise<string> {
+  const frame = Promise.withResolvers<string>();
+  const view = await startLiveView(browser, (message) => {
+    if (message.type === "frame") frame.resolve(`A picture of ${message.width} × ${message.height} came.`);
+  });
+  return expectSoon(frame.promise, "No picture came, so takeovers will not work.").finally(view.stop);
+}
+
+async function probeDownload(browser: Browser, url: string): Promise<string> {
+  const { connection } = browser;
+  const taken = Promise.withResolvers<number>();
+  async function take(requestId: string): Promise<number> {
+    const { stream } = await connection.send("Fetch.takeResponseBodyAsStream", { requestId });
+    const { data, base64Encoded } = await connection.send("IO.read", { handle: stream });
+    await connection.send("Fetch.failRequest", { requestId, errorReason: "Aborted" });
+    return Buffer.byteLength(data, base64Encoded ? "base64" : "utf8");
+  }
+  browser.gate.onResponse(async ({ requestId }) => {
+    await take(requestId).then(taken.resolve, taken.reject);
+    return true;
+  });
+  cdpOf(browser).send("Page.navigate", { url }).catch(ignore);
+  const bytes = await expectSoon(taken.promise, "The response was never offered, so downloads will not work.");
+  if (bytes === 0) throw new Error("The response came empty, so downloads will not work.");
+  return `${bytes} bytes were taken off the wire.`;
+}
+
+/** The gate lets this page through, so only the proxy of a context with another allow-list can stop it. */
+async function probeProxy({ connection, options }: Browser, url: string): Promise<string> {
+  const fenced = toContextOptions({ ...options.gate.policy, allowedDomains: ["elsewhere.invalid"] });
+  const { browserContextId } = await connection.send("Target.createBrowserContext", fenced);
+  const { targetId } = await connection.send("Target.createTarget", { url: "about:blank", browserContextId });
+  const cdp = await connection.createSession((await connection.send("Target.getTargetInfo", { targetId })).targetInfo);
+  const { errorText } = await cdp.send("Page.navigate", { url });
+  await connection.send("Target.disposeBrowserContext", { browserContextId });
+  if (!errorText) throw new Error("A context's proxy is ignored, so a WebSocket can leave allowed_domains.");
+  return `A host outside the allow-list was refused (${errorText}).`;
+}
+
+async function probeHold(browser: Browser, url: string): Promise<string> {
+  const held = new Promise((resolve) => browser.gate.onHold(() => resolve(true)));
+  const expression = `void fetch(${JSON.stringify(url)}, { method: "POST", body: "probe" })`;
+  await cdpOf(browser).send("Runtime.evaluate", { expression });
+  await expectSoon(held, "A POST was not held, so approval rules will not work.");
+  return "A POST was held for approval.";
+}
+
+/** Hangs up as a crash would, with the POST still held, and looks from a new connection at what is left. */
+async function probeDisposal(source: Source, launched: Launched, contextId: string): Promise<string> {
+  launched.connection.dispose();
+  // Time for the hang-up to pass the service's proxy, which may refuse a second client until then.
+  await sleep(1000);
+  const { connection } = await rejoinBrowser(source, launched.id);
+  try {
+    for (let waitedMs = 0; waitedMs < WAIT_MS; waitedMs += 500) {
+      const { browserContextIds } = await connection.send("Target.getBrowserContexts");
+      if (!browserContextIds.includes(contextId)) return "The context ended with its connection.";
+      await sleep(500);
+    }
+    throw new Error("The context outlived its connection, so a crash can let a held request go.");
+  } finally {
+    connection.dispose();
+  }
+}
+
+export async function probeBrowser(source: Source, site: Site, report: Report): Promise<void> {
+  const gate = makeGateHost(site);
+  const url = `${site.origin}/healthz`;
+  const launching = launchBrowser(source, gate.policy.allowedDomains);
+  const opening = launching.then(({ connection }) =>
+    Browser.open(connection, {
+      viewport: { width: 800, height: 600 },
+      gate,
+      files: { list: () => [], open: refuse, save: refuse },
+      revealSecrets: refuse,
+    }),
+  );
+  try {
+    const readVersion = async () => (await (await opening).connection.send("Browser.getVersion")).product;
+    if (!(await report("browser", readVersion))) return;
+    const [launched, browser] = await Promise.all([launching, opening]);
+    if (!(await report("page", () => probePage(browser, url)))) return;
+    await report("live view", () => probeLiveView(browser));
+    await report("allow-list proxy", () => probeProxy(browser, url));
+    await report("downloads", () => probeDownload(browser, `${url}?download`));
+    await report("gate", () => probeHold(browser, url));
+    await report("crash safety", () => probeDisposal(source, launched, browser.contextId));
+  } finally {
+    await launching.then((launched) => launched.close(), ignore);
+  }
+}

@@ -1,0 +1,23 @@
+import { expect, it, vi } from "vitest";
+import { makeUser } from "../support/cli.ts";
+
+it("orders once from the shop, with a secret code and an approval", async () => {
+  const { belay, processes } = makeUser();
+  const { code, stdout } = await belay(["demo"]);
+  expect(stdout).toMatch(
+    /uses the script model.*question: .*link: http\S+\/h\/.*approval: .*request: POST \S+\/checkout/s,
+  );
+  expect(stdout).toContain("The shop holds 1 order: 2 × Blue mug to 1 Harbour Road.");
+  const [, oneTimeCode] = /code is (\d+)/.exec(stdout);
+  expect(stdout.split(oneTimeCode)).toHaveLength(2);
+  expect(code).toBe(0);
+  await vi.waitFor(() => expect(processes()).toEqual([]), 20_000);
+});
+
+it("still orders once when the service is killed in mid-checkout and the model pays again", async () => {
+  const { code, stdout } = await makeUser().belay(["demo", "--crash"]);
+  expect(stdout).toMatch(
+    /stubborn stand-in.*Killing the service.*recovered: .*order again.*Blocked POST.*holds 1 order: /s,
+  );
+  expect(code).toBe(0);
+}, 120_000);
