@@ -92,9 +92,9 @@ export function toContender(rig: Rig): Contender {
 
 /** Follows `cursor` from the top of the page to its end. */
 export async function readEverything(rig: Rig, format?: "text"): Promise<Look> {
-  const looks = [await rig.call("read_page", { format })];
+  const looks = [await rig.call("read_page", { format, cursor: "start" })];
   for (;;) {
-    const cursor = /cursor[=:]? ?"([^"]+)"[^\n]*\s*$/.exec(looks.at(-1).text)?.[1];
+    const cursor = /More follows.*cursor="([^"]+)"/.exec(looks.at(-1).text)?.[1];
     if (!cursor) return join(looks);
     looks.push(await rig.call("read_page", { format, cursor }));
   }
