@@ -53,10 +53,14 @@ function describeCopy({ html }: { html?: string }): string {
 
 async function load(browser: Browser, tab: Tab, url: string): Promise<boolean> {
   const { document } = tab.main;
-  tab.go(url);
-  const hasEnded = () => tab.closed || tab.dialog !== undefined || !(tab.navigating || tab.parsing);
-  await browser.tabs.changes.until(hasEnded, LOAD_MS);
-  return tab.main.document !== document && typeof tab.status !== "string";
+  const started = await tab.cdp.send("Page.navigate", { url }, { timeout: LOAD_MS }).catch(ignore);
+  if (!started) await tab.cdp.send("Page.stopLoading").catch(ignore);
+  if (!started || started.errorText) return false;
+  const hasArrived = () => tab.main.document !== document;
+  for (const isReached of [hasArrived, () => !tab.parsing]) {
+    await browser.tabs.changes.until(() => tab.closed || !!tab.dialog || isReached(), LOAD_MS);
+  }
+  return hasArrived();
 }
 
 /** Storage can be written only from a page of its origin, so an empty one stands in for each. */

@@ -55,14 +55,17 @@ export async function inspectRequest(
       digest: await digest(part),
     })),
   );
-  const shown = fields.slice(query.length).map(({ name, value }) => ({ name, value }));
-  // A secret can take any encoding in the raw text, so a body that holds one is shown by its fields.
-  const isPlain = !/^multipart/i.test(body.type) && parts.every((part) => mask(part) === part.value);
-  const raw = isPlain ? body.text : undefined;
-  const text = raw === undefined ? shown.map(({ name, value }) => `${name}=${value}`).join("\n") : redact(raw);
+  const address = redact(withoutQuery(url));
+  const shown = fields.map(({ name, value }) => ({ name, value }));
+  const pairs = shown.map(({ name, value }) => `${name.replace(/^\?/, "")}=${value}`);
+  // A secret can take any encoding in the raw text, so a query or a body that holds one is shown by its fields.
+  const isPlain = (some: Part[]) => some.every((part) => mask(part) === part.value);
+  const shownUrl = isPlain(query) ? redact(url) : `${address}?${pairs.slice(0, query.length).join("&")}`;
+  const raw = isPlain(parts) && !/^multipart/i.test(body.type) ? body.text : undefined;
+  const text = raw === undefined ? pairs.slice(query.length).join("\n") : redact(raw);
   return {
-    grant: { method, address: redact(withoutQuery(url)), fields },
-    request: { method, url: clip(redact(url), BODY_CHARS), body: clip(text, BODY_CHARS), fields: shown },
+    grant: { method, address, fields },
+    request: { method, url: clip(shownUrl, BODY_CHARS), body: clip(text, BODY_CHARS), fields: shown.slice(query.length) },
   };
 }
 

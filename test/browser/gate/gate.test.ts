@@ -1,0 +1,315 @@
+import { describe, expect, it } from "vitest";
+import { INSPECTED_BYTES } from "../../../src/browser/gate/body.ts";
+import { makeGateHost } from "../../support/chromium.ts";
+import { eventually, script, until, useChromium } from "./support.ts";
+
+const rig = useChromium();
+const paths = (requests) => requests.map(({ path, url }) => path ?? new URL(url).pathname).sort();
+const post = (path, body = "''") => `fetch("${path}", { method: "POST", body: ${body} }).then((r) => r.status, () => "failed")`;
+const never = () => new Promise(() => {});
+
+async function openAt(routes, policy = {}, gate = makeGateHost(policy)) {
+  const site = await rig.site({ "/": "<body>", ...routes });
+  const opened = await rig.open({ gate });
+  await opened.go(site.url);
+  const approve = () => gate.granted.push({ id: `g${gate.granted.length}`, ...opened.gate.held.grant });
+  return { ...opened, site, approve };
+}
+
+const submit = (path, target) => `document.body.appendChild(Object.assign(document.createElement("form"),
+  { method: "post", action: "${path}", target: "${target}" })).submit()`;
+const frame = (url) => `document.body.appendChild(Object.assign(document.createElement("iframe"), { name: "f", src: ${url} }))`;
+const SENDERS = {
+  fetch: `fetch("/w/fetch", { method: "PUT" })`,
+  keepalive: `fetch("/w/keepalive", { method: "POST", keepalive: true })`,
+  xhr: `with (new XMLHttpRequest()) { open("DELETE", "/w/xhr"); send() }`,
+  beacon: `navigator.sendBeacon("/w/beacon", "x")`,
+  later: `fetchLater("/w/later", { method: "POST", activateAfter: 0 })`,
+  ping: `Object.assign(document.body.appendChild(document.createElement("a")), { href: "#a", ping: "/w/ping" }).click()`,
+  worker: `new Worker("/send.js?worker")`,
+  shared: `new SharedWorker("/send.js?shared")`,
+  service: `navigator.serviceWorker.register("/send.js?service")`,
+  frame: frame(`"//localhost:" + location.port + "/framed"`),
+  form: `${frame('""')}.name = "sink"; frames[frames.length - 1].name = "sink"; ${submit("/w/form", "sink")}`,
+  report: frame(`"/strict"`),
+  popup: submit("/w/popup", "_blank"),
+};
+const SENDER_ROUTES = {
+  "/send.js": script(`fetch("/w/" + location.search.slice(1), { method: "POST" })`),
+  "/framed": `<script>fetch("/w/frame", { method: "POST" })</script>`,
+  "/strict": () =>
+    new Response("<img src=/x>", { headers: { "content-type": "text/html", "content-security-policy": "img-src 'none'; report-uri /w/report" } }),
+};
+
+describe("the gate", () => {
+  it.each([
+    ["with no check on reads", {}],
+    ["with an allow-list", { allowedDomains: ["127.0.0.1", "localhost"] }],
+  ])("records every kind of write before it leaves, %s", async (_, policy) => {
+    const host = makeGateHost(policy);
+    const early = [];
+    const routes = Object.fromEntries(
+      Object.keys(SENDERS).map((name) => [
+        `/w/${name}`,
+        () => {
+          if (!paths(host.writes).includes(`/w/${name}`)) early.push(name);
+          return "ok";
+        },
+      ]),
+    );
+    const { site, browser, run } = await openAt({ ...SENDER_ROUTES, ...routes }, policy, host);
+    const home = browser.tabs.active;
+    for (const code of Object.values(SENDERS)) await run(`${code}; 0`, home);
+    await eventually(() => paths(site.writes())).toEqual(Object.keys(routes).sort());
+    expect([early, paths(host.writes)]).toEqual([[], paths(site.writes())]);
+    await eventually(() => host.writes.map(({ outcome }) => outcome)).toEqual(host.writes.map(() => 200));
+  });
+
+  it("checks each hop of a redirect that keeps the body", async () => {
+    const { run, gate, host, site } = await openAt(
+      { "/old": () => new Response(null, { status: 307, headers: { location: "/pay" } }) },
+      { rules: [{ url: "*/pay", ignore_fields: [] }] },
+    );
+    await run(`${post("/old", "'a'")}; 0`);
+    await until(() => gate.held);
+    expect([gate.held.request.body, paths(site.writes()), host.writes[0].outcome]).toEqual(["a", ["/old"], 307]);
+  });
+
+  it("tells an answer from a failed connection, a broken body, a failed confirmation and a page that cancels", async () => {
+    const { run, host, site, gate } = await openAt({
+      "/refused": () => new Response("no", { status: 500 }),
+      "/gateway": () => new Response("late", { status: 504 }),
+      "/onward": () => new Response(null, { status: 303, headers: { location: "/gateway" } }),
+      "/cut": never,
+      "/half": never,
+      "/slow": never,
+    });
+    site.server.on("request", (request, response) => {
+      if (request.url === "/cut") response.socket.end("HTTP/1.1 200 OK\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\n");
+      if (request.url === "/half") response.socket.end("HTTP/1.1 200 OK\r\nContent-Length: 9000\r\n\r\nhalf");
+    });
+    for (const path of ["/refused", "/gateway", "/onward", "/cut"]) await run(post(path));
+    await run(`fetch("/half", { method: "POST" }).then((r) => r.text()).catch(() => {})`);
+    await run(`stopper = new AbortController(); fetch("/slow", { method: "POST", signal: stopper.signal }); 0`);
+    await until(() => site.writes().length === 6);
+    await run("stopper.abort()");
+    await eventually(() => host.writes.map(({ outcome }) => outcome)).toEqual([500, 504, 504, "failed", "failed", "cancelled"]);
+    expect(gate.takeNews().join("\n")).toMatch(/Write w2 is in doubt.*504[\s\S]*did not wait for the answer/);
+  });
+
+  it("stops a repeat of a write in doubt, whatever its query or body, and lets other writes go", async () => {
+    const { run, host, site, gate } = await openAt({ "/pay": () => new Response("", { status: 502 }), "/cart": "ok" });
+    await run(post("/pay?n=1", "'a'"));
+    gate.takeNews();
+    expect([await run(post("/pay?n=2", "'b'")), await run(post("/cart"))]).toEqual(["failed", 200]);
+    expect(gate.takeNews()[0]).toMatch(/^Blocked POST .*\/pay: it repeats write w1.*write_id "w1"/);
+    host.policy.onDoubt = "warn";
+    expect(await run(post("/pay"))).toBe(502);
+    expect(gate.takeNews()[0]).toMatch(/^Warning: .* repeated write w1/);
+    expect(paths(site.writes())).toEqual(["/cart", "/pay", "/pay"]);
+  });
+
+  it("blocks a write that cannot be recorded", async () => {
+    const { run, host, site, gate } = await openAt({});
+    host.record = () => {
+      throw new Error("the log is full");
+    };
+    expect([await run(post("/pay")), site.writes()]).toEqual(["failed", []]);
+    expect(gate.takeNews()[0]).toContain("the log is full");
+  });
+
+  it("tells of 300 tracking calls and one order in a few lines", async () => {
+    const { run, host, site, gate } = await openAt({ "/order": "ok" });
+    await run(`Promise.all(Array.from({ length: 300 }, (_, n) => fetch("${site.otherUrl}/t/" + n, { method: "POST", mode: "no-cors" })))`);
+    await run(post("/order"));
+    expect(host.writes).toHaveLength(301);
+    expect(gate.takeNews()).toEqual([`Sent POST ${site.url}/order: 200.`, expect.stringContaining("other sites: 300")]);
+    expect(gate.takeNews()).toEqual([]);
+  });
+});
+
+describe("an approval rule", () => {
+  const policy = { rules: [{ url: "*/pay*", ignore_fields: ["csrf"] }] };
+  const shop = { "/pay": "paid" };
+
+  it("holds a form, leaves it as it was on a denial, and sends it once on an approval", async () => {
+    const form = "<form method=post action=/pay><input id=qty name=qty><input name=password value=hunter2></form>";
+    const { run, gate, site, host, approve } = await openAt({ ...shop, "/": form }, policy);
+    await run("qty.value = '2 mugs'; document.forms[0].submit()");
+    await until(() => gate.held);
+    expect(gate.held.request).toMatchObject({ method: "POST", url: `${site.url}/pay`, changed: [] });
+    expect(gate.held.request.fields[0]).toEqual({ name: "qty", value: "2 mugs" });
+    expect(JSON.stringify(gate.held)).not.toContain("hunter2");
+    await gate.deny();
+    expect([await run("qty.value"), host.writes]).toEqual(["2 mugs", []]);
+
+    await run("document.forms[0].submit()");
+    await until(() => gate.held);
+    approve();
+    expect([await gate.release(), await gate.release()]).toEqual([true, false]);
+    await eventually(() => host.writes).toMatchObject([{ grantId: "g0", outcome: 200 }]);
+    expect(site.writes().map(({ body }) => body)).toEqual(["qty=2+mugs&password=hunter2"]);
+  });
+
+  it("keeps the grant when the page gave up, for the same upload under a new boundary and token, and no other", async () => {
+    const { run, gate, site, host, approve } = await openAt(shop, policy);
+    const send = (csrf, price, text = "\\xff\\0") =>
+      run(`form = new FormData(); form.set("csrf", ${csrf}); form.set("price", ${price});
+        form.set("doc", new File(["${text}"], "a.bin")); stopper = new AbortController();
+        fetch("/pay?csrf=${csrf}", { method: "POST", body: form, signal: stopper.signal }); 0`);
+    await send(1, 10);
+    await until(() => gate.held);
+    await run("stopper.abort(); fetch('/').then(() => 0)");
+    approve();
+    expect([await gate.release(), host.granted.length]).toEqual([false, 1]);
+
+    for (const [price, text, name] of [[12, undefined, "price"], [10, "\\xfe\\0", "doc"]]) {
+      await send(2, price, text);
+      await until(() => gate.held);
+      expect(gate.held.request.changed.map((change) => change.name)).toEqual([name]);
+      await gate.deny();
+    }
+    await send(3, 10);
+    await until(() => site.writes().length === 1);
+    await send(3, 10);
+    await until(() => gate.held);
+    expect([site.writes().length, host.granted]).toEqual([1, []]);
+  });
+
+  it("holds one request at a time, none while nobody drives, and none of a person's", async () => {
+    const { run, gate, site, host } = await openAt(shop, policy);
+    await run(`${post("/pay", "'first'")}; 0`);
+    await until(() => gate.held);
+    expect([await run(post("/pay", "'second'")), gate.held.request.body]).toEqual(["failed", "first"]);
+    await gate.deny();
+    host.driving = "nobody";
+    expect([await run(post("/pay")), gate.held, site.writes()]).toEqual(["failed", undefined, []]);
+    expect(gate.takeNews().join()).toContain("it needs approval");
+    host.driving = "person";
+    expect([await run(post("/pay")), host.writes[0].by]).toEqual([200, "person"]);
+  });
+
+  it("guards a link when it names GET, also against an image", async () => {
+    const { run, gate, site } = await openAt({}, { rules: [{ url: "*/delete", method: "GET", ignore_fields: [] }] });
+    await run("new Image().src = '/delete'");
+    await until(() => gate.held);
+    expect(paths(site.requests)).not.toContain("/delete");
+  });
+
+  it("covers only the exact bytes of a body too large to inspect", async () => {
+    const { run, gate, site, approve } = await openAt(shop, policy);
+    const send = (csrf) => run(`${post("/pay", `JSON.stringify({ csrf: ${csrf}, pad: "x".repeat(${INSPECTED_BYTES}) })`)}; 0`);
+    await send(1);
+    await until(() => gate.held);
+    expect(gate.held.request.body).toMatch(/^\(body\)=\(\d+ bytes, too large/);
+    approve();
+    await gate.deny();
+    await send(2);
+    await until(() => gate.held);
+    await gate.deny();
+    await send(1);
+    await eventually(() => site.writes().map(({ body }) => body.slice(0, 9))).toEqual(['{"csrf":1']);
+  });
+
+  it.each(["the connection dies", "the browser is closed in order"])("lets nothing out when %s", async (ending) => {
+    const leaky = `<script>for (const type of ["pagehide", "unload", "visibilitychange"])
+      addEventListener(type, () => navigator.sendBeacon("/bye"), true)</script><body>`;
+    const { run, gate, site, connection, close } = await openAt({ "/": leaky }, policy);
+    await run(`fetch("/pay", { method: "POST", keepalive: true }); 0`);
+    await until(() => gate.held);
+    if (ending === "the connection dies") connection.dispose();
+    else await close();
+    // Another browser's whole visit gives a leak the time to arrive.
+    const next = await rig.open();
+    await eventually(async () => (await next.connection.send("Target.getBrowserContexts")).browserContextIds).toHaveLength(1);
+    await next.go(`${site.url}/after`);
+    expect(site.writes()).toEqual([]);
+  });
+});
+
+describe("the allow-list", () => {
+  const WAYS = {
+    redirect: () => `location = "/away"`,
+    script: (out) => `location = "${out}"`,
+    "meta refresh": (out) => `document.head.innerHTML = '<meta http-equiv=refresh content="0;url=${out}">'`,
+    popup: (out) => `open("${out}")`,
+    iframe: (out) => frame(`"${out}"`),
+    image: (out) => `new Image().src = "${out}"`,
+    style: (out) => `document.body.style.background = "url(${out})"`,
+    fetch: (out) => `fetch("${out}")`,
+    beacon: (out) => `navigator.sendBeacon("${out}")`,
+    "event source": (out) => `source = new EventSource("${out}"); source.onerror = () => source.close()`,
+    prefetch: (out) => `document.head.innerHTML = '<link rel=prefetch href="${out}">'`,
+    worker: () => `new Worker("/out.js")`,
+    "shared worker": () => `new SharedWorker("/out.js")`,
+    "service worker": () => `navigator.serviceWorker.register("/out.js")`,
+    WebSocket: (out) => `new WebSocket("${out.replace("http", "ws")}")`,
+    "WebSocket in a worker": () => `new Worker("/socket.js")`,
+  };
+
+  it("blocks every way out, so that not even a connection is made, and tells the model", async () => {
+    const outside = await rig.site({});
+    let connections = 0;
+    outside.server.on("connection", () => connections++);
+    const out = `${outside.otherUrl}/leak`;
+    const routes = {
+      "/away": () => Response.redirect(out),
+      "/out.js": script(`fetch("${out}")`),
+      "/socket.js": script(`new WebSocket("${out.replace("http", "ws")}")`),
+    };
+    const { browser, run, gate, site } = await openAt(routes, { allowedDomains: ["127.0.0.1"] });
+    const home = browser.tabs.active;
+    for (const [way, code] of Object.entries(WAYS)) {
+      await run(`${code(out)}; 0`, home);
+      await eventually(() => `${way}: ${gate.takeNews()}`).toContain(`localhost:${outside.port}: outside`);
+    }
+    const opened = new Promise((resolve) => site.server.once("upgrade", (_, socket) => resolve(socket.destroy())));
+    await run(`new WebSocket("${site.url.replace("http", "ws")}"); 0`, home);
+    await opened;
+    expect([connections, home.url, await run("typeof RTCPeerConnection", home)]).toEqual([0, `${site.url}/`, "undefined"]);
+  });
+
+  it("keeps pages from a private address unless that is allowed", async () => {
+    const { site, gate, browser } = await openAt({}, { allowPrivate: false });
+    expect([site.requests, browser.url]).toEqual([[], "about:blank"]);
+    expect(gate.takeNews()).toEqual([`Blocked a request to 127.0.0.1:${site.port}: a private address.`]);
+  });
+});
+
+describe("Chromium, as the gate's design and docs assume,", () => {
+  async function openBare(site) {
+    const connection = await rig.chromium.connect();
+    const paused = [];
+    connection.on("Fetch.requestPaused", ({ requestId, request }) => {
+      if (request.method === "POST") paused.push(requestId);
+      else connection.send("Fetch.continueRequest", { requestId }).catch(() => {});
+    });
+    await connection.send("Fetch.enable");
+    const { browserContextId } = await connection.send("Target.createBrowserContext");
+    await connection.send("Target.createTarget", { url: site.url, browserContextId });
+    async function dispose() {
+      const other = await rig.chromium.connect();
+      await other.send("Target.disposeBrowserContext", { browserContextId });
+      other.dispose();
+    }
+    return { connection, paused, dispose };
+  }
+
+  it("lets a held request go when its client dies, unless the context goes too", async () => {
+    const site = await rig.site({ "/": `<script>${post("/pay")}</script>` });
+    const { connection, paused, dispose } = await openBare(site);
+    await until(() => paused.length === 1);
+    connection.dispose();
+    await eventually(() => paths(site.writes())).toEqual(["/pay"]);
+    await dispose();
+  });
+
+  it("sends a POST again by itself, below the gate, when a kept-alive connection closes without a byte", async () => {
+    const { site, run, host } = await openAt({ "/pay": never });
+    site.server.on("request", (request) => request.url === "/pay" && request.on("end", () => request.socket.destroy()));
+    await run("fetch('/').then((reply) => reply.text())");
+    await run(post("/pay"));
+    await until(() => site.writes().length > 1);
+    expect(host.writes).toHaveLength(1);
+  });
+});
