@@ -76,6 +76,11 @@ export class Browser {
   async close(): Promise<void> {
     await within(2000, this.gate.close().catch(ignore));
     const disposal = this.connection.send("Target.disposeBrowserContext", { browserContextId: this.contextId });
+    // A tab that changes its document at this moment loses the order to close, and would live on without a gate.
+    const reminder = setInterval(() => {
+      for (const { id } of this.tabs.list()) this.connection.send("Target.closeTarget", { targetId: id }).catch(ignore);
+    }, 100);
     await within(3000, disposal.catch(ignore));
+    clearInterval(reminder);
   }
 }

@@ -50,7 +50,10 @@ describe("a browser from Browser Run", () => {
     source.socket.isSilent = true;
     const waiting = connection.send("Target.getTargets").catch(String);
     await vi.advanceTimersByTimeAsync(15_000);
-    expect([await reason(), await waiting]).toEqual(["the browser stopped answering", expect.stringContaining("closed")]);
+    expect([await reason(), await waiting]).toEqual([
+      "the browser stopped answering",
+      expect.stringContaining("closed"),
+    ]);
     expect(vi.getTimerCount()).toBe(0);
   });
 

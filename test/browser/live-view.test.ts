@@ -49,8 +49,15 @@ it("follows a popup and back, and shows a dialog", async () => {
     "/pop": `<button onclick="opener.said = prompt('Code?'); window.close()">Go</button>`,
   });
   await click(20, 18);
-  await eventually(() => last("tabs").tabs).toMatchObject([{ active: false }, { active: true, url: expect.stringContaining("/pop") }]);
-  await until(() => run("new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(() => drawn(!!document.querySelector('button')))))"));
+  await eventually(() => last("tabs").tabs).toMatchObject([
+    { active: false },
+    { active: true, url: expect.stringContaining("/pop") },
+  ]);
+  await until(() =>
+    run(
+      "new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(() => drawn(!!document.querySelector('button')))))",
+    ),
+  );
   await click(20, 18);
   await eventually(() => last("dialog").dialog).toEqual({ kind: "prompt", message: "Code?" });
   await view.input({ type: "dialog", accept: true, text: "42" });

@@ -65,7 +65,12 @@ export async function inspectRequest(
   const text = raw === undefined ? pairs.slice(query.length).join("\n") : redact(raw);
   return {
     grant: { method, address, fields },
-    request: { method, url: clip(shownUrl, BODY_CHARS), body: clip(text, BODY_CHARS), fields: shown.slice(query.length) },
+    request: {
+      method,
+      url: clip(shownUrl, BODY_CHARS),
+      body: clip(text, BODY_CHARS),
+      fields: shown.slice(query.length),
+    },
   };
 }
 

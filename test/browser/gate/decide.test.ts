@@ -81,7 +81,9 @@ describe("the gate's decision", () => {
   ])("with the mutation pay in doubt, answers %s with %s", async (query, action) => {
     const url = "https://shop.example/graphql";
     const request = await describeRequest("POST", url, JSON.stringify({ query, extensions: {} }));
-    expect(decide(request, given({ doubts: [{ id: "w", method: "POST", url, operation: "pay" }] })).action).toBe(action);
+    expect(decide(request, given({ doubts: [{ id: "w", method: "POST", url, operation: "pay" }] })).action).toBe(
+      action,
+    );
   });
 
   it.each([
@@ -95,7 +97,10 @@ describe("the gate's decision", () => {
   });
 
   it.each(["file:///a", "ftp://shop.example/a", "chrome://version"])("blocks %s", (url) => {
-    expect(decide({ method: "GET", url }, given({ allowPrivate: true }))).toEqual({ action: "block", reason: "scheme" });
+    expect(decide({ method: "GET", url }, given({ allowPrivate: true }))).toEqual({
+      action: "block",
+      reason: "scheme",
+    });
   });
 });
 
@@ -139,7 +144,9 @@ describe("reading GraphQL", () => {
     const noise = fc.string({ unit: fc.constantFrom(...'{}()"#\\ ', "mutation", "query") });
     fc.assert(
       fc.property(fc.array(name, { minLength: 1 }), name, noise, fc.boolean(), (fields, alias, text, mutates) => {
-        const body = fields.map((field) => `${alias}: ${field}(a: { b: ${JSON.stringify(text)} }) @skip(if: $x) { id }`);
+        const body = fields.map(
+          (field) => `${alias}: ${field}(a: { b: ${JSON.stringify(text)} }) @skip(if: $x) { id }`,
+        );
         const query = `#${text}\nquery A { a } ${mutates ? "mutation" : "query"} B($x: T = { y: 1 }) { ${body} }`;
         const expected = mutates ? { kind: "mutation", fields: [...new Set(fields)].sort() } : { kind: "query" };
         expect(readGraphql([{ query: "{ a }" }, { query }])).toEqual(expected);
@@ -147,27 +154,43 @@ describe("reading GraphQL", () => {
     );
   });
 
-  it.each([[{ query: "blue mugs" }], [{ query: "{ a }", buy: 1 }], [{ query: "{ a } }" }], [{ query: "" }], [[]], [null], [{ query: '"""'.repeat(60_001) }]])(
-    "does not take body %# for a query",
-    (body) => expect(readGraphql(body)).toBeUndefined(),
-  );
+  it.each([
+    [{ query: "blue mugs" }],
+    [{ query: "{ a }", buy: 1 }],
+    [{ query: "{ a } }" }],
+    [{ query: "" }],
+    [[]],
+    [null],
+    [{ query: '"""'.repeat(60_001) }],
+  ])("does not take body %# for a query", (body) => expect(readGraphql(body)).toBeUndefined());
 });
 
 describe("what an approval covers", () => {
   const URL = "https://shop.example/pay";
   const compare = async (was, now, type?, ignored = []) =>
-    listChanges((await describeRequest("POST", URL, was, type)).grant, (await describeRequest("POST", URL, now, type)).grant, ignored);
+    listChanges(
+      (await describeRequest("POST", URL, was, type)).grant,
+      (await describeRequest("POST", URL, now, type)).grant,
+      ignored,
+    );
 
   it("differs whenever two JSON bodies do, and only then", async () => {
     const value = fc.letrec((tie) => ({
-      any: fc.oneof({ maxDepth: 2 }, fc.constantFrom(1, "1", null, "null", "", true), tie("object"), fc.array(tie("any"), { maxLength: 2 })),
+      any: fc.oneof(
+        { maxDepth: 2 },
+        fc.constantFrom(1, "1", null, "null", "", true),
+        tie("object"),
+        fc.array(tie("any"), { maxLength: 2 }),
+      ),
       object: fc.dictionary(fc.constantFrom("a", "0"), tie("any")),
     })).object;
     const sort = (json) => JSON.stringify(json, ["0", "a"]);
     await fc.assert(
       fc.asyncProperty(value, value, async (one, other) => {
         expect(await compare(JSON.stringify(one), JSON.stringify(one, null, 2))).toEqual([]);
-        expect((await compare(JSON.stringify(one), JSON.stringify(other))).length === 0).toBe(sort(one) === sort(other));
+        expect((await compare(JSON.stringify(one), JSON.stringify(other))).length === 0).toBe(
+          sort(one) === sort(other),
+        );
       }),
     );
   });
@@ -187,7 +210,8 @@ describe("what an approval covers", () => {
   });
 
   it("never covers a second body that the browser does not show", async () => {
-    const inspect = () => inspectRequest({ method: "POST", url: URL }, readBody({ url: URL, headers: {}, hasPostData: true }), String);
+    const inspect = () =>
+      inspectRequest({ method: "POST", url: URL }, readBody({ url: URL, headers: {}, hasPostData: true }), String);
     expect(listChanges((await inspect()).grant, (await inspect()).grant, [])).toHaveLength(1);
   });
 
@@ -204,7 +228,9 @@ describe("a private address", () => {
   const judge = (host) => isPrivateHost(new URL(`http://${host}`).hostname);
   it.each(
     `localhost a.localhost. printer nas.local db.internal 127.1 0x7f000001 2130706433 0.0.0.0 10.1.2.3 172.31.0.1
-     192.168.0.1 169.254.0.1 100.64.0.1 [::] [::1] [::ffff:10.0.0.1] [::10.0.0.1] [fd00::1] [fe80::1] [64:ff9b::a00:1]`.split(/\s+/),
+     192.168.0.1 169.254.0.1 100.64.0.1 [::] [::1] [::ffff:10.0.0.1] [::10.0.0.1] [fd00::1] [fe80::1] [64:ff9b::a00:1]`.split(
+      /\s+/,
+    ),
   )("includes %s", (host) => expect(judge(host)).toBe(true));
   it.each(["shop.example", "localhost.example", "10.example", "172.32.0.1", "[2606:4700::1]"])("excludes %s", (host) =>
     expect(judge(host)).toBe(false),
@@ -224,7 +250,9 @@ describe("the cdp tool's guard", () => {
     ["Input.dispatchDragEvent", { data: { files: ["/a"] } }, "disk"],
     ["Page.navigate", { url: " view-source:file:///a" }, "only http"],
     ["Fetch.disable ", {}, "Domain.command"],
-  ])("refuses %s and says why", (method, params, reason) => expect(refuseCdp(method, params, "mine")).toContain(reason));
+  ])("refuses %s and says why", (method, params, reason) =>
+    expect(refuseCdp(method, params, "mine")).toContain(reason),
+  );
 
   it.each([
     ["Runtime.evaluate", { expression: "Fetch.disable" }],

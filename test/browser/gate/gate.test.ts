@@ -5,7 +5,8 @@ import { eventually, script, until, useChromium } from "./support.ts";
 
 const rig = useChromium();
 const paths = (requests) => requests.map(({ path, url }) => path ?? new URL(url).pathname).sort();
-const post = (path, body = "''") => `fetch("${path}", { method: "POST", body: ${body} }).then((r) => r.status, () => "failed")`;
+const post = (path, body = "''") =>
+  `fetch("${path}", { method: "POST", body: ${body} }).then((r) => r.status, () => "failed")`;
 const never = () => new Promise(() => {});
 
 async function openAt(routes, policy = {}, gate = makeGateHost(policy)) {
@@ -18,7 +19,8 @@ async function openAt(routes, policy = {}, gate = makeGateHost(policy)) {
 
 const submit = (path, target) => `document.body.appendChild(Object.assign(document.createElement("form"),
   { method: "post", action: "${path}", target: "${target}" })).submit()`;
-const frame = (url) => `document.body.appendChild(Object.assign(document.createElement("iframe"), { name: "f", src: ${url} }))`;
+const frame = (url) =>
+  `document.body.appendChild(Object.assign(document.createElement("iframe"), { name: "f", src: ${url} }))`;
 const SENDERS = {
   fetch: `fetch("/w/fetch", { method: "PUT" })`,
   keepalive: `fetch("/w/keepalive", { method: "POST", keepalive: true })`,
@@ -38,7 +40,9 @@ const SENDER_ROUTES = {
   "/send.js": script(`fetch("/w/" + location.search.slice(1), { method: "POST" })`),
   "/framed": `<script>fetch("/w/frame", { method: "POST" })</script>`,
   "/strict": () =>
-    new Response("<img src=/x>", { headers: { "content-type": "text/html", "content-security-policy": "img-src 'none'; report-uri /w/report" } }),
+    new Response("<img src=/x>", {
+      headers: { "content-type": "text/html", "content-security-policy": "img-src 'none'; report-uri /w/report" },
+    }),
 };
 
 describe("the gate", () => {
@@ -85,7 +89,8 @@ describe("the gate", () => {
       "/slow": never,
     });
     site.server.on("request", (request, response) => {
-      if (request.url === "/cut") response.socket.end("HTTP/1.1 200 OK\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\n");
+      if (request.url === "/cut")
+        response.socket.end("HTTP/1.1 200 OK\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\n");
       if (request.url === "/half") response.socket.end("HTTP/1.1 200 OK\r\nContent-Length: 9000\r\n\r\nhalf");
     });
     for (const path of ["/refused", "/gateway", "/onward", "/cut"]) await run(post(path));
@@ -93,7 +98,14 @@ describe("the gate", () => {
     await run(`stopper = new AbortController(); fetch("/slow", { method: "POST", signal: stopper.signal }); 0`);
     await until(() => site.writes().length === 6);
     await run("stopper.abort()");
-    await eventually(() => host.writes.map(({ outcome }) => outcome)).toEqual([500, 504, 504, "failed", "failed", "cancelled"]);
+    await eventually(() => host.writes.map(({ outcome }) => outcome)).toEqual([
+      500,
+      504,
+      504,
+      "failed",
+      "failed",
+      "cancelled",
+    ]);
     expect(gate.takeNews().join("\n")).toMatch(/Write w2 is in doubt.*504[\s\S]*did not wait for the answer/);
   });
 
@@ -120,7 +132,9 @@ describe("the gate", () => {
 
   it("tells of 300 tracking calls and one order in a few lines", async () => {
     const { run, host, site, gate } = await openAt({ "/order": "ok" });
-    await run(`Promise.all(Array.from({ length: 300 }, (_, n) => fetch("${site.otherUrl}/t/" + n, { method: "POST", mode: "no-cors" })))`);
+    await run(
+      `Promise.all(Array.from({ length: 300 }, (_, n) => fetch("${site.otherUrl}/t/" + n, { method: "POST", mode: "no-cors" })))`,
+    );
     await run(post("/order"));
     expect(host.writes).toHaveLength(301);
     expect(gate.takeNews()).toEqual([`Sent POST ${site.url}/order: 200.`, expect.stringContaining("other sites: 300")]);
@@ -163,7 +177,10 @@ describe("an approval rule", () => {
     approve();
     expect([await gate.release(), host.granted.length]).toEqual([false, 1]);
 
-    for (const [price, text, name] of [[12, undefined, "price"], [10, "\\xfe\\0", "doc"]]) {
+    for (const [price, text, name] of [
+      [12, undefined, "price"],
+      [10, "\\xfe\\0", "doc"],
+    ]) {
       await send(2, price, text);
       await until(() => gate.held);
       expect(gate.held.request.changed.map((change) => change.name)).toEqual([name]);
@@ -198,7 +215,8 @@ describe("an approval rule", () => {
 
   it("covers only the exact bytes of a body too large to inspect", async () => {
     const { run, gate, site, approve } = await openAt(shop, policy);
-    const send = (csrf) => run(`${post("/pay", `JSON.stringify({ csrf: ${csrf}, pad: "x".repeat(${INSPECTED_BYTES}) })`)}; 0`);
+    const send = (csrf) =>
+      run(`${post("/pay", `JSON.stringify({ csrf: ${csrf}, pad: "x".repeat(${INSPECTED_BYTES}) })`)}; 0`);
     await send(1);
     await until(() => gate.held);
     expect(gate.held.request.body).toMatch(/^\(body\)=\(\d+ bytes, too large/);
@@ -221,10 +239,23 @@ describe("an approval rule", () => {
     else await close();
     // Another browser's whole visit gives a leak the time to arrive.
     const next = await rig.open();
-    await eventually(async () => (await next.connection.send("Target.getBrowserContexts")).browserContextIds).toHaveLength(1);
+    await eventually(
+      async () => (await next.connection.send("Target.getBrowserContexts")).browserContextIds,
+    ).toHaveLength(1);
     await next.go(`${site.url}/after`);
     expect(site.writes()).toEqual([]);
   });
+});
+
+it("leaves no tab alive when the browser is closed just as a page arrives", async () => {
+  const { run, host, close } = await openAt({ "/pay": "paid" });
+  const closed = new Promise((resolve) => {
+    host.settle = () => setImmediate(() => resolve(close()));
+  });
+  await run(submit("/pay", "_self"));
+  await closed;
+  const { connection } = await rig.open();
+  expect((await connection.send("Target.getBrowserContexts")).browserContextIds).toHaveLength(1);
 });
 
 describe("the allow-list", () => {
@@ -266,7 +297,11 @@ describe("the allow-list", () => {
     const opened = new Promise((resolve) => site.server.once("upgrade", (_, socket) => resolve(socket.destroy())));
     await run(`new WebSocket("${site.url.replace("http", "ws")}"); 0`, home);
     await opened;
-    expect([connections, home.url, await run("typeof RTCPeerConnection", home)]).toEqual([0, `${site.url}/`, "undefined"]);
+    expect([connections, home.url, await run("typeof RTCPeerConnection", home)]).toEqual([
+      0,
+      `${site.url}/`,
+      "undefined",
+    ]);
   });
 
   it("keeps pages from a private address unless that is allowed", async () => {
