@@ -2,10 +2,14 @@ import { Hono } from "hono";
 import { routePath } from "hono/route";
 import { configOf, slotsOf } from "../durable/env.ts";
 import { ERROR_STATUS, Refusal } from "../protocol/errors.ts";
+import { consolePages } from "./console.ts";
 import { type App, requireKey } from "./context.ts";
 import { doctor } from "./doctor.ts";
 import { files } from "./files.ts";
 import { links } from "./links.ts";
+import { serveMcp } from "./mcp.ts";
+import { openapi } from "./openapi.ts";
+import { person } from "./person.ts";
 import { profiles } from "./profiles.ts";
 import { sessions } from "./sessions.ts";
 import { tasks } from "./tasks.ts";
@@ -30,6 +34,9 @@ app.use(async (c, next) => {
 
 app.get("/healthz", (c) => c.json({ ok: true }));
 app.route("/", links);
+app.route("/", person);
+app.route("/", consolePages);
+app.route("/", openapi);
 
 app.use("/v1/*", requireKey);
 app.use("/tasks/*", requireKey);
@@ -39,6 +46,7 @@ app.route("/v1/files", files);
 app.route("/v1/profiles", profiles);
 app.route("/v1/doctor", doctor);
 app.route("/tasks", tasks);
+app.route("/", serveMcp(app));
 
 app.notFound((c) => {
   const message = `No route takes ${c.req.method} at this path. /openapi.json lists them all.`;

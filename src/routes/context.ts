@@ -39,7 +39,10 @@ export async function readJson<Schema extends z.ZodType>(
   schema: Schema,
   maxBytes: number = LIMITS.body_bytes,
 ): Promise<z.output<Schema>> {
-  const text = await readText(c, maxBytes);
+  return parseJson(await readText(c, maxBytes), schema);
+}
+
+export function parseJson<Schema extends z.ZodType>(text: string, schema: Schema): z.output<Schema> {
   let value: unknown;
   try {
     value = JSON.parse(text.trim() || "{}");
@@ -52,7 +55,7 @@ export async function readJson<Schema extends z.ZodType>(
   return parseOrRefuse(schema, value);
 }
 
-async function readText(c: Context<App>, maxBytes: number): Promise<string> {
+export async function readText(c: Context<App>, maxBytes: number): Promise<string> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;
   for await (const chunk of c.req.raw.body ?? []) {

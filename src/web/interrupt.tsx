@@ -152,7 +152,7 @@ function FieldControl({ field, attempt, focused }: { field: Field; attempt?: Att
   );
   const message = problem && (
     <p class="problem" id={`problem-${name}`}>
-      {problem}
+      This {problem}.
     </p>
   );
   if (type === "boolean" || type === "choice") {

@@ -7,9 +7,8 @@ const FILLER = " ";
 /** The code of every key that an input method or a phone's keyboard handles itself. */
 const COMPOSING = 229;
 
-/** The remote browser runs on Linux, where Control does what Command does on a Mac. */
 export function readModifiers({ altKey, ctrlKey, metaKey, shiftKey }: KeyboardEvent | MouseEvent): number {
-  return (altKey ? 1 : 0) | (ctrlKey || metaKey ? 2 : 0) | (shiftKey ? 8 : 0);
+  return (altKey ? 1 : 0) | (ctrlKey ? 2 : 0) | (metaKey ? 4 : 0) | (shiftKey ? 8 : 0);
 }
 
 /** Sends plain keys as keys, and whatever is composed or pasted in `field` as text. */
