@@ -1,8 +1,20 @@
 import type { ToolResult } from "../agent/index.ts";
 import type { FileInfo } from "../protocol/session.ts";
 import { type Connection, ignore, within } from "./cdp.ts";
+import { Downloads } from "./downloads.ts";
+import type { Frame } from "./frame.ts";
 import { Gate, type GateHost } from "./gate/gate.ts";
+import { type Action, settle } from "./settle.ts";
+import type { Tab } from "./tab.ts";
 import { Tabs, type Viewport } from "./tabs.ts";
+import { NO_CHANGE, View } from "./view.ts";
+
+const TIMEOUTS = {
+  /** For a page to answer a question, after which its script is stopped. */
+  pageMs: 8000,
+  /** For a site to answer a navigation, and for the model's own JavaScript. */
+  loadMs: 30_000,
+};
 
 export interface FileStore {
   /** The session's input files and downloads. */
@@ -20,6 +32,7 @@ export interface BrowserOptions {
   refs?: { next: number };
   /** Replaces each `{{secret:NAME}}`, or throws a message for the model. */
   revealSecrets(text: string, hostname: string): string;
+  timeouts?: Partial<typeof TIMEOUTS>;
 }
 
 /** One session's browser context, and all that the tools share. */
@@ -29,6 +42,10 @@ export class Browser {
   readonly gate: Gate;
   readonly contextId: string;
   readonly tabs: Tabs;
+  readonly view: View;
+  readonly downloads: Downloads;
+  readonly timeouts: typeof TIMEOUTS;
+  #action: Action | undefined;
 
   static async open(connection: Connection, options: BrowserOptions): Promise<Browser> {
     const gate = await Gate.open(connection, options.gate);
@@ -51,11 +68,17 @@ export class Browser {
     this.options = options;
     this.gate = gate;
     this.contextId = contextId;
+    this.timeouts = { ...TIMEOUTS, ...options.timeouts };
     this.tabs = new Tabs(connection, {
       contextId,
       viewport: options.viewport,
       prepare: (cdp, type) => gate.prepare(cdp, type),
+      pageTimeoutMs: this.timeouts.pageMs,
+      isHeld: () => gate.held !== undefined,
     });
+    gate.onHold(() => this.tabs.changes.emit());
+    this.view = new View(this);
+    this.downloads = new Downloads(this);
   }
 
   get url(): string | null {
@@ -69,8 +92,47 @@ export class Browser {
     return shot?.data;
   }
 
+  /** The active tab. If the page has closed the last one, a blank one takes its place. */
+  async currentTab(): Promise<Tab> {
+    return this.tabs.active ?? this.tabs.open();
+  }
+
+  get isActing(): boolean {
+    return this.#action !== undefined;
+  }
+
+  /** Comes just before an input: what the page starts from now on is waited for as its effect. */
+  beginAction(frame: Frame, expectsChange = true): void {
+    this.#action = { startedAt: this.#action?.startedAt ?? Date.now(), expectsChange };
+    frame.stirredAt = Date.now();
+    frame.tab.chooser = undefined;
+    frame.tab.traffic.noteInput();
+  }
+
+  /** Waits for the effects of the present action, or without one, for all that is in flight. Gives notes on the rest. */
+  async settle(): Promise<string[]> {
+    const action = this.#action ?? { startedAt: Date.now(), expectsChange: false };
+    if (!this.#action) this.tabs.active?.traffic.renew();
+    this.#action = undefined;
+    try {
+      return await settle(this, action);
+    } finally {
+      for (const tab of this.tabs.list()) tab.traffic.endAction();
+    }
+  }
+
+  /** Waits for the page to settle, and says what changed. */
   async report(headline: string): Promise<ToolResult> {
-    return { text: [headline, ...this.tabs.takeNews(), ...this.gate.takeNews()].join("\n") };
+    return this.describe([headline, ...(await this.settle())]);
+  }
+
+  /** Says what changed, without waiting. If `quiet`, it does not remark that nothing did. */
+  async describe(notes: string[], manner?: "quiet"): Promise<ToolResult> {
+    const isSaid = (line: string) => line === "" || notes.includes(line) || (manner === "quiet" && line === NO_CHANGE);
+    const page = (await this.view.look("changes")).filter((line) => !isSaid(line));
+    const chooser = this.tabs.active?.chooser ? ["That opens a file chooser. Use upload with the same ref."] : [];
+    if (this.tabs.active) this.tabs.active.chooser = undefined;
+    return this.view.compose([...notes, ...chooser], page);
   }
 
   async close(): Promise<void> {

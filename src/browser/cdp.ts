@@ -23,7 +23,10 @@ export function sleep(ms: number): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, ms));
 }
 
-/** Cuts text whose length a page chooses. */
+/** Cuts text whose length a page chooses. Where it can, it cuts between words: half a secret would escape redaction. */
 export function clip(text: string, chars: number): string {
-  return text.length > chars ? `${text.slice(0, chars).toWellFormed()}…` : text;
+  if (text.length <= chars) return text;
+  const piece = text.slice(0, chars + 1);
+  const gap = Math.max(...[..." \n/?&="].map((mark) => piece.lastIndexOf(mark)));
+  return `${piece.slice(0, gap > 0 && gap > chars - 200 ? gap : chars).toWellFormed()}…`;
 }

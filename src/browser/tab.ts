@@ -1,4 +1,5 @@
 import { type Cdp, clip, ignore } from "./cdp.ts";
+import type { Changes } from "./changes.ts";
 import { Frame } from "./frame.ts";
 import { Traffic } from "./traffic.ts";
 
@@ -15,18 +16,39 @@ interface Navigation {
   requestId?: string;
 }
 
+/** What all tabs of a browser share. */
+export interface Surroundings {
+  changes: Changes;
+  /** How long a page may take to answer before its script is stopped. */
+  pageTimeoutMs: number;
+  /** Whether the gate holds a request, on which the page may be blocked. */
+  isHeld(): boolean;
+}
+
+interface FrameTree {
+  frame: { id: string; parentId?: string; url: string };
+  childFrames?: FrameTree[];
+}
+
 const MAX_URL_CHARS = 8192;
 
 /** What CDP's events say about one tab. It never asks the page anything, so it is right even when the page hangs. */
 export class Tab {
   readonly id: string;
+  /** What the model knows it by. */
+  number = 0;
   readonly cdp: Cdp;
+  readonly surroundings: Surroundings;
   readonly main: Frame;
   readonly frames = new Map<string, Frame>();
   readonly traffic: Traffic;
   openerId: string | undefined;
   title = "";
   dialog: Dialog | undefined;
+  /** Counts its navigations, those within a document too. */
+  moves = 0;
+  /** Addresses whose pages were the answer to a form. */
+  readonly postedUrls = new Set<string>();
   crashed = false;
   closed = false;
   /** A navigation that has begun and not yet replaced the page. Meanwhile Chrome holds back all questions to the page. */
@@ -42,7 +64,9 @@ export class Tab {
   readonly #changed: () => void;
   #nextStatus: number | string | undefined;
 
-  constructor(id: string, cdp: Cdp, changed: () => void) {
+  constructor(id: string, cdp: Cdp, surroundings: Surroundings) {
+    const changed = () => surroundings.changes.emit();
+    this.surroundings = surroundings;
     this.id = id;
     this.cdp = cdp;
     this.#changed = changed;
@@ -85,7 +109,7 @@ export class Tab {
   }
 
   ensureFrame(id: string, cdp: Cdp, parentId?: string): Frame {
-    const frame = this.frames.get(id) ?? new Frame(id, cdp);
+    const frame = this.frames.get(id) ?? new Frame(id, cdp, this);
     frame.parentId ??= parentId;
     this.frames.set(id, frame);
     return frame;
@@ -109,6 +133,7 @@ export class Tab {
       const frame = this.frames.get(frameId);
       if (frame) frame.url = url.slice(0, MAX_URL_CHARS);
       if (frame === this.main) this.expectedUntil = 0;
+      if (frame === this.main) this.moves++;
       this.#changed();
     });
     cdp.on("Page.frameRequestedNavigation", ({ url }) => {
@@ -147,11 +172,20 @@ export class Tab {
     this.traffic.startDocument();
     this.status = this.#nextStatus;
     this.#nextStatus = undefined;
+    if (this.navigation?.method === "POST" && this.postedUrls.size < 1000) this.postedUrls.add(this.navigation.url);
+    this.moves++;
     this.navigation = undefined;
     this.chooser = undefined;
     this.crashed = false;
     this.parsing = !isFromCache;
+    if (isFromCache) this.cdp.send("Page.getFrameTree").then(({ frameTree }) => this.#addFrames(frameTree), ignore);
     this.expectedUntil = 0;
+  }
+
+  /** A page that comes back from the cache announces none of its frames. */
+  #addFrames({ frame, childFrames = [] }: FrameTree): void {
+    if (!this.frames.has(frame.id)) this.ensureFrame(frame.id, this.cdp, frame.parentId).url = frame.url;
+    for (const child of childFrames) this.#addFrames(child);
   }
 
   #watchNavigation(): void {

@@ -1,14 +1,16 @@
 import type { Protocol } from "devtools-protocol";
+import { bundle } from "#bundles";
 import { type Cdp, type Connection, clip, ignore } from "./cdp.ts";
 import { Changes } from "./changes.ts";
-import { Tab } from "./tab.ts";
+import { WORLD } from "./frame.ts";
+import { type Surroundings, Tab } from "./tab.ts";
 
 export interface Viewport {
   width: number;
   height: number;
 }
 
-interface Options {
+interface Options extends Omit<Surroundings, "changes"> {
   contextId: string;
   viewport: Viewport;
   /** Sends its commands at once, to a target that has not yet run. */
@@ -22,7 +24,7 @@ export interface Target {
   cdp: Cdp;
 }
 
-type TargetInfo = Pick<Protocol.Target.TargetInfo, "targetId" | "type" | "url" | "openerId">;
+type TargetInfo = Pick<Protocol.Target.TargetInfo, "targetId" | "type" | "url" | "openerId" | "parentFrameId">;
 
 const AUTO_ATTACH = { autoAttach: true, waitForDebuggerOnStart: true, flatten: true };
 const MAX_TABS = 30;
@@ -40,6 +42,7 @@ export class Tabs {
   /** The tabs in the order in which they last had the focus. */
   #focused: Tab[] = [];
   #news: string[] = [];
+  #opened = 0;
 
   constructor(connection: Connection, options: Options) {
     this.#connection = connection;
@@ -166,16 +169,19 @@ export class Tabs {
       return;
     }
     this.#targets.set(cdp.id(), { id, type, url: clip(url, 500), cdp });
-    const tab = type === "page" ? new Tab(id, cdp, () => this.changes.emit()) : parentTab;
+    const tab = type === "page" ? new Tab(id, cdp, { ...this.#options, changes: this.changes }) : parentTab;
     if (type === "iframe" && tab) {
-      tab.ensureFrame(id, cdp).startDocument(cdp, url);
+      tab.ensureFrame(id, cdp, info.parentFrameId).startDocument(cdp, url);
       tab.watchFrames(cdp);
     }
     this.#watchTargets(cdp, tab);
     const ready = this.#prepare(cdp, type);
     if (type !== "page" || !tab) return;
     this.#ready.set(tab, ready);
+    tab.number = ++this.#opened;
     tab.openerId = info.openerId;
+    // A dialog also blocks the other tabs of its process, so it has to be answered first.
+    cdp.on("Page.javascriptDialogOpening", () => this.#focus(tab));
     // A popup is blank until the navigation that it was opened for begins.
     if (info.openerId) tab.expectedUntil = Date.now() + 500;
     if (this.active) this.active.expectedUntil = 0;
@@ -186,10 +192,12 @@ export class Tabs {
   /** A target that is waiting may answer nothing until it runs, so all commands go out together, in order. */
   #prepare(cdp: Cdp, type: string): Promise<unknown> {
     const commands: Promise<unknown>[] = [];
+    const script = (name: `${string}.js`) => ({ source: bundle(name), runImmediately: true });
     if (type === "page" || type === "iframe") {
       commands.push(
         cdp.send("Page.enable"),
-        cdp.send("Network.enable", { maxPostDataSize: 1 }),
+        cdp.send("Page.addScriptToEvaluateOnNewDocument", { ...script("world.js"), worldName: WORLD }),
+        cdp.send("Page.addScriptToEvaluateOnNewDocument", script("hooks.js")),
         cdp.send("Page.setInterceptFileChooserDialog", { enabled: true }),
       );
     }

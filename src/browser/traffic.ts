@@ -6,7 +6,8 @@ interface Flight {
   loaderId: string;
   method: string;
   url: string;
-  startedAt: number;
+  /** How long it is worth waiting for, when the model asks to wait or a held request is let go. */
+  patience: number;
   /** Until when an action waits for it. */
   awaitedUntil: number;
 }
@@ -25,9 +26,16 @@ const WRITE_PATIENCE_MS = 10_000;
 const BODY_PATIENCE_MS = 1500;
 /** A request this soon after the input is taken for its effect, even where the page polls the same address. */
 const PROMPT_MS = 100;
+/** Requests that begin later than this are no longer waited for: other sites' are mostly advertisements. */
+const LATE_MS = { ownSite: 5000, otherSite: 1200 };
 const POLL_PATIENCE_MS = 500;
+const SOCKET_PATIENCE_MS = 800;
 const REPEATS_OF_A_POLL = 3;
 const MAX_TRACKED = 500;
+
+function siteOf(url: string): string | undefined {
+  return URL.parse(url)?.hostname.split(".").slice(-2).join(".");
+}
 
 /** A tab's requests in flight, and which of them an action should wait for. Polls and streams never end. */
 export class Traffic {
@@ -36,38 +44,47 @@ export class Traffic {
   readonly #polled = new Set<string>();
   readonly #repeats = new Map<string, number>();
   readonly #onChange: () => void;
-  #inputAt: number | undefined;
+  /** A new tab is itself the effect of an action. */
+  #inputAt: number | undefined = Date.now();
 
   constructor(onChange: () => void) {
     this.#onChange = onChange;
   }
 
   watch(cdp: Cdp): void {
-    cdp.on("Network.requestWillBeSent", ({ requestId, request, type = "", frameId, loaderId }) => {
+    cdp.on("Network.requestWillBeSent", ({ requestId, request, type = "", frameId, loaderId, documentURL }) => {
       // A worker's script has no loader, and its end is reported to the worker.
       if (!(type in PATIENCE_MS) || !loaderId || !request.url.startsWith("http")) return;
       if (this.#flights.size >= MAX_TRACKED) this.#flights.delete(this.#flights.keys().next().value ?? "");
       const { method } = request;
       const url = request.url.slice(0, 500);
-      const startedAt = Date.now();
-      const awaitedUntil = startedAt + this.#choosePatience(type, method, url);
-      this.#flights.set(requestId, { cdp, frameId, loaderId, method, url, startedAt, awaitedUntil });
+      const patience = this.#choosePatience(type, method, url);
+      const lateMs = LATE_MS[siteOf(url) === siteOf(documentURL) ? "ownSite" : "otherSite"];
+      const awaitedUntil = Date.now() - (this.#inputAt ?? 0) < lateMs ? Date.now() + patience : 0;
+      this.#flights.set(requestId, { cdp, frameId, loaderId, method, url, patience, awaitedUntil });
     });
     cdp.on("Network.responseReceived", ({ requestId, response }) => {
       const flight = this.#flights.get(requestId);
       if (!flight) return;
-      const patience = response.mimeType === "text/event-stream" ? POLL_PATIENCE_MS : BODY_PATIENCE_MS;
-      flight.awaitedUntil = Math.min(flight.awaitedUntil, Date.now() + patience);
+      flight.patience = response.mimeType === "text/event-stream" ? POLL_PATIENCE_MS : BODY_PATIENCE_MS;
+      flight.awaitedUntil = Math.min(flight.awaitedUntil, Date.now() + flight.patience);
       this.#onChange();
     });
     const end = ({ requestId }: { requestId: string }) => this.#flights.delete(requestId) && this.#onChange();
     cdp.on("Network.loadingFinished", end);
     cdp.on("Network.loadingFailed", end);
+    // A message sent just after the input usually gets a reply.
+    cdp.on("Network.webSocketFrameSent", ({ requestId }) => {
+      if (Date.now() - (this.#inputAt ?? 0) > PROMPT_MS) return;
+      const flight = { cdp, frameId: undefined, loaderId: "", method: "GET", url: "", patience: 0 };
+      this.#flights.set(requestId, { ...flight, awaitedUntil: Date.now() + SOCKET_PATIENCE_MS });
+    });
+    cdp.on("Network.webSocketFrameReceived", end);
   }
 
   #choosePatience(type: string, method: string, url: string): number {
     const patience = PATIENCE_MS[type] ?? 0;
-    if (type !== "XHR" && type !== "Fetch") return this.#inputAt === undefined ? 0 : patience;
+    if (type !== "XHR" && type !== "Fetch") return patience;
     // Long numbers are clocks and cache busters, which a poll changes each time.
     const address = `${method} ${url.replace(/\d*\.?\d{9,}/g, "")}`;
     const repeats = (this.#repeats.get(address) ?? 0) + 1;
@@ -76,7 +93,7 @@ export class Traffic {
     const isPoll = this.#inputAt === undefined || (!isPrompt && repeats >= REPEATS_OF_A_POLL);
     if (isPoll && this.#polled.size < MAX_TRACKED) this.#polled.add(address);
     if (!this.#polled.has(address)) return method === "GET" ? patience : WRITE_PATIENCE_MS;
-    if (!isPrompt || repeats > 1) return 0;
+    if (!isPrompt || repeats > 1) return this.#inputAt === undefined && method !== "GET" ? patience : 0;
     return method === "GET" ? POLL_PATIENCE_MS : patience;
   }
 
@@ -84,6 +101,12 @@ export class Traffic {
   noteInput(): void {
     this.#inputAt = Date.now();
     this.#repeats.clear();
+  }
+
+  /** Waits anew for the requests that an earlier action left in flight. */
+  renew(): void {
+    this.noteInput();
+    for (const flight of this.#flights.values()) flight.awaitedUntil = Date.now() + flight.patience;
   }
 
   endAction(): void {
@@ -100,7 +123,7 @@ export class Traffic {
   /** The requests of the present action that outlasted its patience. */
   listOverdue(): string[] {
     return [...this.#flights.values()]
-      .filter(({ awaitedUntil, startedAt }) => awaitedUntil - startedAt > POLL_PATIENCE_MS)
+      .filter(({ awaitedUntil, patience }) => awaitedUntil > 0 && patience > POLL_PATIENCE_MS)
       .map(({ method, url }) => `${method} ${url}`);
   }
 
@@ -110,6 +133,7 @@ export class Traffic {
   }
 
   startDocument(): void {
+    if (this.#inputAt !== undefined) this.#inputAt = Date.now() - PROMPT_MS;
     this.#polled.clear();
     this.#repeats.clear();
   }

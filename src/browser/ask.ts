@@ -1,0 +1,142 @@
+// Questions to the code inside a frame. None of them can hang: each ends with an answer or with the reason for none.
+import { ignore } from "./cdp.ts";
+import type { Frame } from "./frame.ts";
+import type { PageApi } from "./page-api.ts";
+import type { Tab } from "./tab.ts";
+
+const BLOCKS = {
+  closed: "The tab has closed.",
+  crashed: "The tab has crashed. Use navigate to load a page again.",
+  dialog: "A dialog is open and blocks the page. Answer it with the dialog tool.",
+  held: "A request of the page is held for approval.",
+  navigating: "The tab is loading another page. Use wait, or navigate elsewhere.",
+  replaced: "The page changed meanwhile. Use read_page.",
+  stopped: "The page did not respond, so the script that it was running was stopped. It may need a reload.",
+  hung: "The page does not respond. Use navigate to reload it or to leave it.",
+};
+
+/** The page cannot be asked at present. After an input, that is often the input's effect. */
+export class Blocked extends Error {
+  readonly reason: keyof typeof BLOCKS;
+
+  constructor(reason: keyof typeof BLOCKS) {
+    super(BLOCKS[reason]);
+    this.reason = reason;
+  }
+
+  get isHang(): boolean {
+    return this.reason === "stopped" || this.reason === "hung";
+  }
+}
+
+export function findBlock(tab: Tab): Blocked["reason"] | undefined {
+  if (tab.closed) return "closed";
+  if (tab.dialog) return "dialog";
+  if (tab.surroundings.isHeld()) return "held";
+  if (tab.navigating) return "navigating";
+  return tab.crashed ? "crashed" : undefined;
+}
+
+/** For the steps after an input, where a blocked page is no failure. */
+export function unlessBlocked(error: unknown): undefined {
+  if (!(error instanceof Blocked) || error.isHang) throw error;
+  return undefined;
+}
+
+const CONTEXT_GONE = /context|navigated or closed|Target closed|Session closed|No frame|Session with given id/i;
+
+/** Runs a command that needs the page's thread, unless or until the page is blocked. */
+export async function whileFree<T>(frame: Frame, start: () => Promise<T>, timeoutMs?: number): Promise<T> {
+  const { tab } = frame;
+  const { changes, pageTimeoutMs } = tab.surroundings;
+  const before = findBlock(tab);
+  if (before) throw new Blocked(before);
+  let outcome: { value: T } | { error: unknown } | undefined;
+  const work = start().then(
+    (value) => (outcome = { value }),
+    (error) => (outcome = { error }),
+  );
+  await changes.until(() => findBlock(tab) !== undefined, timeoutMs ?? pageTimeoutMs, work);
+  if (outcome && "value" in outcome) return outcome.value;
+  const block = findBlock(tab);
+  if (block) throw new Blocked(block);
+  if (outcome) throw CONTEXT_GONE.test(String(outcome.error)) ? new Blocked("replaced") : outcome.error;
+  throw new Blocked((await stopScript(frame)) ? "stopped" : "hung");
+}
+
+/** Whether the page answers again afterwards. */
+async function stopScript({ cdp }: Frame): Promise<boolean> {
+  cdp.send("Runtime.terminateExecution", undefined, { timeout: 2000 }).catch(ignore);
+  // Where no script was running, this one takes the termination in place of the page's next.
+  const answer = await cdp.send("Runtime.evaluate", { expression: "0" }, { timeout: 2000 }).catch(String);
+  return typeof answer !== "string" || answer.includes("terminated");
+}
+
+type Name = keyof PageApi;
+type Answer<N extends Name> = Awaited<ReturnType<PageApi[N]>>;
+
+async function evaluate(frame: Frame, name: Name, args: unknown[], options: object) {
+  const list = args.map((arg) => JSON.stringify(arg) ?? "undefined").join();
+  const { result, exceptionDetails } = await frame.cdp.send("Runtime.evaluate", {
+    expression: `belay.${name}(${list})`,
+    contextId: await frame.world(),
+    awaitPromise: true,
+    ...options,
+  });
+  if (!exceptionDetails) return result;
+  const message = exceptionDetails.exception?.description?.split("\n")[0] ?? exceptionDetails.text;
+  throw new Error(message.replace(/^Error: /, ""));
+}
+
+const FRAME_TIMEOUT_MS = 3000;
+
+export async function ask<N extends Name>(frame: Frame, name: N, ...args: Parameters<PageApi[N]>): Promise<Answer<N>> {
+  // An advertisement that hangs should not cost as much time as the page itself may.
+  const isAside = frame.parentId !== undefined && (name === "rest" || name === "readViewport");
+  const timeoutMs = Math.min(frame.tab.surroundings.pageTimeoutMs, isAside ? FRAME_TIMEOUT_MS : Number.MAX_VALUE);
+  return (await whileFree(frame, () => evaluate(frame, name, args, { returnByValue: true }), timeoutMs)).value;
+}
+
+/** The id of the object that `name` returns, for CDP commands that take one. */
+export async function askForObject(frame: Frame, name: Name, ...args: unknown[]): Promise<string | undefined> {
+  return (await whileFree(frame, () => evaluate(frame, name, args, {}))).objectId;
+}
+
+/** Makes a node that CDP names known to the code in its frame, and gives its id there. */
+export function registerNode(frame: Frame, backendNodeId: number): Promise<number> {
+  return whileFree(frame, async () => {
+    const executionContextId = await frame.world();
+    const { object } = await frame.cdp.send("DOM.resolveNode", { backendNodeId, executionContextId });
+    const { objectId = "" } = object;
+    const functionDeclaration = "function () { return belay.register(this); }";
+    const { result } = await frame.cdp.send("Runtime.callFunctionOn", { objectId, functionDeclaration });
+    frame.cdp.send("Runtime.releaseObject", { objectId }).catch(ignore);
+    return result.value;
+  });
+}
+
+/** The id of the element that holds a frame, within its parent. */
+export async function findOwner(frame: Frame): Promise<number | undefined> {
+  const { parent } = frame;
+  if (!parent || frame.ownerId !== undefined) return frame.ownerId;
+  const owner = await whileFree(parent, () =>
+    parent.cdp.send("DOM.getFrameOwner", { frameId: frame.id }).catch(ignore),
+  );
+  frame.ownerId = owner && (await registerNode(parent, owner.backendNodeId));
+  return frame.ownerId;
+}
+
+interface Serialised {
+  value?: { shadowRoot?: { value?: { backendNodeId?: number; mode?: string } } | null };
+}
+
+/** Shows the code in a frame the closed shadow roots that it suspects. True if there were any. */
+export async function revealClosedRoots(frame: Frame): Promise<boolean> {
+  const options = { objectGroup: "suspects", serializationOptions: { serialization: "deep", maxDepth: 2 } };
+  const { deepSerializedValue } = await whileFree(frame, () => evaluate(frame, "takeSuspects", [], options));
+  frame.cdp.send("Runtime.releaseObjectGroup", { objectGroup: "suspects" }).catch(ignore);
+  const hosts: Serialised[] = deepSerializedValue?.value ?? [];
+  const roots = hosts.flatMap(({ value }) => value?.shadowRoot?.value?.backendNodeId ?? []);
+  await Promise.all(roots.map((backendNodeId) => registerNode(frame, backendNodeId)));
+  return roots.length > 0;
+}

@@ -1,0 +1,193 @@
+// Finds where a press hits an element, and makes sure at the moment of the press that it hits no other.
+import type { Obstacle, PageApi, Point } from "../page-api.ts";
+import { elementOf, GONE, nodeOf } from "./nodes.ts";
+import { nextFrame, watchChanges } from "./rest.ts";
+import { CONTROL_ROLES, hintOf, identify, statedRoleOf } from "./roles.ts";
+import { isDisabled } from "./states.ts";
+import { readText } from "./text.ts";
+import { boxOf, elementAt, findFocus, isInert, isShown, isWithin, lineageOf } from "./tree.ts";
+
+const SPOTS = [0.5, 0.15, 0.85].flatMap((y) => [0.5, 0.1, 0.9].map((x) => ({ x, y })));
+const PRESS_EVENTS = [
+  "pointerdown",
+  "mousedown",
+  "pointerup",
+  "mouseup",
+  "click",
+  "auxclick",
+  "dblclick",
+  "contextmenu",
+];
+
+let press: { target: Element; verdict: "hit" | "missed" | "unseen"; box: DOMRect; until: number } | undefined;
+
+function labelsOf(element: Element): Element[] {
+  const isToggle = element instanceof HTMLInputElement && ["checkbox", "radio", "file"].includes(element.type);
+  return isToggle ? [...(element.labels ?? [])] : [];
+}
+
+function reaches(hit: Element | null, target: Element): boolean {
+  if (!hit) return false;
+  if (!isWithin(hit, target)) return hit.closest("label")?.control === target && !hit.closest("a[href]");
+  // A press on a card must not land on the delete button within it.
+  const between = lineageOf(hit).toArray();
+  const inner = between.slice(0, between.indexOf(target)).find((element) => element.matches("a[href], button"));
+  const fills = inner && inner.getBoundingClientRect().width * 2 > target.getBoundingClientRect().width;
+  return !inner || fills === true || readText(inner) === readText(target);
+}
+
+function hasMoved(element: Element, before: DOMRect): boolean {
+  const now = element.getBoundingClientRect();
+  return Math.abs(now.x - before.x) + Math.abs(now.y - before.y) > 1;
+}
+
+function guardPress(event: Event): void {
+  if (!press || !event.isTrusted || !(event instanceof MouseEvent) || performance.now() > press.until) return;
+  const isOnTarget = () => press !== undefined && reaches(elementAt(event.clientX, event.clientY), press.target);
+  if (press.verdict === "unseen") {
+    // A press that goes into a frame is never seen by the page around it.
+    press.verdict = statedRoleOf(press.target) !== "iframe" && isOnTarget() ? "hit" : "missed";
+  } else if (event.type === "pointerup" && press.target.isConnected && isShown(press.target)) {
+    if (hasMoved(press.target, press.box) && !isOnTarget()) press.verdict = "missed";
+  }
+  if (press.verdict !== "missed") return;
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}
+
+/** Called at the start, to come before the page's listeners, and again because document.open() removes listeners. */
+export function listenForPresses(): void {
+  for (const type of PRESS_EVENTS) addEventListener(type, guardPress, true);
+}
+
+function arm(target: Element): void {
+  listenForPresses();
+  press = { target, verdict: "unseen", box: target.getBoundingClientRect(), until: performance.now() + 3000 };
+}
+
+export const endPress: PageApi["endPress"] = () => {
+  // Without a press in progress, this is a new document, which only a hit can have brought.
+  const verdict = press?.verdict ?? "hit";
+  press = undefined;
+  return verdict;
+};
+
+function findSpot(node: Node, target: Element): Point | undefined {
+  const own = node instanceof Element ? [...node.getClientRects()] : [];
+  const boxes = [...own, ...labelsOf(target).map(boxOf), ...(own.length === 0 ? [boxOf(node)] : [])];
+  // An element of no size can still show its children.
+  if (boxes.every((box) => box.width * box.height === 0)) boxes.push(...[...target.children].slice(0, 5).map(boxOf));
+  for (const box of boxes.slice(0, 8)) {
+    const [left, right] = [Math.max(box.left, 0), Math.min(box.right, innerWidth)];
+    const [top, bottom] = [Math.max(box.top, 0), Math.min(box.bottom, innerHeight)];
+    if (right - left < 1 || bottom - top < 1) continue;
+    for (const spot of SPOTS) {
+      const point = { x: Math.floor(left + (right - left) * spot.x), y: Math.floor(top + (bottom - top) * spot.y) };
+      if (reaches(elementAt(point.x, point.y), target)) return point;
+    }
+  }
+  return undefined;
+}
+
+function nameCover(hit: Element | null, target: Element): Obstacle {
+  if (!hit) return { obstacle: "it lies outside the page's visible area, and scrolling does not bring it in." };
+  if (isWithin(target, hit)) {
+    const isDeaf = getComputedStyle(target).pointerEvents === "none";
+    return {
+      obstacle: isDeaf
+        ? "it takes no clicks (pointer-events: none)."
+        : "it is cut off or has no size. Open what holds it first.",
+    };
+  }
+  const layers = lineageOf(hit)
+    .filter((element) => !isWithin(target, element))
+    .toArray();
+  const cover = layers.findLast((element) => getComputedStyle(element).position !== "static") ?? hit;
+  const { role, name } = identify(cover);
+  const words = name || readText(cover, 100) || hintOf(cover);
+  const what = `${role === "text" ? `a <${cover.localName}>` : role} ${JSON.stringify(words)}`;
+  return { obstacle: `it is covered by ${what}. Close that first.` };
+}
+
+export function findObstacle(element: Element, needsEnabled: boolean): Obstacle | undefined {
+  if (![element, ...labelsOf(element)].some(isShown))
+    return { obstacle: "it is hidden now. Open or hover over what holds it first." };
+  if (isInert(element))
+    return { obstacle: "it is inert, behind a dialog or in a part that is switched off. Close the dialog first." };
+  if (!needsEnabled || !isDisabled(element)) return undefined;
+  // Forms often check a field, and enable their button, only when the focus leaves it.
+  const focus = findFocus();
+  if (focus instanceof HTMLInputElement || focus instanceof HTMLTextAreaElement) focus.blur();
+  return { obstacle: "it is disabled. Something else on the page may have to be done first." };
+}
+
+async function waitUntilStill(element: Element): Promise<void> {
+  for (let frames = 0, still = 0; frames < 90 && still < 2; frames++) {
+    const before = element.getBoundingClientRect();
+    await nextFrame();
+    still = hasMoved(element, before) ? 0 : still + 1;
+  }
+}
+
+function isAnimated(element: Element): boolean {
+  return document.getAnimations().some(({ effect, playState }) => {
+    const moved = effect instanceof KeyframeEffect && playState === "running" ? effect.target : null;
+    return moved && Number.isFinite(effect?.getComputedTiming().endTime) && isWithin(element, moved);
+  });
+}
+
+export const aim: PageApi["aim"] = async (id, options) => {
+  const [node, element] = [nodeOf(id), elementOf(id)];
+  if (!node || !element) return GONE;
+  watchChanges();
+  const obstacle = findObstacle(element, options.press === true);
+  if (obstacle) return obstacle;
+  if (options.steady || isAnimated(element)) await waitUntilStill(element);
+  if (!node.isConnected) return GONE;
+  let point = findSpot(node, element);
+  const shown = [element, ...labelsOf(element)].findLast((part) => boxOf(part).width > 1) ?? element;
+  // The centre is clear of most sticky bars, and one of the edges of the rest.
+  for (const block of ["center", "end", "start", "center"] as const) {
+    if (point || options.stay) break;
+    shown.scrollIntoView({ block, inline: "center", behavior: "instant" });
+    await nextFrame();
+    if (!node.isConnected) return GONE;
+    point = findSpot(node, element);
+  }
+  if (!point) {
+    const box = boxOf(shown);
+    const hit = elementAt(box.x + box.width / 2, box.y + box.height / 2);
+    // A styled checkbox is often drawn by a sibling that lies over it, within a wrapper that takes the click.
+    const wrapper = element.parentElement;
+    const isStyled = hit && wrapper?.contains(hit) && element.matches("input") && !CONTROL_ROLES.has(statedRoleOf(hit));
+    if (!isStyled || !wrapper || boxOf(wrapper).height > 80) return nameCover(hit, element);
+    if (options.press) arm(wrapper);
+    return { x: Math.floor(box.x + box.width / 2), y: Math.floor(box.y + box.height / 2) };
+  }
+  if (options.press) arm(element);
+  return point;
+};
+
+export const aimThrough: PageApi["aimThrough"] = (id, inner, isPress) => {
+  const frame = elementOf(id);
+  if (!(frame instanceof HTMLElement)) return GONE;
+  const { paddingLeft, paddingTop } = getComputedStyle(frame);
+  const locate = () => {
+    const box = frame.getBoundingClientRect();
+    const scale = box.width / (frame.offsetWidth || 1);
+    return {
+      x: box.x + (frame.clientLeft + Number.parseFloat(paddingLeft) + inner.x) * scale,
+      y: box.y + (frame.clientTop + Number.parseFloat(paddingTop) + inner.y) * scale,
+    };
+  };
+  const point = locate();
+  const hit = elementAt(point.x, point.y);
+  if (hit === frame) {
+    if (isPress) arm(frame);
+    return point;
+  }
+  // The driver tries again, by when the browser knows where the frame has moved to.
+  frame.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
+  scrollBy({ top: locate().y - innerHeight / 2, behavior: "instant" });
+  return nameCover(hit, frame);
+};

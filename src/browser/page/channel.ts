@@ -1,0 +1,38 @@
+// The page's own world and Belay's isolated one share the DOM and nothing else, so they talk in events.
+// `performance` carries them: document.open() leaves its listeners alone, and an event on it keeps a
+// `relatedTarget` that lies within a closed shadow root.
+
+export type NodeHint = "root" | "press" | "hover" | "drop";
+
+export interface Messages {
+  blob: { url: string; blob: Blob };
+  /** Asks for the timers set after `since` that had not run by `cutoff`. */
+  "timers?": { since: number; cutoff: number };
+  /** The shortest delay among them, or null. */
+  timers: { delay: number | null };
+}
+
+// Taken before any script of the page can replace them.
+const dispatch = performance.dispatchEvent.bind(performance);
+const listen = performance.addEventListener.bind(performance);
+const { FocusEvent, CustomEvent } = globalThis;
+
+export function sendNode(hint: NodeHint, node: Node): void {
+  dispatch(new FocusEvent(`belay:${hint}`, { relatedTarget: node }));
+}
+
+export function onNode(hint: NodeHint, listener: (node: EventTarget) => void): void {
+  listen(`belay:${hint}`, (event: Event) => {
+    if (event instanceof FocusEvent && event.relatedTarget) listener(event.relatedTarget);
+  });
+}
+
+export function send<Type extends keyof Messages>(type: Type, detail: Messages[Type]): void {
+  dispatch(new CustomEvent(`belay:${type}`, { detail }));
+}
+
+export function on<Type extends keyof Messages>(type: Type, listener: (detail: Messages[Type]) => void): void {
+  listen(`belay:${type}`, (event: Event) => {
+    if (event instanceof CustomEvent && event.detail) listener(event.detail);
+  });
+}

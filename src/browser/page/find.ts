@@ -1,0 +1,170 @@
+// Searching the whole page. In long lists, items whose raw text cannot match are never walked.
+import type { PageApi } from "../page-api.ts";
+import { idOf, nodeOf } from "./nodes.ts";
+import { findRoot } from "./read.ts";
+import { BARE_ROLES, CONTROL_ROLES, GROUP_ROLES, identify, roleOf, statedRoleOf } from "./roles.ts";
+import { hidesValue, labelOption, readValue } from "./states.ts";
+import { tidy } from "./text.ts";
+import { findModal, hasSuspects, isInert, isShown, isWithin, lineageOf, listRoots, queryAll } from "./tree.ts";
+import { type Draft, type Scope, toLine, Walk } from "./walk.ts";
+
+const MAX_MATCHES = 40;
+const LONG_LIST = 30;
+const RECORD_CHARS = 400;
+const NAMING_ATTRIBUTES = ["aria-label", "alt", "title", "placeholder", "href"];
+
+/** Letter case, accents and the kind of quotes make no difference. */
+function fold(text: string): string {
+  const lower = text.toLowerCase();
+  if (!/[^ -~\s]/.test(lower)) return lower;
+  return lower
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f\u00ad\u200b]/g, "")
+    .replace(/[‘’]/g, "'");
+}
+
+function isRoleWord(word: string): boolean {
+  return CONTROL_ROLES.has(word) || GROUP_ROLES.has(word) || ["heading", "row", "img"].includes(word);
+}
+
+function describe({ role, name, value, state, node }: Draft): string {
+  const options = node instanceof HTMLSelectElement ? [...node.options].map(labelOption).join(" ") : "";
+  return fold(`${role === "text" ? "" : role} ${name} ${value ?? ""} ${state ?? ""} ${options}`).replace(
+    /[\s|]+/g,
+    " ",
+  );
+}
+
+function scopeSearch(words: string[], isFull: Scope["isFull"]): Scope {
+  const needed = words.filter((word) => !isRoleWord(word));
+  const hasAny = (text: string | null | undefined) => text && needed.some((word) => fold(text).includes(word));
+  // What an item shows beyond its raw text: attributes, values, shadow roots and frames.
+  const named = NAMING_ATTRIBUTES.flatMap((name) =>
+    queryAll(`[${name}]`).filter((element) => hasAny(element.getAttribute(name))),
+  );
+  const filled = queryAll("input, textarea").filter((field) => hasAny(readValue(field)) && !hidesValue(field));
+  const hosts = listRoots().flatMap((root) => (root instanceof ShadowRoot ? [root.host] : []));
+  const forced = new Set<Node>();
+  for (const start of [...named, ...filled, ...hosts, ...queryAll("iframe, slot")]) {
+    for (const element of lineageOf(start)) {
+      if (forced.has(element)) break;
+      forced.add(element);
+    }
+  }
+  const mayMatch = (child: Element) => {
+    const text = fold(child.textContent);
+    return needed.every((word) => text.includes(word));
+  };
+  return {
+    *choose(_parent, children) {
+      const all = Array.from(children);
+      const isList = all.length > LONG_LIST && !all.some((child) => child instanceof Text && /\S/.test(child.data));
+      let isSkipping = false;
+      for (const child of all) {
+        if (!isList || (child instanceof Element && (forced.has(child) || mayMatch(child)))) {
+          isSkipping = false;
+          yield child;
+        } else if (child instanceof Element && !isSkipping) {
+          isSkipping = true;
+          yield { skipped: child };
+        }
+      }
+    },
+    isFull,
+  };
+}
+
+/** The lines of the item that holds a match, such as the price and the button beside a product's name. */
+function listContext(lines: Draft[], index: number): Draft[] {
+  const match = lines[index];
+  if (!match) return [];
+  let record = match.node;
+  for (const element of lineageOf(match.node)) {
+    if (element.childElementCount > 12 || tidy(element.textContent).length > RECORD_CHARS) break;
+    record = element;
+    if (element.matches("tr, li, article, [role=row], [role=listitem]")) break;
+  }
+  const near = lines.slice(Math.max(0, index - 4), index + 9);
+  const context = near.filter((line) => line === match || isWithin(line.node, record));
+  const next = lines[index + 1];
+  return context.length === 1 && next && match.role !== "row" && !match.usable ? [match, next] : context;
+}
+
+export const find: PageApi["find"] = (query, rootId) => {
+  const phrase = tidy(fold(query).replace(/["|]/g, " "));
+  const words = phrase.split(" ");
+  const root = findRoot(rootId);
+  let checked = 0;
+  let hits = 0;
+  const isFull = (lines: Draft[]) => {
+    for (const line of lines.slice(checked)) if (describe(line).includes(phrase)) hits++;
+    checked = lines.length;
+    return hits > MAX_MATCHES;
+  };
+  const walk = new Walk(scopeSearch(words, isFull), "outline");
+  const { lines } = root ? walk.read(root) : walk;
+  const texts = lines.map((line) => (line.role === "gap" ? "" : describe(line).replaceAll('"', "")));
+  const select = (test: (text: string, index: number) => boolean) =>
+    texts.flatMap((text, index) => (text && test(text, index) ? [index] : []));
+  const hasWords = (text: string) => words.every((word) => text.includes(word));
+  let found = select((text) => text.includes(phrase));
+  if (found.length === 0) found = select(hasWords);
+  // A phrase may run across a link, or across the pieces of a long text.
+  const joinNext = (index: number) => lines.slice(index, index + 3).map(({ name }) => fold(name));
+  if (found.length === 0)
+    found = select((text, at) => text.includes(words[0] ?? "") && hasWords(joinNext(at).join(" ")));
+
+  const shown = new Set<Draft>();
+  for (const index of found.slice(0, MAX_MATCHES)) {
+    for (const line of listContext(lines, index)) shown.add(line);
+  }
+  const matched = new Set(found.map((index) => lines[index]));
+  const kept = lines.filter((line) => line.role === "iframe" || (shown.has(line) && line.role !== "gap"));
+  return {
+    lines: kept.map((line) =>
+      toLine({ ...line, usable: line.usable || matched.has(line), distance: shown.has(line) ? 0 : 1 }),
+    ),
+    more: walk.stopped || found.length > MAX_MATCHES,
+    suspects: hasSuspects(),
+    matches: Math.min(found.length, MAX_MATCHES),
+  };
+};
+
+const TAGS_OF_ROLE: Record<string, string> = {
+  button: "button, input, summary",
+  link: "a, area",
+  heading: "h1, h2, h3, h4, h5, h6",
+  row: "tr",
+  img: "img",
+};
+
+export const listNamed: PageApi["listNamed"] = ({ role, name }, lastId) => {
+  const isBare = BARE_ROLES.has(role) || role === "text" || role === "scrollable";
+  const usual = TAGS_OF_ROLE[role] ?? (CONTROL_ROLES.has(role) ? ":not(div, span, td, tr, li, a, p)" : "*");
+  const wanted = fold(tidy(name));
+  const firstWord = wanted.split(/[ …]/)[0] ?? "";
+  const last = lastId === undefined ? undefined : nodeOf(lastId);
+  const end = last && lineageOf(last).next().value;
+  const modal = findModal();
+  const matches = (element: Element) => {
+    if (role === "text") {
+      const hasText = [...element.childNodes].some((child) => child instanceof Text && /\S/.test(child.data));
+      if (!hasText || !fold(element.textContent).includes(firstWord)) return false;
+    } else if ((isBare ? roleOf(element) : statedRoleOf(element)) !== role) return false;
+    // The text of a plain link or button is its name, which spares most of them the full computation.
+    const isPlain =
+      element.matches("a, button") &&
+      !element.firstElementChild &&
+      !element.matches("[aria-label], [aria-labelledby], [title]");
+    if (isPlain && element.getRootNode() === document && !fold(element.textContent).includes(firstWord)) return false;
+    if (!(isShown(element) || role === "file")) return false;
+    const identity = identify(element);
+    return identity.role === role && fold(identity.name) === wanted && !isInert(element, modal ?? null);
+  };
+  const ids: number[] = [];
+  for (const element of queryAll(isBare ? "*" : `${usual}, [role], [contenteditable]`)) {
+    if (element === end) return [...ids, idOf(element)];
+    if (matches(element)) ids.push(idOf(element));
+  }
+  return ids;
+};

@@ -1,0 +1,119 @@
+// Whether the page is still reacting to an action: timers that it set, transitions that it began, changes that it makes.
+import type { PageApi, Unrest } from "../page-api.ts";
+import { on, send } from "./channel.ts";
+import { countDownloads } from "./downloads.ts";
+import { readText, shorten, tidy, UNREAD_TAGS } from "./text.ts";
+import { isShown, lineageOf, listRoots } from "./tree.ts";
+
+/** A longer timer is more often the end of a toast than the start of content, unless the page says it is loading. */
+const SHORT_TIMER_MS = 1000;
+const LONG_TIMER_MS = 2500;
+const MAX_CHANGES = 40;
+const LOADING_WORDS =
+  /^\W*(loading|please wait|searching|processing|saving|sending|submitting|working)\b|^\p{L}[\p{L} ]{2,30}(…|\.\.\.)$/iu;
+const LOADING_MARKS = "[aria-busy=true], [role=progressbar], progress, [class*=spinner], [class*=skeleton]";
+
+/** The nodes that changed since the last outline. */
+const changed = new Set<Node>();
+/** Messages that appeared since then. One may be gone again before the next outline. */
+const messages = new Map<Node, string>();
+const watched = new WeakSet<Node>();
+let mutations = 0;
+let changedAt = -1;
+
+const observer = new MutationObserver((records) => {
+  changedAt = performance.now();
+  for (const record of records.slice(0, 200)) {
+    // Scripts animate by style, for ever.
+    if (record.attributeName !== "style") mutations++;
+    const added = Array.prototype.slice.call(record.addedNodes, 0, 3);
+    for (const node of added.length > 0 ? added : [record.target]) {
+      const isContent = node !== document.body && node.parentNode !== document && node !== document;
+      if (changed.size < MAX_CHANGES && isContent) changed.add(node);
+      if (record.type !== "attributes" && messages.size < 5) noteMessage(node);
+    }
+  }
+});
+
+function noteMessage(node: Node): void {
+  const element = lineageOf(node).next().value;
+  const region = element?.closest("[role=alert], [role=status], [aria-live], [class*=toast], [class*=snackbar]");
+  const text = region && element && isShown(element) ? readText(element) : "";
+  if (text && !LOADING_WORDS.test(text)) messages.set(node, text);
+}
+
+export function watchChanges(): void {
+  for (const root of listRoots()) {
+    if (!watched.has(root))
+      observer.observe(root, { subtree: true, childList: true, attributes: true, characterData: true });
+    watched.add(root);
+  }
+}
+
+export function takeChanges(): { nodes: Node[]; brief: string[] } {
+  const nodes = [...changed].filter((node) => node.isConnected);
+  const isGone = (node: Node) => !node.isConnected || !lineageOf(node).take(1).every(isShown);
+  const brief = [...messages].filter(([node]) => isGone(node)).map(([, text]) => shorten(text, 200));
+  changed.clear();
+  messages.clear();
+  return { nodes, brief };
+}
+
+/** After the next frame is drawn. A frame that is out of sight is never drawn, hence the timer. */
+export function nextFrame(): Promise<void> {
+  return new Promise((resolve) => {
+    const fallback = setTimeout(resolve, 100);
+    requestAnimationFrame(() => {
+      clearTimeout(fallback);
+      setTimeout(resolve);
+    });
+  });
+}
+
+let shortestDelay: number | null = null;
+on("timers", ({ delay }) => {
+  shortestDelay = delay;
+});
+
+function findShortestTimer(since: number, cutoff: number): number {
+  shortestDelay = null;
+  send("timers?", { since, cutoff });
+  return shortestDelay ?? Number.POSITIVE_INFINITY;
+}
+
+function saysLoading(isNewPage: boolean): boolean {
+  const elements = [...changed].flatMap((node) => (node.isConnected ? lineageOf(node).take(1).toArray() : []));
+  if (isNewPage && document.body) elements.push(...document.body.querySelectorAll("*").values().take(300));
+  return elements.some((element) => {
+    if (UNREAD_TAGS.has(element.localName)) return false;
+    const isSmall = element.childElementCount < 4;
+    const hasMark = element.matches(LOADING_MARKS);
+    return (hasMark || (isSmall && LOADING_WORDS.test(tidy(element.textContent.slice(0, 200))))) && isShown(element);
+  });
+}
+
+/** A transition that the action began and that shows, hides or moves some content. Colours and ripples do not count. */
+function isTransitioning(since: number): boolean {
+  return document.getAnimations().some(({ effect, playState, startTime }) => {
+    if (!(effect instanceof KeyframeEffect) || playState !== "running" || effect.pseudoElement) return false;
+    const isBrief = Number(effect.getComputedTiming().endTime) <= SHORT_TIMER_MS;
+    if (!isBrief || Number(startTime ?? since) < since || !effect.target?.textContent.trim()) return false;
+    if (effect.target.matches("a, button")) return false;
+    const properties = Object.keys(effect.getKeyframes()[0] ?? {}).join();
+    return /opacity|visibility|transform|translate|height|width|left|right|top|bottom|grid/i.test(properties);
+  });
+}
+
+export const rest: PageApi["rest"] = async (ageMs) => {
+  watchChanges();
+  const cutoff = performance.now();
+  const since = cutoff - ageMs;
+  const before = mutations;
+  await nextFrame();
+  const hasChanged = changedAt >= since || since < 0;
+  const delay = findShortestTimer(since, cutoff);
+  let unrest: Unrest = mutations > before ? "changing" : null;
+  if (delay <= SHORT_TIMER_MS || isTransitioning(since)) unrest = "timer";
+  if (Number.isFinite(delay) && (saysLoading(since < 0) || (!hasChanged && delay <= LONG_TIMER_MS))) unrest = "loading";
+  return { unrest, changed: hasChanged, downloads: countDownloads(since) };
+};

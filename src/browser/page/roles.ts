@@ -1,0 +1,163 @@
+// What an element is, and what it is called.
+import { computeAccessibleName, getRole } from "dom-accessibility-api";
+import type { Identity } from "../page-api.ts";
+import { onNode } from "./channel.ts";
+import { readText, shorten, tidy } from "./text.ts";
+import { isShown, parentOf, shadowOf } from "./tree.ts";
+
+const NAME_CHARS = 120;
+
+export const FIELD_ROLES = new Set(["textbox", "searchbox", "combobox", "listbox", "spinbutton", "slider", "file"]);
+export const TOGGLE_ROLES = new Set(["checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio"]);
+/** Roles of our own, for elements that only their listeners or their style give away. */
+export const BARE_ROLES = new Set(["clickable", "hoverable", "draggable", "dropzone"]);
+export const CONTROL_ROLES = new Set([
+  ...FIELD_ROLES,
+  ...TOGGLE_ROLES,
+  ...BARE_ROLES,
+  ...["button", "link", "menuitem", "option", "tab", "treeitem", "iframe", "canvas", "video", "audio"],
+]);
+/** These get a line, with their content indented below it. */
+export const GROUP_ROLES = new Set([
+  ...["dialog", "alertdialog", "alert", "status", "navigation", "form", "group", "radiogroup", "menu", "tablist"],
+  ...["table", "grid", "treegrid", "tree", "progressbar", "tooltip"],
+]);
+
+const TAG_ROLES = new Map([
+  ["summary", "button"],
+  ["iframe", "iframe"],
+  ["frame", "iframe"],
+  ["canvas", "canvas"],
+  ["video", "video"],
+  ["audio", "audio"],
+  ["details", ""],
+  ["meter", "progressbar"],
+]);
+const PLAIN_TAGS = new Set(["div", "span", "p", "td", "li", "b", "i", "strong", "em"]);
+const INPUT_ROLES = new Map([
+  ["file", "file"],
+  ["hidden", ""],
+]);
+
+const listeners = { press: new WeakSet(), hover: new WeakSet(), drop: new WeakSet() };
+for (const hint of ["press", "hover", "drop"] as const) onNode(hint, (node) => listeners[hint].add(node));
+
+export function takesDrops(element: Element): boolean {
+  return listeners.drop.has(element) || element.hasAttribute("ondrop");
+}
+
+export function isEditingHost(element: Element): element is HTMLElement {
+  if (!(element instanceof HTMLElement)) return false;
+  if (element === document.body) return element.isContentEditable;
+  return element.hasAttribute("contenteditable") && element.isContentEditable;
+}
+
+/** A styled checkbox or file button hides its input, and its label is what a person uses. */
+export function findHiddenControl(element: Element): HTMLInputElement | undefined {
+  const control = element instanceof HTMLLabelElement ? element.control : null;
+  const isStyled = control instanceof HTMLInputElement && ["checkbox", "radio"].includes(control.type);
+  return isStyled && !isShown(control) ? control : undefined;
+}
+
+/** The role that the markup states, or "". */
+export function statedRoleOf(element: Element): string {
+  const tag = element.localName;
+  const stated = element.getAttribute("role")?.trim().split(/\s/)[0]?.toLowerCase();
+  if (isEditingHost(element)) return stated && FIELD_ROLES.has(stated) ? stated : "textbox";
+  if (tag === "iframe") return tag;
+  if (stated && stated !== "presentation" && stated !== "none") return stated.slice(0, 30);
+  if (PLAIN_TAGS.has(tag)) return "";
+  if (element instanceof HTMLInputElement) return INPUT_ROLES.get(element.type) ?? getRole(element) ?? "textbox";
+  if (element instanceof HTMLObjectElement) return element.contentWindow ? "iframe" : "";
+  return findHiddenControl(element)?.type ?? TAG_ROLES.get(tag) ?? getRole(element) ?? "";
+}
+
+function bareRoleOf(element: Element, style: CSSStyleDeclaration): string | undefined {
+  if (element.getAttribute("draggable") === "true") return "draggable";
+  const hasAttribute = (...names: string[]) => names.some((name) => element.hasAttribute(name));
+  const hasAny = element.hasAttributes();
+  const { cursor } = style;
+  const parent = cursor === "auto" || cursor === "default" ? null : parentOf(element);
+  const ownCursor = parent && getComputedStyle(parent).cursor !== cursor ? cursor : "";
+  if (ownCursor === "grab" || ownCursor === "move") return "draggable";
+  const isPressed = listeners.press.has(element) || (hasAny && hasAttribute("onclick", "onmousedown", "ondblclick"));
+  if (isPressed || ownCursor === "pointer" || element.getAttribute("tabindex") === "0") return "clickable";
+  if (takesDrops(element)) return "dropzone";
+  if (listeners.hover.has(element) || (hasAny && hasAttribute("onmouseover", "onmouseenter"))) return "hoverable";
+  return undefined;
+}
+
+export function roleOf(element: Element, style = getComputedStyle(element)): string {
+  const stated = statedRoleOf(element);
+  if (CONTROL_ROLES.has(stated)) return stated;
+  const bare = bareRoleOf(element, style);
+  if (!bare || element === document.body || element === document.documentElement) return stated;
+  if (element instanceof HTMLLabelElement && element.control && isShown(element.control)) return stated;
+  // A framework's root listens to everything on behalf of its content.
+  const isRoot = listeners.press.has(element) && listeners.drop.has(element) && listeners.hover.has(element);
+  return isRoot || GROUP_ROLES.has(stated) || stated === "row" ? stated : bare;
+}
+
+/** Whether the element acts on a press, whatever its role. */
+export function isUsable(element: Element, style: CSSStyleDeclaration): boolean {
+  return bareRoleOf(element, style) !== undefined;
+}
+
+export function nameOf(element: Element, role: string): string {
+  const control = findHiddenControl(element);
+  const isLabelled = element.hasAttribute("aria-label") || element.hasAttribute("aria-labelledby");
+  const isField = FIELD_ROLES.has(role) || element instanceof HTMLInputElement;
+  const isByContent = !isField && !GROUP_ROLES.has(role) && !["iframe", "img", "scrollable"].includes(role);
+  const content = isByContent && !isLabelled ? readText(element, NAME_CHARS) : "";
+  if (content && (element.childElementCount === 0 || role !== "button")) return content;
+  const computed = tidy(computeAccessibleName(element, { computedStyleSupportsPseudoElements: false }));
+  const fallback = content || element.getAttribute("placeholder") || element.getAttribute("title") || "";
+  const name = computed || tidy(fallback) || (control?.ariaLabel ?? "") || (isField ? findNearbyText(element) : "");
+  return shorten(name, NAME_CHARS);
+}
+
+/** A label that is merely written next to its field: after a checkbox, before anything else. */
+function findNearbyText(field: Element): string {
+  const isAfter = field instanceof HTMLInputElement && TOGGLE_ROLES.has(field.type);
+  const step = (node: Node) => (isAfter ? node.nextSibling : node.previousSibling);
+  for (let node = step(field), tries = 0; node && tries < 4; node = step(node), tries++) {
+    if (node instanceof Element && !node.matches("label:not([for]), span, b, strong, br")) break;
+    if (node instanceof Element && node.querySelector("input, select, textarea, button")) break;
+    const text = node instanceof Element ? readText(node) : node instanceof Text ? tidy(node.data) : "";
+    if (text) return text.length <= 60 ? text : "";
+  }
+  return field.getAttribute("aria-placeholder") ?? field.getAttribute("data-placeholder") ?? "";
+}
+
+/** Something to tell a nameless element by: the words that its author gave to it or to its icon. */
+export function hintOf(element: Element): string {
+  const words = new Set<string>();
+  const inner = (shadowOf(element) ?? element).querySelectorAll("*");
+  for (const part of [element, ...Array.prototype.slice.call(inner, 0, 4)]) {
+    const source = part.matches("img, use, iframe") && (part.getAttribute("src") ?? part.getAttribute("href"));
+    if (source && !source.startsWith("data:")) words.add(source.split("?")[0]?.split(/[/#]/).at(-1) ?? "");
+    if (part.localName === "title") words.add(part.textContent);
+    for (const { name, value } of part.attributes) {
+      const isTelling = /^(id|name|title|aria-label|icon|data-(test-?id|icon|action|tooltip|title|name))$/.test(name);
+      if (isTelling) words.add(value);
+    }
+    const classes: string[] = [...part.classList];
+    const icons = classes.filter((name) => /icon|^(fa|bi|mdi|lucide)-/.test(name));
+    for (const name of (icons.length > 0 ? icons : classes).slice(0, 3)) words.add(name);
+  }
+  const { content } = getComputedStyle(element, "::before");
+  if (content.startsWith('"')) words.add(content.slice(1, -1));
+  const hint = shorten(tidy([...words].join(" ")), 70);
+  const { x, y, width, height } = element.getBoundingClientRect();
+  return (
+    hint ||
+    `${element.localName} ${Math.round(width)}x${Math.round(height)} at ${Math.round(x + scrollX)},${Math.round(y + scrollY)}`
+  );
+}
+
+export function identify(element: Element): Identity {
+  const stated = roleOf(element);
+  const hasLine = CONTROL_ROLES.has(stated) || GROUP_ROLES.has(stated) || ["heading", "img", "row"].includes(stated);
+  const role = hasLine ? stated : "text";
+  return { role, name: nameOf(element, role) };
+}

@@ -1,0 +1,51 @@
+import type { PageApi } from "../page-api.ts";
+import { elementOf, GONE } from "./nodes.ts";
+import { watchChanges } from "./rest.ts";
+import { elementAt, findModal, lineageOf, queryAll } from "./tree.ts";
+
+function canScroll(element: Element, isSideways: boolean): boolean {
+  const room = isSideways ? element.scrollWidth - element.clientWidth : element.scrollHeight - element.clientHeight;
+  if (room < 2) return false;
+  if (element === document.scrollingElement) return true;
+  const { overflowX, overflowY } = getComputedStyle(element);
+  return /auto|scroll/.test(isSideways ? overflowX : overflowY);
+}
+
+/** The page, or in an app that fills the window, its main panel. */
+function findMainScroller(isSideways: boolean): Element | undefined {
+  const scrolls = (element: Element) => canScroll(element, isSideways);
+  const page = document.scrollingElement;
+  const isLocked = findModal() || (document.body && getComputedStyle(document.body).overflowY === "hidden");
+  if (page && !isLocked && scrolls(page) && (isSideways || page.scrollHeight > innerHeight + 50)) return page;
+  const centre = elementAt(innerWidth / 2, innerHeight / 2);
+  const area = (element: Element) => element.clientWidth * element.clientHeight;
+  const findLargest = () =>
+    queryAll("*")
+      .slice(0, 5000)
+      .filter(scrolls)
+      .sort((a, b) => area(b) - area(a))[0];
+  return (centre && lineageOf(centre).find(scrolls)) ?? findLargest();
+}
+
+export const scroll: PageApi["scroll"] = (id, direction, pixels) => {
+  const element = id === null ? null : elementOf(id);
+  if (element === undefined) return GONE;
+  watchChanges();
+  if (direction === "into_view") {
+    element?.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
+    return "into view";
+  }
+  const isSideways = direction === "left" || direction === "right";
+  const scroller = element
+    ? lineageOf(element).find((part) => canScroll(part, isSideways))
+    : findMainScroller(isSideways);
+  if (!scroller) return { obstacle: "nothing there scrolls that way.", lasting: true };
+  const read = () => Math.round(isSideways ? scroller.scrollLeft : scroller.scrollTop);
+  const size = isSideways ? scroller.clientWidth : scroller.clientHeight;
+  const room = (isSideways ? scroller.scrollWidth : scroller.scrollHeight) - size;
+  const distance = direction === "top" || direction === "bottom" ? room : (pixels ?? size * 0.85);
+  const before = read();
+  const signed = ["up", "left", "top"].includes(direction) ? -distance : distance;
+  scroller.scrollBy({ [isSideways ? "left" : "top"]: signed, behavior: "instant" });
+  return read() === before ? "by 0 px: it is already at that end" : `to ${read()} of ${room} px`;
+};

@@ -1,0 +1,113 @@
+// What a control holds, and what state it is in.
+import { FIELD_ROLES, findHiddenControl, hintOf, isEditingHost, TOGGLE_ROLES } from "./roles.ts";
+import { readText, shorten, tidy } from "./text.ts";
+
+const VALUE_CHARS = 300;
+const OPTIONS_SHOWN = 12;
+
+/** Fields that got a secret. A page may reformat it, after which redaction would not know it. */
+export const secretFields = new WeakSet<Element>();
+
+export function hidesValue(element: Element): boolean {
+  if (secretFields.has(element)) return true;
+  if (!(element instanceof HTMLInputElement)) return false;
+  // "Show password" only changes the type, so a field that was once a password stays one.
+  if (element.type === "password") secretFields.add(element);
+  return element.type === "password" || getComputedStyle(element).getPropertyValue("-webkit-text-security") === "disc";
+}
+
+export function isChecked(element: Element): boolean {
+  const input = findHiddenControl(element) ?? element;
+  if (input instanceof HTMLInputElement) return input.checked;
+  return input.ariaChecked === "true" || input.ariaPressed === "true";
+}
+
+export function isDisabled(element: Element): boolean {
+  const control = findHiddenControl(element) ?? element;
+  return control.matches(":disabled") || control.closest("[aria-disabled=true], button:disabled") !== null;
+}
+
+export function labelOption(option: HTMLOptionElement): string {
+  return tidy(option.label) || option.value;
+}
+
+export function listOptions(options: HTMLOptionElement[], count: number): string {
+  const shown = options.slice(0, count).map((option) => JSON.stringify(shorten(labelOption(option), 60)));
+  return shown.join(", ") + (options.length > count ? ` and ${options.length - count} more` : "");
+}
+
+export function readValue(element: Element): string | undefined {
+  if (element instanceof HTMLSelectElement) return [...element.selectedOptions].map(labelOption).join(", ");
+  if (element instanceof HTMLTextAreaElement) return element.value;
+  if (element instanceof HTMLProgressElement || element instanceof HTMLMeterElement) return `${element.value}`;
+  if (element instanceof HTMLInputElement) {
+    return element.type === "file" ? [...(element.files ?? [])].map(({ name }) => name).join(", ") : element.value;
+  }
+  // biome-ignore lint/performance/useDomNodeTextContent: an editor's line breaks are only in its layout.
+  if (isEditingHost(element)) return element.innerText.replace(/\n$/, "");
+  return element.ariaValueText ?? element.ariaValueNow ?? undefined;
+}
+
+export function showValue(element: Element, role: string): string | undefined {
+  if (!(FIELD_ROLES.has(role) || role === "progressbar") || hidesValue(element)) return undefined;
+  const value = readValue(element);
+  return value ? shorten(value, VALUE_CHARS) : undefined;
+}
+
+function showAddress(link: HTMLAnchorElement): string | undefined {
+  const stated = link.getAttribute("href") ?? "";
+  if (!/^(https?|mailto|tel):/.test(link.protocol) || stated === "#" || stated === "") return undefined;
+  const start = link.origin === location.origin ? link.pathname : link.href.replace(/[?#].*/, "");
+  const whole = stated.startsWith("#") ? link.hash : start + link.search + link.hash;
+  if (whole.length <= 80) return whole;
+  return `${start.length <= 80 ? start : start.slice(0, start.lastIndexOf("/", 80) + 1)}…`;
+}
+
+function* listFieldStates(field: Element): Generator<string> {
+  if (field instanceof HTMLInputElement) {
+    if (!["text", "search", "range", "file", "checkbox", "radio"].includes(field.type)) yield `type=${field.type}`;
+    if (field.type === "range") yield `${field.min || 0} to ${field.max || 100}`;
+    if (field.accept) yield `accept=${shorten(field.accept, 60)}`;
+    if (field.indeterminate) yield "mixed";
+  }
+  if (hidesValue(field)) yield readValue(field) ? "filled" : "empty";
+  if (field.hasAttribute("readonly") || field.ariaReadOnly === "true") yield "readonly";
+  if (field.hasAttribute("required") || field.ariaRequired === "true") yield "required";
+  if (field.hasAttribute("multiple")) yield "multiple";
+  const isInvalid = field.matches(":user-invalid") && "validationMessage" in field;
+  if (isInvalid && !hidesValue(field)) yield `invalid: ${shorten(`${field.validationMessage}`, 150)}`;
+  else if (isInvalid || field.ariaInvalid === "true") yield "invalid";
+  if (field instanceof HTMLSelectElement) yield `options: ${listOptions([...field.options], OPTIONS_SHOWN)}`;
+}
+
+function* listStates(element: Element, role: string, name: string): Generator<string> {
+  if (role === "heading") yield `level=${element.ariaLevel ?? element.localName.match(/\d/)?.[0] ?? 2}`;
+  if (TOGGLE_ROLES.has(role))
+    yield element.ariaChecked === "mixed" ? "mixed" : isChecked(element) ? "checked" : "unchecked";
+  if (FIELD_ROLES.has(role) || TOGGLE_ROLES.has(role)) yield* listFieldStates(element);
+  const placeholder = tidy(element.getAttribute("placeholder") ?? "");
+  if (placeholder && placeholder !== name && !readValue(element)) yield `placeholder=${shorten(placeholder, 60)}`;
+  if (isDisabled(element)) yield "disabled";
+  const details = element.localName === "summary" ? element.parentElement : null;
+  const expanded = details ? `${details.hasAttribute("open")}` : element.ariaExpanded;
+  if (expanded) yield expanded === "true" ? "expanded" : "collapsed";
+  if (element.ariaSelected === "true") yield "selected";
+  if (element.ariaPressed === "true") yield "pressed";
+  if (element.ariaCurrent && element.ariaCurrent !== "false") yield "current";
+  if (element.ariaSort && element.ariaSort !== "none") yield shorten(element.ariaSort, 20);
+  // Many widgets show their state by a class alone.
+  const marker = element.getAttribute("class")?.match(/(?:^|[\s_-])(active|selected|checked|disabled)(?=\s|$)/);
+  if (marker) yield `class=${marker[1]}`;
+  const address = element instanceof HTMLAnchorElement ? showAddress(element) : undefined;
+  if (address) yield `href=${address}`;
+}
+
+export function showStates(element: Element, role: string, name: string, needsHint: boolean): string | undefined {
+  const states = [...listStates(element, role, name)];
+  // A lone symbol, such as ×, says little more than no name at all.
+  const isVague = needsHint && !/[\p{L}\p{N}]/u.test(name) && (name === "" || element.matches("[id], [class]"));
+  if (isVague && !(name === "" && role !== "textbox" && /[\p{L}\p{N}]/u.test(readText(element, 20)))) {
+    states.push(`hint: ${hintOf(element)}`);
+  }
+  return states.length > 0 ? states.map((state) => `[${state}]`).join(" ") : undefined;
+}

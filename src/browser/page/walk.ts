@@ -1,0 +1,264 @@
+// Turns the drawn tree into lines. A scope says which parts to enter, so the cost follows what is shown.
+import type { Format, Line } from "../page-api.ts";
+import { idOf } from "./nodes.ts";
+import { BARE_ROLES, CONTROL_ROLES, FIELD_ROLES, GROUP_ROLES, isUsable, nameOf, roleOf } from "./roles.ts";
+import { showStates, showValue } from "./states.ts";
+import { findCut, tidy, UNREAD_TAGS } from "./text.ts";
+import { childrenOf, isShown, queryAll, shadowOf, suspectHost } from "./tree.ts";
+
+export interface Draft extends Omit<Line, "id"> {
+  node: Node;
+}
+
+export interface Scope {
+  /** The children to enter, in order. A `{ skipped }` stands for those passed over, from that one on. */
+  choose(parent: Element, children: ArrayLike<Node>): Iterable<Node | { skipped: Node }>;
+  /** May set the line's distance, or refuse the line. `span` is the share of a text that the line holds. */
+  admit?(line: Draft, span: [number, number] | undefined, isInRow: boolean): boolean;
+  isFull(lines: Draft[], chars: number): boolean;
+}
+
+const PIECE_CHARS = 1000;
+const ROW_CHARS = 600;
+const MAX_DEPTH = 400;
+const TIME_LIMIT_MS = 3000;
+const LEAF_TAGS = new Set(["input", "select", "textarea", "iframe", "frame", "img", "video", "audio", "progress"]);
+const CELLS = "td, th, [role=cell], [role=gridcell], [role=columnheader], [role=rowheader]";
+
+export class Walk {
+  readonly lines: Draft[] = [];
+  stopped = false;
+  readonly #scope: Scope;
+  readonly #isText: boolean;
+  readonly #deadline = performance.now() + TIME_LIMIT_MS;
+  /** Pages mark what lies behind their own dialogs with aria-hidden. Elsewhere it is on things that people do see. */
+  readonly #hasDialog = queryAll("[role=dialog], [role=alertdialog], [aria-modal=true]").some(isShown);
+  #chars = 0;
+  #depth = 0;
+  #nesting = 0;
+  #rows = 0;
+  /** The text gathered since the last line. */
+  #run: { node: Node; text: string; keepsSpace: boolean } | undefined;
+
+  constructor(scope: Scope, format: Format) {
+    this.#scope = scope;
+    this.#isText = format === "text";
+  }
+
+  read(root: Element): this {
+    this.#visit(root);
+    this.#flush();
+    return this;
+  }
+
+  #add(node: Node, fields: Omit<Draft, "node" | "depth" | "distance">, span?: [number, number]): Draft {
+    const line = { node, depth: this.#depth, distance: 0, ...fields };
+    if (this.#scope.admit?.(line, span, this.#rows > 0) === false) return line;
+    this.lines.push(line);
+    this.#chars += fields.name.length + (fields.state?.length ?? 0) + (this.#isText ? 1 : fields.role.length + 3);
+    return line;
+  }
+
+  #flush(): void {
+    const run = this.#run;
+    if (!run) return;
+    this.#run = undefined;
+    const text = run.keepsSpace ? run.text.replace(/^\n+/, "").trimEnd() : tidy(run.text);
+    for (let from = 0, part = 0; from < text.length; part++) {
+      const to = findCut(text, from, PIECE_CHARS);
+      const name = text.slice(from, to).replace(/^[ \n]/, (space) => (part === 0 ? space : ""));
+      this.#add(run.node, { role: "text", name, ...(part > 0 && { part }) }, [from / text.length, to / text.length]);
+      from = to;
+    }
+  }
+
+  #write(node: Node, text: string, keepsSpace = false): void {
+    if (this.#run) this.#run.text += text;
+    else if (/\S/.test(text)) this.#run = { node, text, keepsSpace };
+  }
+
+  #visit(element: Element): void {
+    const tag = element.localName;
+    if (UNREAD_TAGS.has(tag)) return;
+    const style = getComputedStyle(element);
+    const { display } = style;
+    if (display === "none" || this.#isHidden(element, style)) {
+      if (element instanceof HTMLInputElement && element.type === "file") this.#addControl(element, "file", style);
+      return;
+    }
+    const role = style.visibility === "visible" ? roleOf(element, style) : "";
+    const isInline = tag !== "br" && /^(inline|contents|ruby)/.test(display);
+    if (!isInline) this.#flush();
+    else if (display !== "inline" && display !== "contents") this.#write(element, " ");
+
+    const isControl = CONTROL_ROLES.has(role) && (!this.#isText || role === "iframe" || LEAF_TAGS.has(tag));
+    if (isControl) this.#addControl(element, role, style);
+    else if (role === "row") this.#addRow(element, style);
+    else if (role === "heading") this.#addControl(element, role, style);
+    else if (role === "img" || tag === "svg") this.#addImage(element, style);
+    else if (this.#isText) this.#enter(element, style);
+    else if (this.#scrolls(element, style)) this.#addGroup(element, role, true);
+    else if (GROUP_ROLES.has(role)) this.#addGroup(element, role, false);
+    else this.#enter(element, style);
+
+    if (!isInline) this.#flush();
+    else if (display !== "inline" && display !== "contents") this.#write(element, " ");
+  }
+
+  #isHidden(element: Element, style: CSSStyleDeclaration): boolean {
+    if (element.hasAttribute("inert") || (this.#hasDialog && this.#isBehindDialog(element))) return true;
+    if (style.contentVisibility === "hidden") return true;
+    if (element instanceof HTMLIFrameElement) return element.offsetWidth < 3 || element.offsetHeight < 3;
+    const isCollapsed = style.overflowY !== "visible" && element.clientHeight === 0 && style.display !== "inline";
+    const isClear = style.opacity === "0";
+    if ((!isCollapsed && !isClear) || element.matches("html, body, input, select, textarea")) return false;
+    if (isCollapsed) return style.display !== "contents" && !this.#holdsEscapee(element);
+    // Transparent content further down usually fades in when it is reached, and a control when it is hovered.
+    const isInView = element.getBoundingClientRect().top < innerHeight;
+    const showsOnHover = style.pointerEvents !== "none" && element.matches("a, button, :has(a, button, input)");
+    return isInView && !showsOnHover && element.getAnimations().every(({ playState }) => playState !== "running");
+  }
+
+  #isBehindDialog(element: Element): boolean {
+    return element.ariaHidden === "true" && !element.matches("[role*=dialog], :has([role*=dialog], [aria-modal])");
+  }
+
+  /** A box of no height still shows the fixed content within it. */
+  #holdsEscapee(element: Element): boolean {
+    const inner = Array.prototype.slice.call(element.querySelectorAll(":scope > *, :scope > * > *"), 0, 10);
+    return inner.some((child) => getComputedStyle(child).position === "fixed");
+  }
+
+  #scrolls(element: Element, { overflowX, overflowY }: CSSStyleDeclaration): boolean {
+    if (overflowY === "visible" || element === document.documentElement) return false;
+    if (element === document.body && getComputedStyle(document.documentElement).overflowY === "visible") return false;
+    const down = /auto|scroll/.test(overflowY) && element.scrollHeight > element.clientHeight + 4;
+    return down || (/auto|scroll/.test(overflowX) && element.scrollWidth > element.clientWidth + 4);
+  }
+
+  #enter(element: Element, style: CSSStyleDeclaration): void {
+    if (this.#nesting > MAX_DEPTH) return;
+    const isClosed = element instanceof HTMLDetailsElement && !element.open;
+    const children = isClosed ? element.querySelectorAll(":scope > summary") : childrenOf(element);
+    if (children.length < 2 || element.localName.includes("-")) suspectHost(element);
+    const isStruck = children.length === 1 && style.textDecorationLine === "line-through";
+    this.#nesting++;
+    for (const child of this.#scope.choose(element, children)) {
+      if (this.stopped) break;
+      if (child instanceof Element) this.#visit(child);
+      else if (child instanceof Text) {
+        if (!/\S/.test(child.data)) this.#write(child, child.data);
+        else if (style.visibility !== "visible") continue;
+        else this.#write(child, isStruck ? `~~${child.data}~~` : child.data, style.whiteSpaceCollapse !== "collapse");
+      } else if ("skipped" in child) {
+        this.#flush();
+        this.#add(child.skipped, { role: "gap", name: "" });
+      }
+      const mayStop = this.#rows === 0 && !this.#run && child instanceof Element;
+      if (mayStop) this.stopped ||= this.#scope.isFull(this.lines, this.#chars) || performance.now() > this.#deadline;
+    }
+    this.#nesting--;
+  }
+
+  /** Adds the element's content one level deeper, and returns those lines. */
+  #nest(element: Element, style = getComputedStyle(element)): Draft[] {
+    const start = this.lines.length;
+    this.#depth++;
+    this.#enter(element, style);
+    this.#flush();
+    this.#depth--;
+    return this.lines.slice(start);
+  }
+
+  #replace(old: Draft[], kept: Draft[]): void {
+    this.lines.length -= old.length;
+    for (const line of old) this.#chars -= line.name.length;
+    for (const line of kept) this.#chars += line.name.length;
+    for (const line of kept) this.lines.push(line);
+  }
+
+  #addControl(element: Element, role: string, style: CSSStyleDeclaration): void {
+    this.#flush();
+    const name = nameOf(element, role);
+    const usable = role !== "heading";
+    const state = showStates(element, role, name, usable);
+    const line = this.#add(element, { role, name, value: showValue(element, role), state, usable });
+    this.#dropLabel(line);
+    const isPlain = element.childElementCount === 0 && !shadowOf(element) && tidy(element.textContent) === name;
+    if (isPlain || LEAF_TAGS.has(element.localName) || (role === "textbox" && element.matches(":read-write"))) return;
+    const inner = this.#nest(element, style);
+    if (BARE_ROLES.has(role) && inner.length > 1) {
+      // One listener often serves a whole list, so each text within may be a target of its own.
+      for (const child of inner) child.usable ||= child.role === "text" && inner.length < 100;
+      if (!element.hasAttribute("aria-label")) line.name = "";
+      return;
+    }
+    const isRepeat = (child: Draft) =>
+      name.includes(child.name) && (!child.usable || (child.role === "clickable" && child.name !== ""));
+    this.#replace(
+      inner,
+      inner.filter((child) => child.role === "gap" || !isRepeat(child)),
+    );
+  }
+
+  /** A field's label is already its name. */
+  #dropLabel(field: Draft): void {
+    const before = this.lines.at(-2);
+    const isLabel = before?.role === "text" && before.name === field.name && this.lines.at(-1) === field;
+    if (isLabel && FIELD_ROLES.has(field.role) && before.depth === field.depth && !this.#isText)
+      this.lines.splice(-2, 1);
+  }
+
+  #addImage(element: Element, style: CSSStyleDeclaration): void {
+    const name = element.matches("[alt], [aria-label], [title], :has(> title)") ? nameOf(element, "img") : "";
+    if (name) this.#flush();
+    if (name) this.#add(element, { role: "img", name });
+    if (element.childElementCount > 0) this.#enter(element, style);
+  }
+
+  #addGroup(element: Element, stated: string, scrolls: boolean): void {
+    this.#flush();
+    const role = GROUP_ROLES.has(stated) ? stated : "scrollable";
+    const mayBeNamed = element.matches("[aria-label], [aria-labelledby], fieldset");
+    const name = mayBeNamed ? nameOf(element, role) : "";
+    const { scrollTop, scrollHeight, clientHeight } = element;
+    const state = scrolls ? `[scrolled ${Math.round(scrollTop)} of ${scrollHeight - clientHeight} px]` : undefined;
+    const line = this.#add(element, { role, name, value: showValue(element, role), state, usable: scrolls });
+    const inner = this.#nest(element);
+    if (inner[0]?.role === "text" && inner[0].name === name) this.#replace(inner, inner.slice(1));
+    if (inner.length === 0 && role !== "progressbar" && this.lines.at(-1) === line) this.lines.pop();
+  }
+
+  /** A row of data is one line, with its controls below it. A row that lays out a page is just its content. */
+  #addRow(row: Element, style: CSSStyleDeclaration): void {
+    const cells = [...row.children];
+    const isData = cells.length > 0 && cells.length <= 100 && cells.every((cell) => cell.matches(CELLS));
+    if (!isData || row.querySelector("table, iframe") || row.textContent.replace(/\s+/g, " ").length > ROW_CHARS) {
+      this.#enter(row, style);
+      return;
+    }
+    const usable = isUsable(row, style);
+    const state = row.hasAttributes() ? showStates(row, "row", "", false) : undefined;
+    const line = this.#add(row, { role: "row", name: "", state, usable });
+    const texts: string[] = [];
+    this.#rows++;
+    this.#depth++;
+    for (const cell of cells) {
+      const start = this.lines.length;
+      this.#visit(cell);
+      this.#flush();
+      const inner = this.lines.slice(start);
+      if (inner.length === 0 && !isShown(cell)) continue;
+      texts.push(inner.map((part) => (FIELD_ROLES.has(part.role) ? (part.value ?? "") : part.name)).join(" "));
+      this.#replace(inner, this.#isText ? [] : inner.filter((part) => part.usable));
+    }
+    this.#depth--;
+    this.#rows--;
+    line.name = texts.join(" | ");
+    this.#chars += line.name.length;
+  }
+}
+
+export function toLine({ node, ...fields }: Draft): Line {
+  return { id: idOf(node), ...fields };
+}

@@ -1,0 +1,106 @@
+import { Buffer } from "node:buffer";
+import { getMimeType } from "hono/utils/mime";
+import { z } from "zod";
+import { LIMITS } from "../../protocol/limits.ts";
+import { ask, registerNode, unlessBlocked } from "../ask.ts";
+import type { Browser } from "../browser.ts";
+import { readFilePart } from "../file-text.ts";
+import { clickOn, isObstacle } from "../mouse.ts";
+import type { Place } from "../refs.ts";
+import { markUntrusted } from "../view.ts";
+import { browserTool, Ref } from "./define.ts";
+import { findTarget, refuse, type Target } from "./target.ts";
+
+const CHOOSER_MS = 2000;
+const PART_BYTES = 512 * 1024;
+const FileName = z.string().trim().max(1000).describe("A file's id or name");
+
+function listFiles(browser: Browser): string {
+  const files = browser.options.files
+    .list()
+    .map(({ id, name, size }) => `${id} ${JSON.stringify(name)} (${size} bytes)`);
+  return files.length > 0 ? `The session's files: ${files.join(", ")}.` : "The session has no files.";
+}
+
+async function openFile(browser: Browser, idOrName: string) {
+  const file = await browser.options.files.open(idOrName);
+  if (!file) throw new Error(`There is no file ${JSON.stringify(idOrName)}. ${listFiles(browser)}`);
+  return file;
+}
+
+/** The input that the target is or opens, or else the target itself, as a drop zone. */
+async function findReceiver(browser: Browser, target: Target): Promise<Place> {
+  const { frame } = target;
+  const plan = await ask(frame, "planUpload", target.id);
+  if (isObstacle(plan)) throw refuse(target, "given the file", plan);
+  if (plan.by !== "click") return { frame, id: plan.id };
+  const obstacle = await clickOn(browser, target);
+  if (obstacle) throw refuse(target, "given the file", obstacle);
+  await browser.tabs.changes.until(() => frame.tab.chooser !== undefined, plan.droppable ? CHOOSER_MS / 4 : CHOOSER_MS);
+  const { chooser } = frame.tab;
+  const owner = chooser && frame.tab.frames.get(chooser.frameId);
+  return owner ? { frame: owner, id: await registerNode(owner, chooser.backendNodeId) } : target;
+}
+
+async function sendBytes({ frame }: Place, body: ReadableStream<Uint8Array>): Promise<void> {
+  await ask(frame, "addFilePart", "", true);
+  let chunks: Uint8Array[] = [];
+  const flush = async () => {
+    const bytes = Buffer.concat(chunks);
+    chunks = [];
+    for (let at = 0; at < bytes.length; at += PART_BYTES) {
+      await ask(frame, "addFilePart", bytes.toString("base64", at, at + PART_BYTES), false);
+    }
+  };
+  for await (const chunk of body) {
+    chunks.push(chunk);
+    if (chunks.reduce((sum, { length }) => sum + length, 0) >= PART_BYTES) await flush();
+  }
+  await flush();
+}
+
+export const upload = browserTool({
+  name: "upload",
+  description: "Gives one of the session's files to a file input, to the button that opens one, or to a drop zone.",
+  schema: z.object({ ref: Ref, file: FileName }),
+  async run({ ref, file }, browser) {
+    const target = await findTarget(browser, ref);
+    const { info, body } = await openFile(browser, file);
+    const name = JSON.stringify(info.name);
+    try {
+      if (info.size > LIMITS.upload_bytes) {
+        throw new Error(
+          `${name} has ${info.size} bytes, and an upload may have ${LIMITS.upload_bytes}. Nothing was sent.`,
+        );
+      }
+      const receiver = await findReceiver(browser, target);
+      await sendBytes(receiver, body);
+      browser.beginAction(receiver.frame, false);
+      const type = getMimeType(info.name.toLowerCase())?.split(";")[0] ?? "";
+      const obstacle = await ask(receiver.frame, "giveFile", receiver.id, { name: info.name, type }).catch(
+        unlessBlocked,
+      );
+      if (obstacle) throw refuse(target, "given the file", obstacle);
+    } finally {
+      if (!body.locked) await body.cancel();
+    }
+    // A replay has other ids for its files, but the same names.
+    const details = { on: target.on, args: { file: info.name } };
+    return { ...(await browser.report(`Gave ${name} to ${target.label}.`)), details };
+  },
+});
+
+export const readFile = browserTool({
+  name: "read_file",
+  description: "Reads a text, CSV or PDF file of the session, or shows an image. Without `file`, lists the files.",
+  schema: z.object({ file: FileName.optional(), cursor: z.coerce.string().max(40).optional() }),
+  async run({ file, cursor }, browser) {
+    if (!file) return browser.view.compose([listFiles(browser)]);
+    const { info, body } = await openFile(browser, file);
+    const { text, next, image } = await readFilePart(info, body, cursor);
+    const onward = next ? `More follows: read on with cursor="${next}".` : "";
+    const content = image ? [] : [text ? markUntrusted(text) : "It holds no text.", onward];
+    const result = browser.view.compose([`File ${JSON.stringify(info.name)}, ${info.size} bytes.`], content);
+    return { ...result, image, details: { args: { file: info.name, cursor } } };
+  },
+});

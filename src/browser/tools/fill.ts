@@ -1,0 +1,166 @@
+import { z } from "zod";
+import { ask, unlessBlocked } from "../ask.ts";
+import type { Browser } from "../browser.ts";
+import { clip } from "../cdp.ts";
+import type { Frame } from "../frame.ts";
+import { insertText, isTypable, parseChords, pressChords, typeText } from "../keyboard.ts";
+import { clickOn, isObstacle, outwait } from "../mouse.ts";
+import type { FillPlan } from "../page-api.ts";
+import { findChild } from "../reading.ts";
+import { browserTool, Ref } from "./define.ts";
+import { findTarget, refuse, showIdentity } from "./target.ts";
+
+const Text = z.string().max(100_000);
+const SELECT_ALL = parseChords("Control+a");
+const ERASE = parseChords("Backspace");
+
+interface Entry {
+  frame: Frame;
+  value: string;
+  isSecret: boolean;
+}
+
+/** How what a field holds compares with what it was given. A mask adds marks and prefixes, and changes case. */
+function compare(given: string, held: string): "same" | "formatted" | "different" {
+  const squash = (text: string) =>
+    text
+      .replace(/[\u200b\ufeff]/g, "")
+      .replace(/\s+/g, " ")
+      .trim();
+  if (squash(given) === squash(held)) return "same";
+  const essence = (text: string) => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
+  const [wanted, got] = [essence(given), essence(held)];
+  if (wanted === "") return got === "" && given.trim() === "" ? "formatted" : "different";
+  // A decimal point that a mask drops makes another number.
+  const [wantedNumber, gotNumber] = [given, held].map((text) => Number(text.replace(/[^\d.-]/g, "")));
+  if (/^\d+\.\d{1,2}$/.test(given.trim()))
+    return wantedNumber === gotNumber || held.includes(given.replace(".", ",")) ? "formatted" : "different";
+  const hasPrefix = held.trimStart().startsWith("+") && got.endsWith(wanted) && got.length - wanted.length <= 3;
+  const isSameNumber = /^\d+$/.test(given.trim()) && wantedNumber === gotNumber;
+  return wanted === got || hasPrefix || isSameNumber ? "formatted" : "different";
+}
+
+async function type({ frame, value, isSecret }: Entry, plan: FillPlan & { by: "typing" }): Promise<void> {
+  // An editor keeps a selection of its own, which follows the browser's a moment later.
+  if (plan.rich && !plan.empty) await pressChords(frame, SELECT_ALL).then(() => ask(frame, "rest", 0));
+  if (value === "") return plan.empty ? undefined : pressChords(frame, ERASE);
+  if (isSecret) return ask(frame, "typeSecret", value);
+  return plan.rich ? insertText(frame, value) : typeText(frame, value);
+}
+
+/** For a mask that moves the caret a moment after each key. */
+async function typeSlowly({ frame, value }: Entry): Promise<void> {
+  for (const chord of [...SELECT_ALL, ...ERASE, ...[...value].map((key) => ({ modifiers: [], key }))]) {
+    await pressChords(frame, [chord]);
+    await ask(frame, "rest", 0);
+  }
+}
+
+async function enter(browser: Browser, entry: Entry, plan: FillPlan & { by: "typing" }): Promise<void> {
+  const { frame, value } = entry;
+  await type(entry, plan);
+  const held = plan.rich || entry.isSecret || !isTypable(value) ? null : await ask(frame, "readBack", plan.id);
+  if (held && held.value !== value) {
+    await ask(frame, "rest", 0);
+    const later = await ask(frame, "readBack", plan.id);
+    const hasFocus = (await ask(frame, "identifyFocus"))?.id === plan.id;
+    if (later && hasFocus && !later.spread && compare(value, later.value) === "different") await typeSlowly(entry);
+  }
+  browser.beginAction(frame, false);
+  await ask(frame, "commitFill", plan.id);
+}
+
+export const fill = browserTool({
+  name: "fill",
+  description:
+    'Sets a field to a value and reads it back: text, an editor, a select (the option\'s label; a JSON list for several), a checkbox or radio ("true" or "false"), a date (YYYY-MM-DD), a time, a range, a colour. Takes {{secret:NAME}}.',
+  schema: z.object({
+    ref: Ref,
+    value: z.preprocess(
+      (value) => (["number", "boolean", "object"].includes(typeof value) ? JSON.stringify(value) : value),
+      Text,
+    ),
+  }),
+  async run({ ref, value: typed }, browser) {
+    const target = await findTarget(browser, ref);
+    const { frame } = target;
+    const isSecret = /\{\{\s*secret\s*:/i.test(typed);
+    // An id holds within one document only, so the value cannot reach a page that replaces this one.
+    const value = isSecret ? browser.options.revealSecrets(typed, await ask(frame, "hostname")) : typed;
+    browser.beginAction(frame, false);
+    const isLoading = () => frame.tab.traffic.awaitedMs > 0;
+    const plan = await outwait(() => ask(frame, "planFill", target.id, value, isSecret), isLoading).catch(
+      unlessBlocked,
+    );
+    if (isObstacle(plan)) throw refuse(target, "filled", plan);
+    if (plan?.by === "click") {
+      const obstacle = await clickOn(browser, { frame, id: plan.id });
+      if (obstacle) throw refuse(target, "filled", obstacle);
+      browser.beginAction(frame, false);
+    } else if (plan?.by === "typing") {
+      await enter(browser, { frame, value, isSecret }, plan).catch(unlessBlocked);
+    }
+
+    const notes = await browser.settle();
+    const held = plan && (await ask(frame, "readBack", plan.id).catch(unlessBlocked));
+    const wanted = plan?.by === "click" ? `${plan.checked}` : plan?.by === "setting" ? plan.value : value;
+    const verdict = held ? compare(wanted, held.value) : undefined;
+    const shown =
+      held && !held.hidden && !isSecret ? JSON.stringify(clip(browser.view.pen.redact(held.value), 200)) : undefined;
+    const headline = {
+      same: `Filled ${target.label}.`,
+      formatted: `Filled ${target.label}. The page reformatted it${shown ? ` as ${shown}` : ""}.`,
+      different: `${target.label} did not keep the value: it holds ${shown ?? "something else"} now.`,
+      unread: `Entered the value in ${target.label}. The page moved on before it could be read back.`,
+    }[verdict ?? "unread"];
+    const result = await browser.describe([headline, ...notes]);
+    return { ...result, details: { on: target.on }, ...(verdict === "different" && { failed: true }) };
+  },
+});
+
+async function describeFocus(browser: Browser, frame: Frame): Promise<string> {
+  const focus = await ask(frame, "identifyFocus");
+  const inner = focus?.role === "iframe" ? await findChild({ frame, id: focus.id }) : undefined;
+  if (inner) return describeFocus(browser, inner);
+  if (!focus) return "No element has the focus.";
+  return `The focus is on ${showIdentity(browser, focus)} [ref=${browser.view.pen.refs.name({ frame, id: focus.id })}].`;
+}
+
+export const keys = browserTool({
+  name: "keys",
+  description:
+    'Types `text` at the caret, then presses `keys`, such as "Enter", "Control+a" or "ArrowDown ArrowDown Enter". `ref` gets the focus first.',
+  schema: z.object({ keys: z.string().max(1000).optional(), text: Text.optional(), ref: Ref.optional() }),
+  async run({ keys: typed, text, ref }, browser) {
+    if (!typed && !text) throw new Error("Give keys, text or both.");
+    if (text && /\{\{\s*secret\s*:/i.test(text))
+      throw new Error("A secret can only be filled into a field, with fill.");
+    const chords = typed ? parseChords(typed) : [];
+    const target = ref ? await findTarget(browser, ref) : undefined;
+    const frame = target?.frame ?? (await browser.currentTab()).main;
+    const obstacle = target && (await outwait(() => ask(frame, "focus", target.id)));
+    if (target && obstacle) throw refuse(target, "given the keys", obstacle);
+    await ask(frame, "identifyFocus");
+    browser.beginAction(frame);
+    let pressed = 0;
+    try {
+      if (text) await typeText(frame, text);
+      for (const chord of chords) {
+        if (pressed > 0 || text) await ask(frame, "rest", 0);
+        browser.beginAction(frame);
+        pressed++;
+        await pressChords(frame, [chord]);
+      }
+    } catch (error) {
+      unlessBlocked(error);
+    }
+    const notes = await browser.settle();
+    const done = [
+      text && "Typed the text.",
+      typed && `Pressed ${pressed < chords.length ? `only ${pressed} of ` : ""}${typed}.`,
+    ];
+    const focus = await describeFocus(browser, (await browser.currentTab()).main).catch(unlessBlocked);
+    const result = await browser.describe([[...done, focus].filter(Boolean).join(" "), ...notes]);
+    return { ...result, details: target && { on: target.on } };
+  },
+});

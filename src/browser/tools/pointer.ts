@@ -1,0 +1,116 @@
+import { z } from "zod";
+import { ask } from "../ask.ts";
+import type { Browser } from "../browser.ts";
+import { parseModifiers, toModifierBits } from "../keyboard.ts";
+import { aimAt, clickOn, dragBetween, isObstacle, moveTo, outwait, pressAt } from "../mouse.ts";
+import type { Point } from "../page-api.ts";
+import { findChild } from "../reading.ts";
+import { browserTool, Ref } from "./define.ts";
+import { findSpot, findTarget, refuse, showIdentity, type Target } from "./target.ts";
+
+const Spot = { ref: Ref.optional(), x: z.number().optional(), y: z.number().optional() };
+
+async function toPoint(spot: Target | Point, verb: string): Promise<Point> {
+  if ("x" in spot) return spot;
+  const point = await outwait(() => aimAt(spot, {}));
+  if (isObstacle(point)) throw refuse(spot, verb, point);
+  return point;
+}
+
+async function label(browser: Browser, spot: Target | Point): Promise<string> {
+  if (!("x" in spot)) return spot.label;
+  const there = await ask((await browser.currentTab()).main, "identifyAt", spot);
+  return `${spot.x},${spot.y}${there ? ` (${showIdentity(browser, there)})` : ""}`;
+}
+
+function toDetails(spot: Target | Point) {
+  return "on" in spot ? { on: spot.on } : undefined;
+}
+
+export const click = browserTool({
+  name: "click",
+  description: "Clicks an element, scrolling to it first, or the point x,y of the screenshot.",
+  schema: z.object({
+    ...Spot,
+    button: z.enum(["left", "right", "middle"]).optional(),
+    count: z.int().min(1).max(3).optional().describe("2 for a double click"),
+    modifiers: z.array(z.string()).max(4).optional().describe("Such as Shift"),
+  }),
+  async run({ button = "left", count = 1, modifiers = [], ...where }, browser) {
+    const press = { button, count, modifiers: toModifierBits(parseModifiers(modifiers)) };
+    const spot = await findSpot(browser, where);
+    const name = await label(browser, spot);
+    if ("x" in spot) {
+      const { main } = await browser.currentTab();
+      browser.beginAction(main);
+      await pressAt(main, spot, press);
+    } else {
+      const obstacle = await clickOn(browser, spot, press);
+      if (obstacle) throw refuse(spot, "clicked", obstacle);
+    }
+    return { ...(await browser.report(`Clicked ${name}.`)), details: toDetails(spot) };
+  },
+});
+
+export const hover = browserTool({
+  name: "hover",
+  description: "Moves the mouse over an element or a point, to open a menu or a tooltip.",
+  schema: z.object(Spot),
+  async run(where, browser) {
+    const spot = await findSpot(browser, where);
+    const name = await label(browser, spot);
+    const point = await toPoint(spot, "hovered over");
+    const frame = "frame" in spot ? spot.frame : (await browser.currentTab()).main;
+    browser.beginAction(frame);
+    await moveTo(frame, point);
+    return { ...(await browser.report(`The mouse is over ${name}.`)), details: toDetails(spot) };
+  },
+});
+
+export const drag = browserTool({
+  name: "drag",
+  description: "Drags from an element or point to another element or point.",
+  schema: z.object({ ...Spot, to_ref: Ref.optional(), to_x: z.number().optional(), to_y: z.number().optional() }),
+  async run({ to_ref, to_x, to_y, ...where }, browser) {
+    if (!to_ref && (to_x === undefined || to_y === undefined)) throw new Error("Give to_ref, or both to_x and to_y.");
+    const source = await findSpot(browser, where);
+    const goal = await findSpot(browser, { ref: to_ref, x: to_x, y: to_y });
+    const headline = `Dragged ${await label(browser, source)} to ${await label(browser, goal)}.`;
+    await toPoint(goal, "dragged to");
+    const start = await toPoint(source, "dragged");
+    const frame = "frame" in source ? source.frame : (await browser.currentTab()).main;
+    browser.beginAction(frame);
+    // Bringing the source into view may have moved the goal out of it.
+    await dragBetween(frame, start, async (pickUp) => {
+      if ("x" in goal) return goal;
+      const inView = await aimAt(goal, { stay: true });
+      if (!isObstacle(inView)) return inView;
+      await pickUp();
+      return toPoint(goal, "dragged to");
+    });
+    const args = "on" in goal ? { x: where.x, y: where.y, to_ref: JSON.stringify(goal.on) } : undefined;
+    return { ...(await browser.report(headline)), details: { ...toDetails(source), args } };
+  },
+});
+
+export const scroll = browserTool({
+  name: "scroll",
+  description:
+    "Scrolls the page, or the panel that is or holds `ref`, by a screen or by `pixels`. With `ref` alone, brings it into view. Needed only for content that loads as you go.",
+  schema: z.object({
+    direction: z.enum(["down", "up", "left", "right", "top", "bottom"]).optional(),
+    ref: Ref.optional(),
+    pixels: z.number().positive().optional(),
+  }),
+  async run({ direction, ref, pixels }, browser) {
+    const target = ref ? await findTarget(browser, ref) : undefined;
+    const inner = target?.on.role === "iframe" && direction ? await findChild(target) : undefined;
+    const frame = inner ?? target?.frame ?? (await browser.currentTab()).main;
+    const isPanel = target?.on.role === "scrollable" || pixels !== undefined;
+    browser.beginAction(frame, false);
+    const way = direction ?? (target && !isPanel ? "into_view" : "down");
+    const moved = await ask(frame, "scroll", inner ? null : (target?.id ?? null), way, pixels);
+    if (isObstacle(moved)) throw new Error(`Nothing was scrolled: ${moved.obstacle}`);
+    return { ...(await browser.report(`Scrolled ${moved}.`)), details: target && { on: target.on } };
+  },
+});

@@ -1,0 +1,142 @@
+// Full capability: the model's own JavaScript and CDP commands. Their requests pass the gate like any other.
+import { z } from "zod";
+import { bundle } from "#bundles";
+import type { ToolResult } from "../../agent/index.ts";
+import { ask, Blocked, findBlock, whileFree } from "../ask.ts";
+import type { Browser } from "../browser.ts";
+import { type Cdp, clip, ignore, within } from "../cdp.ts";
+import type { Frame } from "../frame.ts";
+import { refuseCdp } from "../gate/cdp-guard.ts";
+import { markUntrusted } from "../view.ts";
+import { browserTool } from "./define.ts";
+import { checkReload, findTab } from "./navigate.ts";
+
+const VALUE_CHARS = 10_000;
+const EVENT_MS = 10_000;
+
+export function showValue(browser: Browser, text: string): string {
+  const note =
+    text.length > VALUE_CHARS ? `\nThe result is cut at ${VALUE_CHARS} characters. Ask for less, or for a slice.` : "";
+  return markUntrusted(clip(browser.view.pen.redact(text), VALUE_CHARS)) + note;
+}
+
+/** The value, and what the call did to the page if it did anything. */
+export async function reportValue(browser: Browser, value: string): Promise<ToolResult> {
+  return browser.describe([value, ...(await browser.settle())], "quiet");
+}
+
+/** Gives the value as text of a bounded size. Without a context, it runs in the page's own world. */
+export async function runScript(browser: Browser, frame: Frame, source: string, contextId?: number): Promise<string> {
+  const call = `exported.run(${JSON.stringify(source)}, ${VALUE_CHARS + 500})`;
+  const expression = `(() => { const exported = {}; ${bundle("evaluate.js")}; return ${call}; })()`;
+  const { loadMs } = browser.timeouts;
+  const params = { expression, contextId, awaitPromise: true, userGesture: true };
+  const reply = await whileFree(frame, () => frame.cdp.send("Runtime.evaluate", params), loadMs).catch((error) => {
+    throw error instanceof Blocked && error.isHang
+      ? new Error(`The script gave no result within ${loadMs / 1000} s.`)
+      : error;
+  });
+  const text = String(reply.exceptionDetails ? `!${reply.exceptionDetails.text}` : reply.result.value);
+  if (!text.startsWith("=")) throw new Error(`The script threw:\n${showValue(browser, text.slice(1))}`);
+  return text.slice(1);
+}
+
+export const evaluate = browserTool({
+  name: "evaluate",
+  description: "Runs JavaScript in the page and returns the value of its last expression. `await` works.",
+  schema: z.object({ expression: z.string().max(100_000) }),
+  async run({ expression }, browser) {
+    const { main } = await browser.currentTab();
+    await ask(main, "hostname");
+    browser.beginAction(main, false);
+    try {
+      return await reportValue(browser, showValue(browser, await runScript(browser, main, expression)));
+    } catch (error) {
+      if (!(error instanceof Blocked)) throw error;
+      return browser.report("The script began, and the page moved on before it gave a result.");
+    }
+  },
+});
+
+/** These exist only on the browser's own session, where they need to be kept to this context. */
+const BROWSER_WIDE = /^(Browser|Target|SystemInfo)\.|^Storage\.(get|set|clear)Cookies$/;
+const TAKES_CONTEXT = /^(Target\.createTarget|Storage\.\w+Cookies|Browser\.(setPermission|(grant|reset)Permissions))$/;
+
+function findSession(browser: Browser, target: string): Cdp {
+  if (/^\d{1,6}$/.test(target)) return findTab(browser, Number(target)).cdp;
+  const found = browser.tabs.listTargets().find(({ id }) => id === target.toUpperCase());
+  if (!found) throw new Error(`This session has no target ${target}. Target.getTargets lists them.`);
+  return found.cdp;
+}
+
+/** Like `send`, for a method that is known only at run time. */
+type Channel = { send(method: string, params: object, options: { timeout: number }): Promise<unknown> };
+
+async function send(browser: Browser, session: Cdp, method: string, given: Record<string, unknown>): Promise<unknown> {
+  const params = TAKES_CONTEXT.test(method) ? { browserContextId: browser.contextId, ...given } : given;
+  const refusal = refuseCdp(method, params, browser.contextId);
+  if (refusal) throw new Error(refusal);
+  if (method === "Target.getTargets") {
+    return { targetInfos: browser.tabs.listTargets().map(({ id, type, url }) => ({ targetId: id, type, url })) };
+  }
+  if ("targetId" in params) findSession(browser, String(params.targetId));
+  const tab = browser.tabs.list().find((other) => other.cdp === session);
+  if (method === "Page.reload" && tab) checkReload(browser, tab);
+  const isAboutOwnTab = /^(Browser\.getWindowForTarget|Target\.getTargetInfo)$/.test(method) && !("targetId" in params);
+  const channel = (BROWSER_WIDE.test(method) && !isAboutOwnTab ? browser.connection : session) as Channel;
+  const reply = await channel.send(method, params, { timeout: browser.timeouts.loadMs });
+  if (method === "Target.activateTarget") await browser.tabs.activate(String(params.targetId)).catch(ignore);
+  if (method === "Page.bringToFront" && tab) await browser.tabs.activate(tab.id);
+  return reply;
+}
+
+export const cdp = browserTool({
+  name: "cdp",
+  description:
+    "Sends any Chrome DevTools Protocol command. `target` is a tab's number or an id from Target.getTargets (default: the current tab). `wait_for` names an event to wait for and return.",
+  schema: z.object({
+    method: z.string().trim().max(200),
+    params: z.record(z.string(), z.unknown()).optional(),
+    target: z.coerce.string().trim().max(100).optional(),
+    wait_for: z.string().trim().max(200).optional(),
+  }),
+  async run({ method, params = {}, target, wait_for: eventName }, browser) {
+    const tab = await browser.currentTab();
+    const session = target ? findSession(browser, target) : tab.cdp;
+    // Any name may be listened for, and the connection has the same emitter as a session.
+    const emitter = (/^(Browser|Target)\./.test(eventName ?? "") ? browser.connection : session) as Cdp;
+    const { promise: event, resolve } = Promise.withResolvers<unknown>();
+    if (eventName) emitter.on(eventName, resolve);
+    try {
+      browser.beginAction(tab.main, false);
+      const wasBlocked = findBlock(tab) !== undefined;
+      const sending = send(browser, session, method, params);
+      // A command that opens a dialog, or whose request is held, gives no reply until that is over.
+      const isCutShort = () => !wasBlocked && (tab.dialog !== undefined || browser.gate.held !== undefined);
+      if (await browser.tabs.changes.until(isCutShort, browser.timeouts.loadMs + 1000, sending)) {
+        return await browser.report(`${method} was sent, and has not returned.`);
+      }
+      const reply = await sending;
+      const { data } = method === "Page.captureScreenshot" ? z.object({ data: z.string() }).parse(reply) : { data: "" };
+      if (data && data.length < 4_000_000) {
+        const image = { mediaType: `image/${params.format ?? "png"}`, base64: data };
+        return { ...(await reportValue(browser, "Here is the screenshot.")), image };
+      }
+      const waitMs = Math.min(EVENT_MS, browser.timeouts.loadMs);
+      const seen =
+        eventName &&
+        (await within(
+          waitMs,
+          event.then((value) => ({ value: value ?? {} })),
+        ));
+      const value = showValue(browser, JSON.stringify(seen ? { result: reply, event: seen.value } : reply) ?? "{}");
+      if (eventName && !seen)
+        throw new Error(
+          `${method} was sent, but no ${eventName} came within ${waitMs / 1000} s. Is its domain enabled?\n${value}`,
+        );
+      return await reportValue(browser, value);
+    } finally {
+      if (eventName) emitter.off(eventName, resolve);
+    }
+  },
+});

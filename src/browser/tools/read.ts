@@ -1,0 +1,115 @@
+import { z } from "zod";
+import { ask, Blocked } from "../ask.ts";
+import type { Browser } from "../browser.ts";
+import { sleep } from "../cdp.ts";
+import { OUTLINE_CHARS, toCursor, writeInOrder } from "../outline.ts";
+import { find, findChild, type Range, readOn } from "../reading.ts";
+import { markUntrusted } from "../view.ts";
+import { browserTool, Ref } from "./define.ts";
+import { findTarget } from "./target.ts";
+
+function toPosition(browser: Browser, cursor: string): Range["from"] {
+  if (/^\s*(start|top|0)\s*$/i.test(cursor)) return undefined;
+  const [ref = "", part] = cursor.split(".");
+  if (!/\d/.test(ref)) throw new Error('A cursor is "start", a ref, or what the last read gave as its cursor.');
+  return { ...browser.view.pen.refs.resolve(ref), part: Number(part) || 0 };
+}
+
+async function search(browser: Browser, root: Range["root"], query: string): Promise<string[]> {
+  const found = await find(root, query);
+  if (found.matches === 0) {
+    const limit = found.more ? "in the part that could be searched in time" : "on the page";
+    return [
+      `Nothing ${limit} matches ${JSON.stringify(query)}. Try fewer words, or scroll if the page loads as it goes.`,
+    ];
+  }
+  const { lines, next } = writeInOrder({ rows: found.rows, more: false }, browser.view.pen, "outline");
+  const count = found.more || next ? "More match than are shown; narrow the search" : `Matches: ${found.matches}`;
+  return [markUntrusted(lines.join("\n")), `${count}. To read on from one, give its ref as the cursor.`];
+}
+
+export const readPage = browserTool({
+  name: "read_page",
+  description:
+    'Outlines the page around the viewport, with refs. `find` searches the whole page for words. `ref` reads only that element. `cursor` reads on from "start", a ref, or where the last read ended. format "text" is for reading prose.',
+  schema: z.object({
+    find: z.string().trim().min(1).max(500).optional(),
+    ref: Ref.optional(),
+    cursor: z.string().max(100).optional(),
+    format: z.enum(["outline", "text"]).default("outline"),
+  }),
+  async run({ find: query, ref, cursor, format }, browser) {
+    const { view } = browser;
+    const loading = await browser.currentTab();
+    const notes = loading.navigating || loading.parsing ? await browser.settle() : [];
+    if (!query && !ref && !cursor && format === "outline") return view.compose(notes, await view.look("whole"));
+
+    const target = ref ? await findTarget(browser, ref) : undefined;
+    const from = cursor && !query ? toPosition(browser, cursor) : undefined;
+    const tab = from?.frame.tab ?? (await browser.currentTab());
+    const inner = target?.on.role === "iframe" ? await findChild(target) : undefined;
+    const root = inner ? { frame: inner } : (target ?? { frame: tab.main });
+    const details = target && { on: target.on };
+    if (query) return { ...view.compose(notes, await search(browser, root, query)), details };
+
+    const { lines, next } = writeInOrder(await readOn({ format, chars: OUTLINE_CHARS, root, from }), view.pen, format);
+    const same = [target && "ref", format === "text" && "format"].filter(Boolean).join(" and ");
+    const onward =
+      next && `More follows: read on with cursor="${toCursor(next, view.pen.refs)}"${same && ` and the same ${same}`}.`;
+    const body = lines.length > 0 ? markUntrusted(lines.join("\n")) : "There is nothing to read.";
+    return { ...view.compose(notes, [view.heading(tab), body, onward ?? (cursor ? "That is the end." : "")]), details };
+  },
+});
+
+export const screenshot = browserTool({
+  name: "screenshot",
+  description: "Shows the viewport, for what an outline cannot tell. Its pixels are the x and y of click.",
+  schema: z.object({}),
+  ephemeral: 2,
+  group: "screenshot",
+  async run(_args, browser) {
+    const tab = await browser.currentTab();
+    if (tab.dialog || tab.crashed) throw new Blocked(tab.dialog ? "dialog" : "crashed");
+    // A page that hangs draws nothing, and the question stops its script.
+    const base64 = (await browser.screenshot()) ?? (await ask(tab.main, "hostname").then(() => browser.screenshot()));
+    if (!base64) throw new Error("The page could not be drawn. Try read_page.");
+    const { width, height } = browser.options.viewport;
+    const result = browser.view.compose([`Screenshot of ${browser.view.showUrl(tab.url)}, ${width}x${height}.`]);
+    return { ...result, image: { mediaType: "image/jpeg", base64 } };
+  },
+});
+
+export const wait = browserTool({
+  name: "wait",
+  description:
+    "Waits until `text` is on the page, or until `gone` no longer is, for at most `seconds` (15). With `seconds` alone, it waits that long.",
+  schema: z.object({
+    text: z.string().trim().max(500).optional(),
+    gone: z.string().trim().max(500).optional(),
+    seconds: z.number().min(0).max(120).optional(),
+  }),
+  async run({ text, gone, seconds }, browser, signal) {
+    const hasGoal = Boolean(text || gone);
+    const limit = seconds ?? (hasGoal ? 15 : 2);
+    const deadline = Date.now() + limit * 1000;
+    const shows = async (words: string) =>
+      (await find({ frame: (await browser.currentTab()).main }, words)).matches > 0;
+    const isMet = async () => hasGoal && (!text || (await shows(text))) && (!gone || !(await shows(gone)));
+    const unlessLoading = (error: unknown) => {
+      if (error instanceof Blocked && !error.isHang) return false;
+      throw error;
+    };
+    const goal = [text && `${JSON.stringify(text)} to appear`, gone && `${JSON.stringify(gone)} to go`]
+      .filter(Boolean)
+      .join(" and ");
+    while (!(await isMet().catch(unlessLoading))) {
+      signal.throwIfAborted();
+      const tab = browser.tabs.active;
+      if (tab?.dialog || tab?.crashed || browser.gate.held) return browser.report("The wait was cut short.");
+      if (Date.now() >= deadline && hasGoal) throw new Error(`Waited ${limit} s in vain for ${goal}.`);
+      if (Date.now() >= deadline) return browser.report(`Waited ${limit} s.`);
+      await sleep(Math.min(200, deadline - Date.now()));
+    }
+    return browser.report(`Waited for ${goal}.`);
+  },
+});
