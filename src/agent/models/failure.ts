@@ -6,7 +6,7 @@ const MAX_QUOTE_CHARS = 500;
 const OVERFLOW =
   /prompt is too long|exceeds? the (available )?context|input token count.*exceeds the maximum|maximum context length|context_length_exceeded|context window|request_too_large/i;
 const BAD_REASONING =
-  /different conversation|signature|encrypted.content|`(redacted_)?thinking`|of type 'reasoning'|'reasoning' item/i;
+  /different conversation|signature|encrypted.content|`(redacted_)?thinking`|of type 'reasoning'|'reasoning' item|with id 'rs_/i;
 const BAD_KEY = /API_KEY_INVALID|API key (not valid|expired)/i;
 const NO_QUOTA =
   /spend_limit_reached|insufficient_quota|credit balance is too low|API usage limits|credits are depleted|spending cap|"quotaId":"[^"]*PerDay|limit: 0\b/i;
