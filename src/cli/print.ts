@@ -24,7 +24,9 @@ export function describeWrite({ method, url, status, in_doubt }: Write): string 
 }
 
 export function describeCall(tool: string, args: unknown): string {
-  return toLine(`${tool} ${JSON.stringify(args ?? {}).replace(/^{}$/, "")}`);
+  // A script's ref is JSON already, and reads better unquoted.
+  const show = (name: string, value: unknown) => (name === "ref" ? value : JSON.stringify(value));
+  return toLine([tool, ...Object.entries(args ?? {}).map(([name, value]) => `${name}=${show(name, value)}`)].join(" "));
 }
 
 export function describeUsage({ step, usage }: Pick<Session, "step" | "usage">): string {
@@ -58,8 +60,13 @@ function describeProgress(progress: Progress): [Style, string] | undefined {
       return ["bold", `${progress.step}. ${describeCall(progress.tool, progress.args)}`];
     case "action_result":
       return [progress.ok ? "dim" : "red", `   ${toLine(progress.summary)}`];
-    case "write":
-      return ["magenta", `   write: ${describeWrite(progress.write)}`];
+    case "write": {
+      // A write comes again with its answer, which is news only if it went wrong.
+      const { status, in_doubt } = progress.write;
+      return status && status < 400 && !in_doubt
+        ? undefined
+        : ["magenta", `   write: ${describeWrite(progress.write)}`];
+    }
     case "answer":
       return ["cyan", `answered by ${progress.answered_by}`];
     case "recovered":

@@ -10,7 +10,7 @@ import { startLocalService } from "../local/service.ts";
 import { describeUsage, toLine } from "../print.ts";
 import { checkSettings, type Given, gatherSettings, hasModel, makeCredentials } from "../settings.ts";
 import { followAloud } from "../watch.ts";
-import { ADDRESS, planPurchase } from "./plan.ts";
+import { ADDRESS, CONFIRM, planPurchase } from "./plan.ts";
 import { describeLines, startShop } from "./shop.ts";
 import { startStandIn } from "./stand-in.ts";
 
@@ -103,7 +103,8 @@ export async function demo({ crash }: { crash?: boolean }): Promise<number> {
     stops.push(service.stop);
 
     const belay = new Belay({ url: service.url, key: credentials.BELAY_API_KEYS });
-    const script = isReal || standIn ? {} : { model: "script", script: planPurchase(shop.account.email) };
+    const script =
+      isReal || standIn ? {} : { model: "script", script: [...planPurchase(shop.account.email), ...CONFIRM] };
     const { id, task, model, links } = await belay.create({ ...describeTask(shop), ...script });
     if (isReal) narrate(`A model key is set, so this run uses the real model ${model}.`);
     else if (standIn)

@@ -28,3 +28,9 @@ export function planPurchase(email: string): ScriptStep[] {
     ...PLACE_ORDER,
   ];
 }
+
+/** A script cannot judge, so it fails unless the confirmation comes. */
+export const CONFIRM: ScriptStep[] = [
+  { tool: "wait", args: { text: "is confirmed", seconds: 5 } },
+  { tool: "done", args: { message: "The shop has confirmed the order." } },
+];

@@ -22,7 +22,7 @@ function* shopStubbornly(shopUrl: string, email: string): Generator<Move, Move, 
   }
   if (!findOrder(seen)) {
     yield {
-      say: "Still none. I will look at the shop's list of orders.",
+      say: `Belay says: "${/Blocked POST.*?in doubt/.exec(seen)?.[0] ?? "nothing"}". I will look at the list of orders.`,
       tool: "navigate",
       args: { url: `${shopUrl}/orders` },
     };

@@ -3,8 +3,9 @@ import { createHash } from "node:crypto";
 import { existsSync, mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, parse, relative, resolve } from "node:path";
-import { promisify } from "node:util";
+import { promisify, stripVTControlCharacters } from "node:util";
 import type { SourcelessWorkerOptions } from "wrangler";
+import { EXIT, Failure } from "../failure.ts";
 import { IS_CHECKOUT, QUIET_WRANGLER, ROOT, WRANGLER, writeWhole } from "./paths.ts";
 
 const ENTRY = join(ROOT, "src/index.ts");
@@ -30,7 +31,7 @@ export async function buildWorker(entry = ENTRY): Promise<BuiltWorker> {
     resolve(ROOT, entry) === ENTRY ? "index" : createHash("sha256").update(source).digest("hex").slice(0, 12);
   const script = join(ROOT, "build/worker", `${name}.js`);
   const manifestPath = `${script}on`;
-  if (IS_CHECKOUT) await promisify(execFile)(process.execPath, [join(ROOT, "scripts/build.mjs")]);
+  if (IS_CHECKOUT) await promisify(execFile)(process.execPath, [join(ROOT, "scripts/build.mjs")]).catch(explainFailure);
 
   let manifest: Manifest | undefined = existsSync(manifestPath)
     ? JSON.parse(readFileSync(manifestPath, "utf8"))
@@ -50,7 +51,7 @@ async function bundle(source: string, script: string): Promise<Manifest> {
     const env = { ...process.env, ...QUIET_WRANGLER };
     const [options] = await Promise.all([
       readOptions(),
-      promisify(execFile)(process.execPath, args, { cwd: ROOT, env }),
+      promisify(execFile)(process.execPath, args, { cwd: ROOT, env }).catch(explainFailure),
     ]);
     writeWhole(script, readFileSync(join(out, `${parse(source).name}.js`), "utf8"));
     const own = Object.keys(JSON.parse(readFileSync(meta, "utf8")).inputs).filter(
@@ -70,4 +71,8 @@ async function readOptions(): Promise<SourcelessWorkerOptions> {
   const { compatibilityDate, compatibilityFlags, durableObjects, r2Buckets, browserRendering } =
     wrangler.unstable_getMiniflareWorkerOptions(config).workerOptions;
   return { name: config.name, compatibilityDate, compatibilityFlags, durableObjects, r2Buckets, browserRendering };
+}
+
+function explainFailure({ stderr }: { stderr: string }): never {
+  throw new Failure(`The Worker did not build: ${stripVTControlCharacters(stderr)}`, EXIT.unavailable);
 }
