@@ -1,0 +1,76 @@
+import { afterEach, expect, it } from "vitest";
+import { call } from "../support/fake-models.ts";
+import { progressOf, SOON, useRig, WAIT } from "../support/rig.ts";
+import { click, done } from "../support/steps.ts";
+
+const rig = useRig({ entry: "test/support/faulty-worker.ts", pages: { "/": "<button>Go</button>" } });
+const setFaults = async (faults) => (await rig.api("POST", "/test/faults", faults)).body;
+const listed = async () => (await rig.api("GET", "/v1/sessions")).body.sessions;
+
+afterEach(() => setFaults({ r2: false, registry: false, slots: false, breakLaunches: false }));
+
+it("backs off when Browser Run answers 429, for as long as it asks", async () => {
+  await setFaults({ refuseLaunches: 2 });
+  const session = await rig.start({ script: [done("ok")] });
+  expect(session.status).toBe("completed");
+  expect(progressOf(await rig.events(session), "retry").map(({ delay_ms }) => delay_ms)).toEqual([1000, 2000]);
+  const [first, second, third] = (await setFaults({})).launches;
+  expect([second - first >= 1000, third - second >= 2000]).toEqual([true, true]);
+});
+
+it("says what to do when no browser starts, frees the slot, and can be tried again", async () => {
+  await setFaults({ breakLaunches: true });
+  const session = await rig.start({ script: [done("ok")] });
+  expect(session.error).toMatchObject({ code: "browser_unavailable", retryable: true, message: expect.stringContaining("BROWSER") });
+  await rig.expectIdle();
+  await setFaults({ breakLaunches: false });
+  expect((await rig.send(session, `messages${WAIT}`, { text: "Again" })).body.result.message).toBe("ok");
+});
+
+it("finishes a run while R2 and the Registry are down, and catches up after", async () => {
+  await setFaults({ r2: true, registry: true });
+  const session = await rig.start({ start_url: rig.site.url, script: [click("Go"), done("ok")] });
+  expect(session.status).toBe("completed");
+  expect((await rig.get(session, "/replay")).steps.map(({ screenshot }) => screenshot)).toEqual([null, null]);
+  expect((await listed()).map(({ id }) => id)).not.toContain(session.id);
+  await setFaults({ registry: false });
+  await expect.poll(async () => (await listed())[0], SOON).toMatchObject({ id: session.id, status: "completed" });
+
+  const lines = rig.service.logs().split("\n").filter((line) => line.includes("is down"));
+  expect(lines.length).toBeGreaterThan(0);
+  for (const line of lines) expect(JSON.parse(line).session_id).toBe(session.id);
+});
+
+it("waits for the Registry rather than start without its profile", async () => {
+  await setFaults({ registry: true });
+  const session = await rig.start({ profile: "late", script: [done("ok")] }, "");
+  await expect.poll(async () => progressOf(await rig.events(session), "retry").length, SOON).toBeGreaterThan(0);
+  await setFaults({ registry: false });
+  expect((await rig.get(session, WAIT)).status).toBe("completed");
+});
+
+it("gives its slot back once Slots can be reached again", async () => {
+  const stalled = rig.stall();
+  const session = await rig.start({ task: stalled.task }, "");
+  await stalled.asked;
+  await setFaults({ slots: true });
+  stalled.release(call("done", { message: "ok" }));
+  expect((await rig.get(session, WAIT)).status).toBe("completed");
+  expect((await rig.slots()).slots.used).toBe(1);
+  await setFaults({ slots: false });
+  await rig.expectIdle();
+});
+
+it("keeps a deleted session's storage until R2 has let go of its files", async () => {
+  const session = await rig.start({ start_url: rig.site.url, script: [click("Go"), done("ok")] });
+  const objects = async () => (await setFaults({})).objects.filter((key) => key.includes(session.id));
+  await expect.poll(objects, SOON).not.toEqual([]);
+  await setFaults({ r2: true });
+  const deletion = rig.api("DELETE", `/v1/sessions/${session.id}`);
+  await expect.poll(async () => (await rig.get(session)).error?.code, SOON).toBe("not_found");
+  expect((await rig.api("GET", `/test/storage/${session.id}`)).body.tables).toBeGreaterThan(0);
+  await setFaults({ r2: false });
+  expect((await deletion).status).toBe(204);
+  await expect.poll(async () => (await rig.api("GET", `/test/storage/${session.id}`)).body, SOON).toEqual({ tables: 0, alarm: null });
+  expect(await objects()).toEqual([]);
+});

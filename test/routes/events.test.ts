@@ -1,0 +1,99 @@
+import { once } from "node:events";
+import { expect, it } from "vitest";
+import { LIMITS } from "../../src/protocol/limits.ts";
+import { call } from "../support/fake-models.ts";
+import { SOON, useRig } from "../support/rig.ts";
+import { ask, done } from "../support/steps.ts";
+
+const rig = useRig({ entry: "test/support/faulty-worker.ts" });
+const evaluate = { tool: "evaluate", args: { expression: "1" } };
+
+function openSocket(session, after = 0) {
+  const socket = new WebSocket(`${session.links.events.replace("http", "ws")}?after=${after}`);
+  const events = [];
+  socket.addEventListener("message", ({ data }) => events.push(JSON.parse(data)));
+  return { socket, events, opened: once(socket, "open"), closed: once(socket, "close").then(([{ code }]) => code) };
+}
+
+function openStream(session, query = "", headers = {}) {
+  return fetch(session.links.events + query, { headers: { accept: "text/event-stream", ...headers } });
+}
+
+async function readStream(response) {
+  const frames = [...(await response.text()).matchAll(/^id: (\d+)\ndata: (.*)$/gm)];
+  expect(frames.every(([, id, data]) => Number(id) === JSON.parse(data).seq)).toBe(true);
+  return frames.map(([, , data]) => JSON.parse(data));
+}
+
+async function poll(session, limit) {
+  const events = [];
+  for (let page = { has_more: true }; page.has_more; events.push(...page.events)) {
+    page = await (await fetch(`${session.links.events}?after=${events.length}&limit=${limit}`)).json();
+  }
+  return events;
+}
+
+it("gives the same events by polling, SSE and WebSocket, to those who join at any moment", async () => {
+  const session = await rig.start({ script: [...Array(180).fill(evaluate), done("ok")] }, "");
+  const readers = [];
+  for (let now = session; now.status !== "completed"; now = await rig.get(session, "?wait=0.4")) {
+    const after = Math.floor(now.last_seq / 2);
+    readers.push({ after, socket: openSocket(session, after), stream: openStream(session, `?after=${after}`).then(readStream) });
+  }
+  const all = await poll(session, 100);
+  expect(all.length).toBeGreaterThan(LIMITS.page_size);
+  expect(all.map(({ seq }) => seq)).toEqual(all.map((_, index) => index + 1));
+  expect(readers.length).toBeGreaterThan(1);
+  for (const { after, socket, stream } of readers) {
+    expect(await socket.closed).toBe(1000);
+    expect(socket.events).toEqual(all.slice(after));
+    expect(await stream).toEqual(all.slice(after));
+  }
+
+  expect(await readStream(await openStream(session))).toEqual(all);
+  expect(await readStream(await openStream(session, "?after=0", { "last-event-id": "7" }))).toEqual(all.slice(7));
+  expect(await readStream(await openStream(session, `?after=${all.length + 5}`))).toEqual([]);
+});
+
+it("hibernates when parked with subscribers attached, answers ping asleep, and goes on for them", async () => {
+  const session = await rig.start({ script: [ask("question", "Colour?"), done("ok")], limits: { warm_seconds: 0 } });
+  const [socket, stream] = [openSocket(session), await openStream(session)];
+  await expect.poll(async () => (await rig.get(session)).browser, SOON).toBe("parked");
+  const lives = async () => (await rig.api("GET", "/test/state")).body.lives[session.id];
+
+  // The last watchdog alarm comes within 5 s, and workerd then waits for 10 s of quiet.
+  await new Promise((resolve) => setTimeout(resolve, 18_000));
+  socket.socket.send("ping");
+  await expect.poll(() => socket.events.at(-1)).toEqual({ v: 1, type: "ping" });
+  expect(await lives()).toBe(1);
+  const { alarm } = (await rig.api("GET", `/test/storage/${session.id}`)).body;
+  expect([await lives(), alarm]).toEqual([2, Date.parse(session.interrupt.expires_at)]);
+
+  await rig.answer(session, { answer: "blue" });
+  const all = await poll(session, 500);
+  await socket.closed;
+  expect(socket.events.filter(({ type }) => type !== "ping")).toEqual(all);
+  const text = await stream.clone().text();
+  expect(text).toContain('data: {"v":1,"type":"ping"}');
+  expect(await readStream(stream)).toEqual(all);
+});
+
+it("bounds subscribers and what they send", async () => {
+  const session = await rig.start({ task: rig.play(() => call("ask_human", { kind: "question", message: "?" })) });
+  const sockets = [];
+  while (sockets.length < LIMITS.subscribers) {
+    const batch = Array.from({ length: 100 }, () => openSocket(session, session.last_seq));
+    await Promise.all(batch.map(({ opened }) => opened));
+    sockets.push(...batch);
+  }
+  const refused = await openStream(session);
+  expect([refused.status, (await refused.json()).error.code]).toEqual([429, "limit_reached"]);
+
+  sockets[0].socket.send("x".repeat(LIMITS.socket_message_bytes + 1));
+  sockets[1].socket.send("cancel");
+  expect([await sockets[0].closed, await sockets[1].closed]).toEqual([1009, 1008]);
+  const admitted = await openStream(session);
+  await rig.api("DELETE", `/v1/sessions/${session.id}`);
+  expect((await readStream(admitted)).at(-1).data.status).toBe("cancelled");
+  expect(new Set(await Promise.all(sockets.slice(2).map(({ closed }) => closed)))).toEqual(new Set([1000]));
+});
