@@ -18,7 +18,7 @@ export const ACTING_TASKS: Task[] = [
     },
     solution: [
       fill("textbox", "Name", "Zoë 李"),
-      fill("date", "Date", "2027-03-03"),
+      fill("textbox", "Date", "2027-03-03"),
       fill("combobox", "Guests", "4"),
       click("radio", "Terrace"),
       fill("checkbox", "Newsletter", "false"),
@@ -139,7 +139,9 @@ export const ACTING_TASKS: Task[] = [
         )
         .join("")}`,
     },
-    solution: [step("drag", ["option", "Write tests"], { to: JSON.stringify({ role: "listbox", name: "Finished" }) })],
+    solution: [
+      step("drag", ["option", "Write tests"], { to_ref: JSON.stringify({ role: "listbox", name: "Finished" }) }),
+    ],
     findFault: expectForm({ card: "Write tests", column: "Finished" }),
   },
   {

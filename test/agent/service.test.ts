@@ -1,0 +1,170 @@
+import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
+import { call, findRef, PROVIDERS, startFakeModel } from "../support/fake-models.ts";
+import { startService } from "../support/service.ts";
+import { startSite } from "../support/site.ts";
+import { AT_ONCE, DONE } from "./rig.ts";
+
+const fakes = {};
+let service;
+let site;
+let decide;
+
+function listRows(request) {
+  const page = Number(new URL(request.url).searchParams.get("page"));
+  const rows = Array.from({ length: 400 }, (_, row) => `<a href=#${row}>Item ${page}-${row} of the catalogue</a>`);
+  return `<title>Page ${page}</title><a href="?page=${page + 1}">Next</a><p style="font-size:6px">${rows.join(" ")}`;
+}
+
+beforeAll(async () => {
+  for (const provider of PROVIDERS) fakes[provider] = await startFakeModel(provider, (view) => decide(view));
+  site = await startSite({
+    "/": `<form method=post action=/order><label>Name <input name=name></label><label>City <input name=city></label>
+      <button>Order</button></form>`,
+    "POST /order": "<h1>Order 4711 placed</h1>",
+    "/rows": listRows,
+  });
+  service = await startService({ settings: Object.assign({}, ...Object.values(fakes).map((fake) => fake.settings)) });
+});
+
+afterEach(async () => {
+  await expect.poll(async () => (await service.api("GET", "/v1/slots")).body.slots.used, { timeout: 20_000 }).toBe(0);
+  for (const fake of Object.values(fakes))
+    expect(fake.requests.splice(0).flatMap((it) => it.refused ?? [])).toEqual([]);
+});
+
+afterAll(() => Promise.all([service, site, ...Object.values(fakes)].map((part) => part?.stop())));
+
+async function listEvents(id, after = 0) {
+  const { body } = await service.api("GET", `/v1/sessions/${id}/events?after=${after}`);
+  return body.has_more ? [...body.events, ...(await listEvents(id, body.events.at(-1).seq))] : body.events;
+}
+
+async function run(request, model) {
+  decide = model;
+  const create = { task: "Order a mug.", model: fakes.anthropic.model, ...request };
+  const { status, body: session } = await service.api("POST", "/v1/sessions?wait=200", create);
+  expect(status, JSON.stringify(session)).toBe(201);
+  const events = await listEvents(session.id);
+  const progress = (kind) => events.filter(({ data }) => data.kind === kind).map(({ data }) => data);
+  return { session, events, progress };
+}
+
+async function followUp({ id, last_seq }, message, model) {
+  decide = model;
+  return (await service.api("POST", `/v1/sessions/${id}/messages?wait=50&after=${last_seq}`, message)).body;
+}
+
+it.each(PROVIDERS)(
+  "does a task through %s, with parallel calls, an image, a retry and an output schema",
+  async (provider) => {
+    const output_schema = { type: "object", properties: { order: { type: "integer" } }, required: ["order"] };
+    const fill = (text, label, value) => call("fill", { ref: findRef(text, label), value }).calls;
+    const order = (text) => /Order (\d+) placed/.exec(text)[1];
+    const steps = [
+      () => ({ fail: "overloaded", headers: AT_ONCE }),
+      () => ({ calls: [{ name: "read_page" }, { name: "screenshot" }] }),
+      ({ text }) => ({ calls: [...fill(text, 'textbox "Name"', provider), ...fill(text, 'textbox "City"', "Oslo")] }),
+      ({ text }) => call("click", { ref: findRef(text, 'button "Order"') }),
+      ({ text }) => call("done", { message: "Ordered.", data: { order: order(text) } }),
+      ({ text }) => call("done", { message: "Ordered.", data: { order: Number(order(text)) } }),
+    ];
+    const { model, requests } = fakes[provider];
+    const { session, progress } = await run({ model, output_schema, start_url: site.url }, (view) =>
+      steps.shift()(view),
+    );
+    expect(session).toMatchObject({ status: "completed", step: 5, result: { success: true, data: { order: 4711 } } });
+    expect(site.writes().filter(({ body }) => body === `name=${provider}&city=Oslo`)).toHaveLength(1);
+    expect(progress("retry")).toHaveLength(1);
+    const { messages, news } = requests.at(-1).view;
+    expect(news).toContain("data/order");
+    expect(messages.filter((message) => message.images)).toHaveLength(1);
+    expect(messages.filter((message) => message.reasoning)).toHaveLength(4);
+    expect(requests.slice(1).filter((request) => request.edited)).toEqual([]);
+    expect(session.usage.output_tokens).toBe(250);
+    expect(session.usage.cached_input_tokens).toBeGreaterThan(session.usage.input_tokens / 2);
+    expect(session.usage.cost_usd > 0).toBe(provider !== "compatible");
+  },
+);
+
+it("keeps 200 steps on large pages under 300 KB a request, and edits the prefix at most once in 8", async () => {
+  let step = 0;
+  const { session } = await run({ limits: { max_steps: 200 } }, (view) => {
+    if (view.wantsNotes) return { text: "I am going through the catalogue." };
+    if (++step === 200) return DONE;
+    if (step % 4 === 1 || view.step === 0) return call("navigate", { url: `${site.url}/rows?page=${step}` });
+    return step % 4 === 3 ? call("click", { ref: findRef(view.text, 'link "Next"') }) : call("read_page");
+  });
+  expect(session).toMatchObject({ status: "completed", step: 200 });
+  const requests = fakes.anthropic.requests.slice(1);
+  const edits = requests.flatMap((request, index) => (request.edited ? index : []));
+  expect(requests.filter(({ view }) => view.news.length > 10_000).length).toBeGreaterThan(90);
+  expect(Math.max(...requests.map((request) => request.bytes))).toBeLessThan(300_000);
+  expect(Math.min(...edits.slice(1).map((index, at) => index - edits[at]))).toBeGreaterThanOrEqual(8);
+}, 240_000);
+
+it("tells the model what it sent, after a compaction", async () => {
+  const steps = [
+    () => call("evaluate", { expression: 'fetch("/order", { method: "POST" }).then((it) => it.status)' }),
+    () => ({ fail: "overflow" }),
+    () => ({ text: "Nothing worth noting." }),
+    () => DONE,
+  ];
+  const { session, progress } = await run({ start_url: site.url }, (view) => steps.shift()(view));
+  expect(progress("compacted")).toHaveLength(1);
+  expect(fakes.anthropic.requests.at(-1).view.task).toMatch(/Order a mug.*Nothing worth noting.*POST .*\/order/s);
+  expect(session.usage.output_tokens).toBe(150);
+});
+
+describe("a provider's refusal", () => {
+  it.each([
+    ["openai", { fail: "auth" }, "model_auth", /Set OPENAI_API_KEY/],
+    ["google", { fail: "quota" }, "model_quota", /Add credit/],
+    ["anthropic", { fail: "unknown_model" }, "model_rejected", /Check the model's name/],
+    ["compatible", { fail: "overloaded", headers: AT_ONCE }, "model_unavailable", /Try again later/],
+  ])("from %s is an error event that says what to do, and frees the slot", async (provider, failure, code, advice) => {
+    const { events } = await run({ model: fakes[provider].model }, () => failure);
+    const error = { code, message: expect.stringMatching(advice), retryable: code === "model_unavailable" };
+    expect(events.filter(({ type }) => type === "error")).toMatchObject([{ data: error }]);
+    expect(events.at(-1).data.status).toBe("error");
+  });
+});
+
+describe("a run's limits", () => {
+  const working = ({ step }) => ({ text: `Found clue ${step}.`, ...call("evaluate", { expression: "1" }) });
+
+  it.each([
+    ["max_steps", 1],
+    ["max_tokens", 100],
+    ["max_cost_usd", 0.0001],
+  ])("end it at %s with its progress, and a follow-up carries on", async (code, limit) => {
+    const { session } = await run({ limits: { [code]: limit } }, working);
+    expect(session).toMatchObject({ step: 1, error: { code, progress: expect.stringContaining("Found clue 0.") } });
+    const again = await followUp(session, { text: "Go on." }, ({ text }) => call("done", { message: text }));
+    expect(again).toMatchObject({
+      status: "completed",
+      run: 2,
+      result: { message: expect.stringContaining("clue 0") },
+    });
+  });
+
+  it("end it at max_seconds while the model is silent", async () => {
+    const { session } = await run({ limits: { max_seconds: 1 } }, () => new Promise(() => {}));
+    expect(session.error).toMatchObject({ code: "max_seconds" });
+  });
+});
+
+it("ends on plain text in cli mode, and stalls on it in autonomous mode", async () => {
+  const talking = () => ({ text: "It is done." });
+  expect((await run({ mode: "cli" }, talking)).session.result).toMatchObject({ message: "It is done.", success: true });
+  expect((await run({}, talking)).session).toMatchObject({ step: 4, error: { code: "model_stalled" } });
+});
+
+it.each([
+  [{ model: "acme/x" }, /model.*unknown provider/],
+  [{ output_schema: { type: "text" } }, /output_schema.*#\/type/],
+  [{ output_schema: { $ref: "#" } }, /output_schema.*leads back/],
+  [{ model: "compatible/x", limits: { max_cost_usd: 1 } }, /max_cost_usd.*price/],
+])("refuses %j before anything starts", async (request, cause) => {
+  const { status, body } = await service.api("POST", "/v1/sessions", { task: "Go.", ...request });
+  expect([status, body.error.message]).toEqual([400, expect.stringMatching(cause)]);
+});
