@@ -1,3 +1,4 @@
+import { create } from "content-disposition";
 import { type Context, Hono } from "hono";
 import { z } from "zod";
 import { randomId } from "../crypto/ids.ts";
@@ -22,12 +23,6 @@ function missing(): never {
   throw new Refusal("not_found", "There is no such file.");
 }
 
-/** RFC 6266: a plain name for old clients, and the true one in percent-encoding. */
-function toAttachment(name: string): string {
-  const encoded = encodeURIComponent(name).replace(/['()*]/g, (char) => `%${char.charCodeAt(0).toString(16)}`);
-  return `attachment; filename="${name.replace(/[^ -~]|["\\%;]/g, "_")}"; filename*=UTF-8''${encoded}`;
-}
-
 export const files = new Hono<App>()
   .post("/", async (c) => {
     const { name } = parseOrRefuse(UploadQuery, readQuery(c));
@@ -42,7 +37,7 @@ export const files = new Hono<App>()
     // A site chose these bytes, so no browser may ever run them on this origin.
     return c.body(body, 200, {
       "content-type": "application/octet-stream",
-      "content-disposition": toAttachment(info.name),
+      "content-disposition": create(info.name),
       "content-security-policy": "sandbox",
     });
   })

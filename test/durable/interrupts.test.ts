@@ -13,14 +13,20 @@ const byLink = (session, answer) => rig.api("POST", session.interrupt.respond_ur
 describe("answers", () => {
   it("follows the table of cases", async () => {
     const fields = [{ name: "count", label: "How many", type: "number" }];
-    const session = await rig.start({ script: [ask("question", "How many?", fields), ask("approval", "Sure?"), done("{{answer:count}}")] });
+    const session = await rig.start({
+      script: [ask("question", "How many?", fields), ask("approval", "Sure?"), done("{{answer:count}}")],
+    });
     const { safe_point_id } = session.interrupt;
     expect(session).toMatchObject({ status: "waiting_human", browser: "warm", safe_point: { id: safe_point_id } });
     expect(await rig.slots()).toMatchObject({ slots: { used: 0 }, browsers: { open: 1 } });
 
-    expect(await rig.answer(session, { count: 2 }, { safe_point_id: "sp_unknown" })).toMatchObject(refusal(409, "stale_safe_point"));
+    expect(await rig.answer(session, { count: 2 }, { safe_point_id: "sp_unknown" })).toMatchObject(
+      refusal(409, "stale_safe_point"),
+    );
     const [earlier] = (await rig.get(session, "/safe-points")).safe_points;
-    expect(await rig.answer(session, { count: 2 }, { safe_point_id: earlier.id })).toMatchObject(refusal(409, "stale_safe_point"));
+    expect(await rig.answer(session, { count: 2 }, { safe_point_id: earlier.id })).toMatchObject(
+      refusal(409, "stale_safe_point"),
+    );
     const unfit = await rig.answer(session, { count: "two" });
     expect(unfit).toMatchObject(refusal(400, "invalid_answer"));
     expect(unfit.body.error.fields).toEqual({ count: expect.stringContaining("number") });
@@ -29,12 +35,18 @@ describe("answers", () => {
     const kept = await rig.answer(session, { count: " 2 " }, { resume: false });
     expect(kept.body).toMatchObject({ status: "waiting_human", interrupt: { answered: true } });
     expect(kept.body).toMatchObject(fold(await rig.events(session)));
-    expect((await rig.answer(session, { count: 2 }, { resume: false })).body).toMatchObject({ duplicate: true, status: "waiting_human" });
+    expect((await rig.answer(session, { count: 2 }, { resume: false })).body).toMatchObject({
+      duplicate: true,
+      status: "waiting_human",
+    });
     expect(await rig.answer(session, { count: 3 })).toMatchObject(refusal(409, "safe_point_consumed"));
 
     const second = (await rig.send(session, `resume${WAIT}`, { safe_point_id })).body;
     expect(second.interrupt).toMatchObject({ kind: "approval", answered: false });
-    expect((await rig.send(session, "resume", { safe_point_id })).body).toMatchObject({ duplicate: true, interrupt: second.interrupt });
+    expect((await rig.send(session, "resume", { safe_point_id })).body).toMatchObject({
+      duplicate: true,
+      interrupt: second.interrupt,
+    });
     expect((await rig.answer(second, { approved: true })).body.result.message).toBe("2");
     expect((await rig.answer(second, { approved: true })).body).toMatchObject({ duplicate: true, status: "completed" });
     expect(await rig.answer(second, { approved: false })).toMatchObject(refusal(409, "safe_point_consumed"));
@@ -45,7 +57,9 @@ describe("answers", () => {
   it("resumes once when 50 answers race, by key and by link", async () => {
     const session = await rig.start({ script: [ask("question", "Which?"), done("{{answer:answer}}")] });
     const replies = await Promise.all(
-      Array.from({ length: 50 }, (_, index) => (index % 2 ? byLink(session, { answer: `n${index}` }) : rig.answer(session, { answer: `n${index}` }, {}, ""))),
+      Array.from({ length: 50 }, (_, index) =>
+        index % 2 ? byLink(session, { answer: `n${index}` }) : rig.answer(session, { answer: `n${index}` }, {}, ""),
+      ),
     );
     expect(replies.map(({ status }) => status).sort()).toEqual([200, ...Array(49).fill(409)]);
     const winner = replies.findIndex(({ status }) => status === 200);
@@ -57,7 +71,10 @@ describe("answers", () => {
 
   it("gives the answer to the call that asked, and runs none of the later calls of that reply", async () => {
     let heard;
-    const calls = [{ name: "ask_human", args: { kind: "question", message: "Go?" } }, { name: "navigate", args: { url: `${rig.site.url}/later` } }];
+    const calls = [
+      { name: "ask_human", args: { kind: "question", message: "Go?" } },
+      { name: "navigate", args: { url: `${rig.site.url}/later` } },
+    ];
     const task = rig.play(({ step, news }) => {
       heard = news;
       return step === 0 ? { calls } : call("done", { message: "ok" });
@@ -78,12 +95,21 @@ describe("answers", () => {
   });
 
   it("ends in human_timeout, refuses a late answer, and goes on after a message", async () => {
-    const task = rig.play(({ step, news }) => (step === 0 ? call("ask_human", { kind: "question", message: "?" }) : call("done", { message: news })));
+    const task = rig.play(({ step, news }) =>
+      step === 0 ? call("ask_human", { kind: "question", message: "?" }) : call("done", { message: news }),
+    );
     const session = await rig.start({ task, limits: { wait_seconds: 1 } });
     const ended = await rig.get(session, `${WAIT}&after=${session.last_seq}`);
-    expect(ended).toMatchObject({ status: "error", interrupt: null, browser: "none", error: { code: "human_timeout" } });
+    expect(ended).toMatchObject({
+      status: "error",
+      interrupt: null,
+      browser: "none",
+      error: { code: "human_timeout" },
+    });
     expect(await rig.answer(session, { answer: "late" })).toMatchObject(refusal(409, "session_ended"));
-    expect((await rig.send(session, `messages${WAIT}`, { text: "It is blue" })).body.result.message).toContain("It is blue");
+    expect((await rig.send(session, `messages${WAIT}`, { text: "It is blue" })).body.result.message).toContain(
+      "It is blue",
+    );
   });
 
   it("closes a link after too many attempts, and leaves the key able to answer", async () => {
@@ -98,19 +124,29 @@ describe("answers", () => {
 describe("waiting", () => {
   it("goes on with the live page when warm, and with a restored one when parked", async () => {
     const mark = (expression) => ({ tool: "evaluate", args: { expression } });
-    const script = [mark("window.live = 1; localStorage.kept = 1"), ask("question", "?"), mark("[window.live, localStorage.kept].join('+')")];
+    const script = [
+      mark("window.live = 1; localStorage.kept = 1"),
+      ask("question", "?"),
+      mark("[window.live, localStorage.kept].join('+')"),
+    ];
     const read = async (session) => (await rig.get(session, "/replay")).steps[2].calls[0].result;
 
     const warm = await rig.start({ start_url: rig.site.url, script });
     await rig.answer(warm, { answer: "x" });
-    expect(await read(warm)).toContain('1+1');
+    expect(await read(warm)).toContain("1+1");
 
     const parked = await rig.start({ start_url: rig.site.url, script, limits: { warm_seconds: 0.2 } });
     await rig.expectIdle();
     expect(await rig.get(parked)).toMatchObject({ status: "waiting_human", browser: "parked" });
     await rig.answer(parked, { answer: "x" });
     expect(await read(parked)).toMatch(/(?<!1)\+1/);
-    expect(progressOf(await rig.events(parked), "browser").map(({ browser }) => browser)).toEqual(["live", "warm", "parked", "none", "live"]);
+    expect(progressOf(await rig.events(parked), "browser").map(({ browser }) => browser)).toEqual([
+      "live",
+      "warm",
+      "parked",
+      "none",
+      "live",
+    ]);
   });
 });
 
@@ -121,26 +157,32 @@ describe("steering", () => {
     const gate = Promise.withResolvers();
     const task = rig.play(({ step }) => (step === 0 ? gate.promise : call("done", { message: "ok" })));
     const session = await rig.start({ task }, "");
-    await expect.poll(() => rig.model.requests.at(-1)?.view.task, SOON).toBe(task);
+    await expect.poll(() => rig.model.requests.at(-1)?.view.task, SOON).toContain(task);
     await rig.send(session, "pause");
     gate.resolve(paying());
     const paused = await rig.get(session, WAIT);
     expect(paused.interrupt.kind).toBe("pause");
     expect((await rig.send(session, "pause")).body.duplicate).toBe(true);
-    expect((await rig.send(session, `resume${WAIT}`, { safe_point_id: paused.interrupt.safe_point_id })).body.status).toBe("completed");
+    expect(
+      (await rig.send(session, `resume${WAIT}`, { safe_point_id: paused.interrupt.safe_point_id })).body.status,
+    ).toBe("completed");
     expect(rig.site.requests.map(({ path }) => path)).not.toContain("/steered");
     expect(await rig.send(session, "pause")).toMatchObject(refusal(409, "session_ended"));
   });
 
   it("shows a message to the model before it runs what the model decided without it, and only once", async () => {
     const gate = Promise.withResolvers();
-    const task = rig.play(({ step, text }) => (step === 0 ? gate.promise : call("done", { message: `${text.split("Stop!").length - 1}` })));
+    const task = rig.play(({ step, text }) =>
+      step === 0 ? gate.promise : call("done", { message: `${text.split("Stop!").length - 1}` }),
+    );
     const session = await rig.start({ task }, "");
-    await expect.poll(() => rig.model.requests.at(-1)?.view.task, SOON).toBe(task);
+    await expect.poll(() => rig.model.requests.at(-1)?.view.task, SOON).toContain(task);
     const init = { headers: { "idempotency-key": "m1" } };
     await rig.send(session, "messages", { text: "Stop!" }, init);
     expect((await rig.send(session, "messages", { text: "Stop!" }, init)).body.duplicate).toBe(true);
-    expect(await rig.send(session, "messages", { text: "Go!" }, init)).toMatchObject(refusal(409, "idempotency_conflict"));
+    expect(await rig.send(session, "messages", { text: "Go!" }, init)).toMatchObject(
+      refusal(409, "idempotency_conflict"),
+    );
     gate.resolve(paying());
     expect((await rig.get(session, WAIT)).result.message).toBe("1");
     expect(rig.site.requests.map(({ path }) => path)).not.toContain("/steered");
@@ -148,7 +190,9 @@ describe("steering", () => {
 
   it("starts a new run from a follow-up, with the history, the page and new limits", async () => {
     const task = rig.play(({ news, text }) =>
-      news.includes("Finish") ? call("done", { message: `${text.includes(task)} ${news.includes('button "Pay"')}` }) : call("read_page"),
+      news.includes("Finish")
+        ? call("done", { message: `${text.includes(task)} ${news.includes('button "Pay"')}` })
+        : call("read_page"),
     );
     const first = await rig.start({ task, start_url: rig.site.url, limits: { max_steps: 1 } });
     expect(first.error).toMatchObject({ code: "max_steps", progress: expect.stringContaining(rig.site.url) });

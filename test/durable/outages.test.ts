@@ -21,7 +21,11 @@ it("backs off when Browser Run answers 429, for as long as it asks", async () =>
 it("says what to do when no browser starts, frees the slot, and can be tried again", async () => {
   await setFaults({ breakLaunches: true });
   const session = await rig.start({ script: [done("ok")] });
-  expect(session.error).toMatchObject({ code: "browser_unavailable", retryable: true, message: expect.stringContaining("BROWSER") });
+  expect(session.error).toMatchObject({
+    code: "browser_unavailable",
+    retryable: true,
+    message: expect.stringContaining("BROWSER"),
+  });
   await rig.expectIdle();
   await setFaults({ breakLaunches: false });
   expect((await rig.send(session, `messages${WAIT}`, { text: "Again" })).body.result.message).toBe("ok");
@@ -36,7 +40,10 @@ it("finishes a run while R2 and the Registry are down, and catches up after", as
   await setFaults({ registry: false });
   await expect.poll(async () => (await listed())[0], SOON).toMatchObject({ id: session.id, status: "completed" });
 
-  const lines = rig.service.logs().split("\n").filter((line) => line.includes("is down"));
+  const lines = rig.service
+    .logs()
+    .split("\n")
+    .filter((line) => line.includes("is down"));
   expect(lines.length).toBeGreaterThan(0);
   for (const line of lines) expect(JSON.parse(line).session_id).toBe(session.id);
 });
@@ -71,6 +78,8 @@ it("keeps a deleted session's storage until R2 has let go of its files", async (
   expect((await rig.api("GET", `/test/storage/${session.id}`)).body.tables).toBeGreaterThan(0);
   await setFaults({ r2: false });
   expect((await deletion).status).toBe(204);
-  await expect.poll(async () => (await rig.api("GET", `/test/storage/${session.id}`)).body, SOON).toEqual({ tables: 0, alarm: null });
+  await expect
+    .poll(async () => (await rig.api("GET", `/test/storage/${session.id}`)).body, SOON)
+    .toEqual({ tables: 0, alarm: null });
   expect(await objects()).toEqual([]);
 });

@@ -38,7 +38,11 @@ it("gives the same events by polling, SSE and WebSocket, to those who join at an
   const readers = [];
   for (let now = session; now.status !== "completed"; now = await rig.get(session, "?wait=0.4")) {
     const after = Math.floor(now.last_seq / 2);
-    readers.push({ after, socket: openSocket(session, after), stream: openStream(session, `?after=${after}`).then(readStream) });
+    readers.push({
+      after,
+      socket: openSocket(session, after),
+      stream: openStream(session, `?after=${after}`).then(readStream),
+    });
   }
   const all = await poll(session, 100);
   expect(all.length).toBeGreaterThan(LIMITS.page_size);

@@ -16,11 +16,21 @@ describe("the main job", () => {
         ? { text: "Paying.", calls: [{ name: "click", args: { ref: findRef(text, 'button "Pay"') } }] }
         : call("done", { message: text.includes("Thanks") ? "Paid" : "Lost", data: { total: 3 } }),
     );
-    const session = await rig.start({ task, start_url: rig.site.url.replace("http://", " "), metadata: { ticket: "42" } });
+    const session = await rig.start({
+      task,
+      start_url: rig.site.url.replace("http://", " "),
+      metadata: { ticket: "42" },
+    });
 
     expect(session).toMatchObject({
-      status: "completed", run: 1, step: 2, browser: "none", url: `${rig.site.url}/order`, writes_in_doubt: 0,
-      result: { success: true, message: "Paid", data: { total: 3 }, files: [] }, metadata: { ticket: "42" },
+      status: "completed",
+      run: 1,
+      step: 2,
+      browser: "none",
+      url: `${rig.site.url}/order`,
+      writes_in_doubt: 0,
+      result: { success: true, message: "Paid", data: { total: 3 }, files: [] },
+      metadata: { ticket: "42" },
     });
     expect(session.usage.cost_usd).toBeGreaterThan(0);
     expect(session.usage.browser_seconds).toBeGreaterThan(0);
@@ -31,14 +41,18 @@ describe("the main job", () => {
     expect(events.at(-1)).toMatchObject({ type: "state", seq: session.last_seq });
     expect(progressOf(events, "message")).toEqual([{ step: 1, kind: "message", from: "model", text: "Paying." }]);
     expect(progressOf(events, "action").map(({ tool }) => tool)).toEqual(["click", "done"]);
-    expect((await rig.get(session, "/writes")).writes).toMatchObject([{ step: 1, method: "POST", status: 200, by: "agent" }]);
+    expect((await rig.get(session, "/writes")).writes).toMatchObject([
+      { step: 1, method: "POST", status: 200, by: "agent" },
+    ]);
     expect((await rig.get(session, "/safe-points")).safe_points.at(-1)).toMatchObject(session.safe_point);
     expect(await rig.slots()).toEqual({ slots: { max: 1, used: 0 }, browsers: { max: 10, open: 0 }, queued: 0 });
   });
 
   it("hides a denied tool from the model, and refuses a call of it", async () => {
     const views = [];
-    const task = rig.play((view) => (views.push(view) === 1 ? call("cdp", { method: "Page.enable" }) : call("done", { message: "x" })));
+    const task = rig.play((view) =>
+      views.push(view) === 1 ? call("cdp", { method: "Page.enable" }) : call("done", { message: "x" }),
+    );
     await rig.start({ task, deny_tools: [" CDP "], instructions: "Be brief." });
     expect(JSON.stringify(views[0].tools)).not.toContain('"cdp"');
     expect(views[0].system).toContain("Be brief.");
@@ -48,7 +62,12 @@ describe("the main job", () => {
   it("serves the basic path, on the same sessions", async () => {
     const { body, status } = await rig.api("POST", "/tasks", { task: rig.play(() => call("done", { message: "42" })) });
     expect([status, body.output]).toEqual([201, null]);
-    expect((await rig.api("GET", `/tasks/${body.id}${WAIT}`)).body).toEqual({ id: body.id, status: "completed", output: "42", error: null });
+    expect((await rig.api("GET", `/tasks/${body.id}${WAIT}`)).body).toEqual({
+      id: body.id,
+      status: "completed",
+      output: "42",
+      error: null,
+    });
     expect((await rig.get(body)).result.message).toBe("42");
   });
 
@@ -72,12 +91,19 @@ describe("Idempotency-Key", () => {
   it("makes one session of racing repeats, per owner, and names it in a conflict", async () => {
     const headers = { "idempotency-key": "order 42" };
     const body = { script: [done("once")], metadata: { a: "1", b: "2" } };
-    const replies = await Promise.all(Array.from({ length: 8 }, () => rig.api("POST", "/v1/sessions", body, { headers })));
+    const replies = await Promise.all(
+      Array.from({ length: 8 }, () => rig.api("POST", "/v1/sessions", body, { headers })),
+    );
     expect(replies.map(({ status }) => status).sort()).toEqual([200, 200, 200, 200, 200, 200, 200, 201]);
     const { id } = replies[0].body;
     expect(new Set(replies.map(({ body }) => body.id)).size).toBe(1);
 
-    const reordered = await rig.api("POST", `/v1/sessions${WAIT}`, { metadata: { b: "2", a: "1" }, script: body.script }, { headers });
+    const reordered = await rig.api(
+      "POST",
+      `/v1/sessions${WAIT}`,
+      { metadata: { b: "2", a: "1" }, script: body.script },
+      { headers },
+    );
     expect(reordered).toMatchObject({ status: 200, body: { id, status: "completed", run: 1 } });
     const other = await rig.api("POST", "/v1/sessions", { script: [done("twice")] }, { headers });
     expect(other).toMatchObject({ status: 409, body: { error: { code: "idempotency_conflict", session_id: id } } });
@@ -90,36 +116,41 @@ describe("bad input", () => {
   const many = (count, make) => Array.from({ length: count }, (_, index) => make(index));
   const nested = (depth) => (depth === 0 ? 1 : { a: nested(depth - 1) });
 
-  it.each([
-    ['{"task": "x",}', "not valid JSON"],
-    ["[]", "expected object"],
-    [new Uint8Array([0xff, 0xfe, 0x7b, 0, 0x7d, 0]), "UTF-8"],
-    [{}, "task: required"],
-    [{ task: "  " }, "task: must not be empty"],
-    [{ task, tsak: 1 }, "tsak"],
-    [{ task, limits: { max_step: 1 } }, "max_step"],
-    [{ task, model: "acme/one" }, "acme"],
-    [{ task, model: "openai/gpt" }, "OPENAI_API_KEY"],
-    [{ task, model: "script" }, "script: required"],
-    [{ task, start_url: "file:///etc/passwd" }, "start_url"],
-    [{ task, start_url: "javascript:alert(1)" }, "start_url"],
-    [{ task, output_schema: { type: "objekt" } }, "output_schema"],
-    [{ task, deny_tools: ["done"] }, "deny_tools"],
-    [{ task, files: ["file_nope"] }, "file_nope"],
-    [{ task, model: "anthropic/unheard-of", limits: { max_cost_usd: 1 } }, "no known price"],
-    [{ task, approvals_by: "link" }, "webhook"],
-    [{ task, webhook: { url: "https://hooks.example", secret: "short" } }, "webhook.secret"],
-    [{ task: "x".repeat(LIMITS.task_chars + 1) }, "task"],
-    [{ task, metadata: Object.fromEntries(many(LIMITS.metadata_keys + 1, (key) => [key, ""])) }, "metadata"],
-    [{ task, metadata: { a: "x".repeat(LIMITS.metadata_value_chars + 1) } }, "metadata"],
-    [{ script: many(LIMITS.script_steps + 1, () => done("x")) }, "script"],
-    [{ task, output_schema: { description: "x".repeat(LIMITS.schema_bytes) } }, "output_schema"],
-    [{ task, output_schema: nested(LIMITS.nesting_depth) }, "nested"],
-    [`${"[".repeat(400_000)}${"]".repeat(400_000)}`, "nested"],
-    [{ task, limits: { max_steps: LIMITS.steps_per_run + 1 } }, "limits.max_steps"],
-  ].map(([body, cause]) => [cause, body]))("is a 400 that says %j, and starts nothing", async (cause, body) => {
+  it.each(
+    [
+      ['{"task": "x",}', "not valid JSON"],
+      ["[]", "expected object"],
+      [new Uint8Array([0xff, 0xfe, 0x7b, 0, 0x7d, 0]), "UTF-8"],
+      [{}, "task: required"],
+      [{ task: "  " }, "task: must not be empty"],
+      [{ task, tsak: 1 }, "tsak"],
+      [{ task, limits: { max_step: 1 } }, "max_step"],
+      [{ task, model: "acme/one" }, "acme"],
+      [{ task, model: "openai/gpt" }, "OPENAI_API_KEY"],
+      [{ task, model: "script" }, "script: required"],
+      [{ task, start_url: "file:///etc/passwd" }, "start_url"],
+      [{ task, start_url: "javascript:alert(1)" }, "start_url"],
+      [{ task, output_schema: { type: "objekt" } }, "output_schema"],
+      [{ task, deny_tools: ["done"] }, "deny_tools"],
+      [{ task, files: ["file_nope"] }, "file_nope"],
+      [{ task, model: "anthropic/unheard-of", limits: { max_cost_usd: 1 } }, "no known price"],
+      [{ task, approvals_by: "link" }, "webhook"],
+      [{ task, webhook: { url: "https://hooks.example", secret: "short" } }, "webhook.secret"],
+      [{ task: "x".repeat(LIMITS.task_chars + 1) }, "task"],
+      [{ task, metadata: Object.fromEntries(many(LIMITS.metadata_keys + 1, (key) => [key, ""])) }, "metadata"],
+      [{ task, metadata: { a: "x".repeat(LIMITS.metadata_value_chars + 1) } }, "metadata"],
+      [{ script: many(LIMITS.script_steps + 1, () => done("x")) }, "script"],
+      [{ task, output_schema: { description: "x".repeat(LIMITS.schema_bytes) } }, "output_schema"],
+      [{ task, output_schema: nested(LIMITS.nesting_depth) }, "nested"],
+      [`${"[".repeat(400_000)}${"]".repeat(400_000)}`, "nested"],
+      [{ task, limits: { max_steps: LIMITS.steps_per_run + 1 } }, "limits.max_steps"],
+    ].map(([body, cause]) => [cause, body]),
+  )("is a 400 that says %j, and starts nothing", async (cause, body) => {
     const reply = await rig.api("POST", "/v1/sessions", body);
-    expect(reply).toMatchObject({ status: 400, body: { error: { code: "invalid_request", message: expect.stringContaining(cause) } } });
+    expect(reply).toMatchObject({
+      status: 400,
+      body: { error: { code: "invalid_request", message: expect.stringContaining(cause) } },
+    });
     expect(await rig.slots()).toMatchObject({ slots: { used: 0 }, queued: 0 });
   });
 
@@ -131,7 +162,11 @@ describe("bad input", () => {
   });
 
   it("names a bad query parameter", async () => {
-    for (const [query, name] of [["?wait=301", "wait"], ["?wait=soon", "wait"], ["?wiat=1", "wiat"]]) {
+    for (const [query, name] of [
+      ["?wait=301", "wait"],
+      ["?wait=soon", "wait"],
+      ["?wiat=1", "wiat"],
+    ]) {
       const { status, body } = await rig.api("POST", `/v1/sessions${query}`, { task });
       expect([status, body.error.message]).toEqual([400, expect.stringContaining(name)]);
     }
@@ -139,13 +174,20 @@ describe("bad input", () => {
 
   it("takes a body with a byte-order mark, CRLF and no content type, and a scheme in any letter case", async () => {
     const body = `\uFEFF${JSON.stringify({ script: [done("ok")], mode: " CLI " }, null, 2).replaceAll("\n", "\r\n")}\r\n`;
-    const session = await rig.start(body, WAIT, { key: null, headers: { authorization: `bearer  ${rig.service.key}` } });
+    const session = await rig.start(body, WAIT, {
+      key: null,
+      headers: { authorization: `bearer  ${rig.service.key}` },
+    });
     expect(session.result.message).toBe("ok");
   });
 
   it("names a missing setting on every route", async () => {
     await rig.service.restart({ BELAY_SECRET: "short" });
     const { status, body } = await rig.api("GET", "/healthz");
-    expect([status, body.error.code, body.error.message]).toEqual([500, "misconfigured", expect.stringContaining("BELAY_SECRET")]);
+    expect([status, body.error.code, body.error.message]).toEqual([
+      500,
+      "misconfigured",
+      expect.stringContaining("BELAY_SECRET"),
+    ]);
   });
 });

@@ -8,10 +8,12 @@ const lives = new Map();
 const launches = [];
 
 function failing(binding, name) {
-  const get = (_, method) => (...args) => {
-    if (faults[name]) throw new Error(`${name} is down`);
-    return binding[method](...args);
-  };
+  const get =
+    (_, method) =>
+    (...args) => {
+      if (faults[name]) throw new Error(`${name} is down`);
+      return binding[method](...args);
+    };
   return new Proxy({}, { get });
 }
 
@@ -21,10 +23,15 @@ export class Session extends RealSession {
       if (init?.method !== "POST") return env.BROWSER.fetch(url, init);
       launches.push(Date.now());
       if (faults.breakLaunches) return new Response("No browser", { status: 500 });
-      if (faults.refuseLaunches-- > 0) return new Response("Rate limit", { status: 429, headers: { "retry-after": "1" } });
+      if (faults.refuseLaunches-- > 0)
+        return new Response("Rate limit", { status: 429, headers: { "retry-after": "1" } });
       return env.BROWSER.fetch(url, init);
     };
-    const [FILES, REGISTRY, SLOTS] = [failing(env.FILES, "r2"), failing(env.REGISTRY, "registry"), failing(env.SLOTS, "slots")];
+    const [FILES, REGISTRY, SLOTS] = [
+      failing(env.FILES, "r2"),
+      failing(env.REGISTRY, "registry"),
+      failing(env.SLOTS, "slots"),
+    ];
     super(ctx, { ...env, FILES, REGISTRY, SLOTS, BROWSER: { fetch: launch } });
     lives.set(ctx.id.name, (lives.get(ctx.id.name) ?? 0) + 1);
   }

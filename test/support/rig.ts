@@ -40,7 +40,8 @@ export function useRig({ settings = {}, entry = undefined, pages = {} } = {}) {
       return reply.body;
     },
 
-    get: async ({ id }, path = "", init = {}) => (await rig.api("GET", `/v1/sessions/${id}${path}`, undefined, init)).body,
+    get: async ({ id }, path = "", init = {}) =>
+      (await rig.api("GET", `/v1/sessions/${id}${path}`, undefined, init)).body,
     send: ({ id }, command, body = {}, init = {}) => rig.api("POST", `/v1/sessions/${id}/${command}`, body, init),
     answer: (session, answer, more = {}, query = WAIT) =>
       rig.send(session, `respond${query}`, { safe_point_id: session.interrupt.safe_point_id, answer, ...more }),
@@ -54,7 +55,9 @@ export function useRig({ settings = {}, entry = undefined, pages = {} } = {}) {
   };
   beforeAll(async () => {
     rig.site = await startSite(pages);
-    rig.model = await startFakeModel("anthropic", (view) => [...plays].find(([task]) => view.task.includes(task))[1](view));
+    rig.model = await startFakeModel("anthropic", (view) =>
+      [...plays].find(([task]) => view.task.includes(task))[1](view),
+    );
     rig.service = await startService({ settings: { ...rig.model.settings, ...settings }, entry });
   });
   afterAll(() => Promise.all([rig.service?.stop(), rig.model?.stop(), rig.site?.stop()]));

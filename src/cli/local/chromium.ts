@@ -8,7 +8,11 @@ import { CACHE, writeWhole } from "./paths.ts";
 const NAMES = ["chromium", "chromium-browser", "google-chrome-stable", "google-chrome"];
 const isRoot = process.getuid?.() === 0;
 
+/** Even a headless Chromium renders these for each window's address bar, which is most of the work of a launch. */
+const UNUSED_FEATURES = "WebUIOmniboxPopup,WebUIOmniboxAimPopup";
+
 export const CHROMIUM_FLAGS = [
+  `--disable-features=${UNUSED_FEATURES}`,
   "--disable-gpu",
   "--disable-quic",
   "--disable-component-update",
@@ -55,7 +59,11 @@ export function offerChromium(): { XDG_CACHE_HOME?: string } {
   const build =
     process.arch === "arm64" ? `linux_arm-${version}/chrome-linux-arm64` : `linux-${version}/chrome-linux64`;
   const quoted = `'${chromium.replaceAll("'", "'\\''")}'`;
-  const script = `#!/bin/sh\nexec ${quoted} ${CHROMIUM_FLAGS.join(" ")} "$@"\n`;
+  // Only the last --disable-features counts, so the binding's own list is given again with the additions.
+  const script = `#!/bin/sh
+for flag; do case $flag in --disable-features=*) features=$flag,${UNUSED_FEATURES};; esac; done
+exec ${quoted} ${CHROMIUM_FLAGS.join(" ")} --no-startup-window "$@" $features
+`;
   writeWhole(join(CACHE, ".wrangler/chrome", build, "chrome"), script, 0o755);
   return { XDG_CACHE_HOME: CACHE };
 }

@@ -28,9 +28,10 @@ export function publishEntry(store: Store, entry: Entry): void {
     store.progress({ kind: "message", from: "model", text: clip(store.secrets.redact(entry.text), TEXT_CHARS) });
   }
   if (entry.kind === "result") {
-    const [headline = ""] = (entry.brief ?? entry.text).split("\n", 1);
-    const isRaw = RAW_TOOLS.includes(entry.name) && !entry.failed;
-    const summary = isRaw ? `Returned ${entry.text.length} characters.` : clip(headline, SUMMARY_CHARS);
+    const [headline = "", ...rest] = entry.text.replace(/<untrusted>.*<\/untrusted>/s, "").split("\n");
+    const first = RAW_TOOLS.includes(entry.name) && !entry.failed ? "" : headline;
+    const lines = [first || "Done.", ...rest.filter((line) => line.startsWith("Blocked ")).slice(0, 3)];
+    const summary = lines.map((line) => clip(line, SUMMARY_CHARS)).join("\n");
     store.progress({ kind: "action_result", tool: entry.name, ok: !entry.failed, summary });
   }
   if (entry.kind === "summary") store.progress({ kind: "compacted" });

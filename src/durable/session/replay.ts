@@ -45,7 +45,7 @@ function readStep(store: Store, audience: Audience, record: Kinds["step"], next?
 
 /** The step that repeats a call, if the call is worth repeating. */
 export function toScriptStep(call: Call, { failed, details = {} }: ResultEntry): Kinds["script"] | undefined {
-  const { ref, ...args } = { ...Object(call.args), ...Object(details.args) };
+  const { ref, ...args } = { ref: Object(call.args).ref, ...Object(details.args ?? call.args) };
   if (failed || LOOKING_TOOLS.has(call.name) || args.write_id) return undefined;
   const step = ScriptStep.safeParse({ tool: call.name, on: details.on, args: details.on ? args : { ref, ...args } });
   return step.success ? { ...step.data, answer: details.answer } : undefined;

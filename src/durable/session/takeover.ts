@@ -45,7 +45,7 @@ export class Takeover {
       await untilAborted(view.stop(), signal);
     }
     // This waits for what the person's last click set off.
-    await untilAborted(browser.report(""), signal);
+    await untilAborted(browser.settle(), signal);
     await seat.keep(signal);
   }
 
