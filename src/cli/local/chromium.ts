@@ -62,7 +62,7 @@ export function offerChromium(): { XDG_CACHE_HOME?: string } {
   // Only the last --disable-features counts, so the binding's own list is given again with the additions.
   const script = `#!/bin/sh
 for flag; do case $flag in --disable-features=*) features=$flag,${UNUSED_FEATURES};; esac; done
-exec ${quoted} ${CHROMIUM_FLAGS.join(" ")} --no-startup-window "$@" $features
+exec ${quoted} ${CHROMIUM_FLAGS.join(" ")} "$@" $features
 `;
   writeWhole(join(CACHE, ".wrangler/chrome", build, "chrome"), script, 0o755);
   return { XDG_CACHE_HOME: CACHE };
