@@ -78,8 +78,17 @@ function startCast({ cdp }: Tab, send: (message: LiveOutput) => void): () => Pro
     send({ type: "frame", jpeg_base64: data, width: metadata.deviceWidth, height: metadata.deviceHeight });
   };
   cdp.on("Page.screencastFrame", show);
-  cdp.send("Page.startScreencast", { format: "jpeg", quality: 60 }).catch(ignore);
+  let isStopped = false;
+  // Chrome refuses to start while a navigation commits, as in a popup that has just opened.
+  const start = () => {
+    if (isStopped) return;
+    cdp.send("Page.startScreencast", { format: "jpeg", quality: 60 }).catch((error) => {
+      if (String(error).includes("Not attached to an active page")) setTimeout(start, FRAME_GAP_MS);
+    });
+  };
+  start();
   return () => {
+    isStopped = true;
     cdp.off("Page.screencastFrame", show);
     return cdp.send("Page.stopScreencast").catch(ignore);
   };

@@ -63,7 +63,7 @@ it("leaves a task waiting when no terminal is attached, and finishes it by respo
   expect(listed.stdout).toMatch(new RegExp(`^${id}  completed  \\S+  Pay the bill\n$`));
   expect(shown.stdout).toContain('data      {"total":24}\n');
   expect(replayed.stdout).toContain(`write: POST ${site.url}/pay → 200`);
-  expect(JSON.parse(script.stdout).map(({ tool }) => tool)).toEqual(payment.map(({ tool }) => tool));
+  expect(JSON.parse(script.stdout).map(({ tool }) => tool)).toEqual(["navigate", ...payment.map(({ tool }) => tool)]);
 });
 
 it.each([
