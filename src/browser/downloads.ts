@@ -55,6 +55,8 @@ function nameFromUrl(url: string, type: string): string {
 export class Downloads {
   readonly patienceMs = 5000;
   readonly #browser: Browser;
+  /** By the id of a tab that was opened to download something. */
+  readonly #wishes = new Map<string, { name: string | undefined; isMet: boolean }>();
   #news: string[] = [];
   #startTimes: number[] = [];
   #inProgress = 0;
@@ -100,6 +102,22 @@ export class Downloads {
     }
   }
 
+  /** Saves whatever `url` answers with, a page or an image too. It is loaded in a tab of its own, through the gate. */
+  async fetch(url: string, name: string | undefined): Promise<void> {
+    const { tabs, timeouts, gate } = this.#browser;
+    const before = tabs.active;
+    const tab = await tabs.open();
+    const wish = { name, isMet: false };
+    this.#wishes.set(tab.id, wish);
+    tab.go(url);
+    await tabs.changes.until(() => gate.held !== undefined || (!tab.navigating && !this.isBusy), timeouts.loadMs * 2);
+    if (gate.held) return;
+    this.#wishes.delete(tab.id);
+    await tabs.close(tab.id);
+    if (before && !before.closed) await tabs.activate(before.id);
+    if (!wish.isMet) throw new Error(`Nothing was downloaded${tab.status ? ` (${tab.status})` : ""}.`);
+  }
+
   #findFrame(frameId: string): Frame | undefined {
     return this.#browser.tabs
       .list()
@@ -114,19 +132,24 @@ export class Downloads {
     const disposition = parse(header("content-disposition") || "inline");
     // A link with the download attribute is fetched by the browser and not by the page, so Network has no id for it.
     const isFromLink = event.networkId === undefined;
-    const isFile = isFromLink || disposition.type === "attachment" || !SHOWN_TYPES.test(type);
+    const wish = this.#wishes.get(frameId);
+    const isFile = wish || isFromLink || disposition.type === "attachment" || !SHOWN_TYPES.test(type);
     if (!isFile || status >= 400 || status === 204 || status === 205) return false;
 
     const { connection } = this.#browser;
     const frame = this.#findFrame(frameId);
     const asked = isFromLink && frame ? await ask(frame, "nameDownload", request.url).catch(ignore) : undefined;
-    await this.save(disposition.parameters.filename || asked || nameFromUrl(request.url, type), async () => {
-      if (Number(header("content-length")) > LIMITS.file_bytes) {
-        throw new Error(`It has ${header("content-length")} bytes, and the limit is ${LIMITS.file_bytes}.`);
-      }
-      const { stream } = await connection.send("Fetch.takeResponseBodyAsStream", { requestId });
-      return streamFrom(connection, stream);
-    });
+    if (wish) wish.isMet = true;
+    await this.save(
+      wish?.name || disposition.parameters.filename || asked || nameFromUrl(request.url, type),
+      async () => {
+        if (Number(header("content-length")) > LIMITS.file_bytes) {
+          throw new Error(`It has ${header("content-length")} bytes, and the limit is ${LIMITS.file_bytes}.`);
+        }
+        const { stream } = await connection.send("Fetch.takeResponseBodyAsStream", { requestId });
+        return streamFrom(connection, stream);
+      },
+    );
     await connection.send("Fetch.failRequest", { requestId, errorReason: "Aborted" }).catch(ignore);
     // A tab that was opened only for the file would stay blank.
     const isBlankPopup = frame?.tab.openerId && frame === frame.tab.main && frame.url === "about:blank";

@@ -121,6 +121,7 @@ export class Tab {
     cdp.on("Page.frameAttached", ({ frameId, parentFrameId }) => this.ensureFrame(frameId, cdp, parentFrameId));
     cdp.on("Page.frameDetached", ({ frameId, reason }) => {
       if (reason !== "swap") this.#dropFrames((frame) => frame.id === frameId);
+      this.#changed();
     });
     cdp.on("Page.frameNavigated", ({ frame: { id, parentId, loaderId, url, urlFragment, unreachableUrl }, type }) => {
       const frame = this.ensureFrame(id, cdp, parentId);
@@ -155,6 +156,7 @@ export class Tab {
   forgetSession(cdp: Cdp): void {
     this.#dropFrames((frame) => frame.cdp === cdp);
     this.traffic.forget((flight) => flight.cdp === cdp);
+    this.#changed();
   }
 
   #dropFrames(isGone: (frame: Frame) => boolean): void {
@@ -163,8 +165,8 @@ export class Tab {
       frame.document++;
       this.frames.delete(frame.id);
       this.traffic.forget((flight) => flight.frameId === frame.id);
+      this.#dropFrames((other) => other.parentId === frame.id);
     }
-    this.#changed();
   }
 
   #startPage(isFromCache: boolean): void {
@@ -222,8 +224,10 @@ export class Tab {
   go(url: string): void {
     const navigation = { url };
     this.navigation = navigation;
-    const end = () => {
-      if (this.navigation === navigation) this.navigation = undefined;
+    const end = (reply?: { loaderId?: string; errorText?: string }) => {
+      // The reply comes before the new document does, if there is to be one.
+      const bringsDocument = reply?.loaderId !== undefined && !reply.errorText;
+      if (this.navigation === navigation && !bringsDocument) this.navigation = undefined;
       this.#changed();
     };
     this.cdp.send("Page.navigate", { url }).catch(ignore).then(end, ignore);

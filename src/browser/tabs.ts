@@ -37,7 +37,7 @@ export class Tabs {
   readonly #options: Options;
   readonly #tabs = new Map<string, Tab>();
   /** By the id of their CDP session. */
-  readonly #targets = new Map<string, Target>();
+  readonly #targets = new Map<string, Target & { parentSessionId?: string }>();
   readonly #ready = new WeakMap<Tab, Promise<unknown>>();
   /** The tabs in the order in which they last had the focus. */
   #focused: Tab[] = [];
@@ -152,13 +152,25 @@ export class Tabs {
       else if (waitingForDebugger) cdp.send("Runtime.runIfWaitingForDebugger").catch(ignore);
     });
     events.on("Target.detachedFromTarget", ({ sessionId }) => {
-      const target = this.#targets.get(sessionId);
-      if (!target) return;
-      this.#targets.delete(sessionId);
-      tab?.forgetSession(target.cdp);
-      const closed = this.#tabs.get(target.id);
-      if (closed) this.#remove(closed);
+      this.#forget(sessionId);
     });
+  }
+
+  #forget(sessionId: string): void {
+    const target = this.#targets.get(sessionId);
+    if (!target) return;
+    this.#targets.delete(sessionId);
+    // Chrome announces no end for the sessions within one that has ended, and a command to them is never answered.
+    for (const [id, { parentSessionId }] of this.#targets) {
+      if (parentSessionId !== sessionId) continue;
+      this.#connection._sessions.get(id)?._onClosed();
+      this.#connection._sessions.delete(id);
+      this.#forget(id);
+    }
+    for (const tab of this.list()) {
+      if (tab.cdp === target.cdp) this.#remove(tab);
+      else tab.forgetSession(target.cdp);
+    }
   }
 
   #adopt(cdp: Cdp, info: TargetInfo, parentTab: Tab | undefined): void {
@@ -168,7 +180,7 @@ export class Tabs {
       this.#connection.send("Target.closeTarget", { targetId: id }).catch(ignore);
       return;
     }
-    this.#targets.set(cdp.id(), { id, type, url: clip(url, 500), cdp });
+    this.#targets.set(cdp.id(), { id, type, url: clip(url, 500), cdp, parentSessionId: cdp.parentSession()?.id() });
     const tab = type === "page" ? new Tab(id, cdp, { ...this.#options, changes: this.changes }) : parentTab;
     if (type === "iframe" && tab) {
       tab.ensureFrame(id, cdp, info.parentFrameId).startDocument(cdp, url);

@@ -26,14 +26,14 @@ function labelsOf(element: Element): Element[] {
   return isToggle ? [...(element.labels ?? [])] : [];
 }
 
-function reaches(hit: Element | null, target: Element): boolean {
+function reaches(hit: Element | null, target: Element, isStrict = false): boolean {
   if (!hit) return false;
   if (!isWithin(hit, target)) return hit.closest("label")?.control === target && !hit.closest("a[href]");
   // A press on a card must not land on the delete button within it.
   const between = lineageOf(hit).toArray();
   const inner = between.slice(0, between.indexOf(target)).find((element) => element.matches("a[href], button"));
   const fills = inner && inner.getBoundingClientRect().width * 2 > target.getBoundingClientRect().width;
-  return !inner || fills === true || readText(inner) === readText(target);
+  return !inner || (!isStrict && (fills === true || readText(inner) === readText(target)));
 }
 
 function hasMoved(element: Element, before: DOMRect): boolean {
@@ -81,10 +81,14 @@ function findSpot(node: Node, target: Element): Point | undefined {
     const [left, right] = [Math.max(box.left, 0), Math.min(box.right, innerWidth)];
     const [top, bottom] = [Math.max(box.top, 0), Math.min(box.bottom, innerHeight)];
     if (right - left < 1 || bottom - top < 1) continue;
-    for (const spot of SPOTS) {
-      const point = { x: Math.floor(left + (right - left) * spot.x), y: Math.floor(top + (bottom - top) * spot.y) };
-      if (reaches(elementAt(point.x, point.y), target)) return point;
-    }
+    const points = SPOTS.map(({ x, y }) => ({
+      x: Math.floor(left + (right - left) * x),
+      y: Math.floor(top + (bottom - top) * y),
+    }));
+    const findPoint = (isStrict: boolean) => points.find(({ x, y }) => reaches(elementAt(x, y), target, isStrict));
+    // A mere wrapper around a button means that button. One with a name of its own is something else.
+    const point = (target.hasAttribute("aria-label") ? findPoint(true) : undefined) ?? findPoint(false);
+    if (point) return point;
   }
   return undefined;
 }

@@ -1,6 +1,6 @@
 // Searching the whole page. In long lists, items whose raw text cannot match are never walked.
 import type { PageApi } from "../page-api.ts";
-import { idOf, nodeOf } from "./nodes.ts";
+import { idOf, nodeOf, usableIdOf } from "./nodes.ts";
 import { findRoot } from "./read.ts";
 import { BARE_ROLES, CONTROL_ROLES, GROUP_ROLES, identify, roleOf, statedRoleOf } from "./roles.ts";
 import { hidesValue, labelOption, readValue } from "./states.ts";
@@ -164,7 +164,7 @@ export const listNamed: PageApi["listNamed"] = ({ role, name }, lastId) => {
   const ids: number[] = [];
   for (const element of queryAll(isBare ? "*" : `${usual}, [role], [contenteditable]`)) {
     if (element === end) return [...ids, idOf(element)];
-    if (matches(element)) ids.push(idOf(element));
+    if (matches(element)) ids.push(usableIdOf(element));
   }
   return ids;
 };

@@ -12,13 +12,50 @@ export const GONE: Obstacle = {
   lasting: true,
 };
 
+export const RECYCLED: Obstacle = {
+  obstacle: "the page now uses its element for another item. Use the fresh refs.",
+  lasting: true,
+};
+
+const RECORDS = "tr, li, article, [role=row], [role=listitem], [role=option], [data-index], [data-id], [data-key]";
+const CLOCKS = /\d+(:\d+)+|\d+ ?(s|m|sec\w*|min\w*)\b/g;
+/** What each id stood for when it was shown. Lists reuse a row's elements for other items as they scroll or shrink. */
+const subjects = new Map<number, string>();
+
+/** The first words of the element's row, and where its link leads. */
+function readSubject(node: Node): string {
+  const element = node instanceof Element ? node : node.parentElement;
+  if (!element || element.localName === "iframe") return "";
+  const record = element.closest(RECORDS);
+  const texts = record && document.createTreeWalker(record, NodeFilter.SHOW_TEXT);
+  let first = texts?.nextNode();
+  const isOwn = (text: Node) => record !== element && node.contains(text) && node !== text;
+  while (first && (!/[\p{L}\p{N}]/u.test(first.nodeValue ?? "") || isOwn(first))) first = texts?.nextNode();
+  const address = element instanceof HTMLAnchorElement ? element.pathname + element.search : "";
+  return `${first?.nodeValue?.trim().slice(0, 100).replace(CLOCKS, "") ?? ""} ${address.slice(0, 300)}`;
+}
+
+export function isRecycled(id: number): boolean {
+  const node = nodeOf(id);
+  return node !== undefined && subjects.has(id) && subjects.get(id) !== readSubject(node);
+}
+
+/** The id of a node that the model may act on. If the node has come to stand for another item, the id is a new one. */
+export function usableIdOf(node: Node): number {
+  const subject = readSubject(node);
+  if ((subjects.get(idOf(node)) ?? subject) !== subject) ids.delete(node);
+  subjects.set(idOf(node), subject);
+  return idOf(node);
+}
+
 export function idOf(node: Node): number {
   const known = ids.get(node);
   if (known !== undefined) return known;
   if (nodes.size >= MAX_IDS) {
-    for (const [id, old] of nodes) if (!old.deref()?.isConnected) nodes.delete(id);
+    for (const [id, old] of nodes) if (!old.deref()?.isConnected && nodes.delete(id)) subjects.delete(id);
     if (nodes.size > MAX_IDS * 0.9) {
       nodes.clear();
+      subjects.clear();
       ids = new WeakMap();
     }
   }

@@ -1,6 +1,6 @@
 // Turns the drawn tree into lines. A scope says which parts to enter, so the cost follows what is shown.
 import type { Format, Line } from "../page-api.ts";
-import { idOf } from "./nodes.ts";
+import { idOf, usableIdOf } from "./nodes.ts";
 import { BARE_ROLES, CONTROL_ROLES, FIELD_ROLES, GROUP_ROLES, isUsable, nameOf, roleOf } from "./roles.ts";
 import { showStates, showValue } from "./states.ts";
 import { findCut, tidy, UNREAD_TAGS } from "./text.ts";
@@ -260,5 +260,5 @@ export class Walk {
 }
 
 export function toLine({ node, ...fields }: Draft): Line {
-  return { id: idOf(node), ...fields };
+  return { id: fields.usable ? usableIdOf(node) : idOf(node), ...fields };
 }

@@ -4,7 +4,7 @@ import { aim, aimThrough, endPress, listenForPresses } from "./aim.ts";
 import { blob, nameDownload } from "./downloads.ts";
 import { commitFill, focus, listenForTyping, planFill, readBack, typeSecret } from "./fill.ts";
 import { find, listNamed } from "./find.ts";
-import { elementOf, GONE, idOf } from "./nodes.ts";
+import { elementOf, GONE, idOf, isRecycled, RECYCLED } from "./nodes.ts";
 import { readOn, readViewport } from "./read.ts";
 import { rest } from "./rest.ts";
 import { CONTROL_ROLES, identify, roleOf } from "./roles.ts";
@@ -25,6 +25,7 @@ const api: PageApi = {
   // A blank frame has no host of its own, but the origin of the page that made it.
   hostname: () => URL.parse(origin)?.hostname ?? "",
   identify(id) {
+    if (isRecycled(id)) return RECYCLED;
     const element = elementOf(id);
     return element ? identify(element) : GONE;
   },

@@ -1,5 +1,6 @@
 import type { Tool } from "../../agent/index.ts";
 import type { Browser } from "../browser.ts";
+import { chrome } from "./chrome.ts";
 import { readFile, upload } from "./files.ts";
 import { fill, keys } from "./fill.ts";
 import { dialog, navigate, tabs } from "./navigate.ts";
@@ -9,7 +10,7 @@ import { readPage, screenshot, wait } from "./read.ts";
 
 export const browserTools: Tool<Browser>[] = [
   ...[navigate, readPage, screenshot, click, fill, keys, scroll, hover, drag, wait],
-  ...[tabs, dialog, upload, readFile, evaluate, cdp],
+  ...[tabs, dialog, upload, readFile, evaluate, cdp, chrome],
 ];
 
 /** These change nothing in the browser, so no checkpoint is needed after them. */
