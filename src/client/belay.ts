@@ -90,7 +90,7 @@ export class Belay {
   }
 
   /** Follows a session until it has ended, however it ends, and gives it. Aborting leaves it running. */
-  follow(id: string, options: FollowOptions = {}): Promise<Session> {
+  async follow(id: string, options: FollowOptions = {}): Promise<Session> {
     return followSession(this.#transport, toPath(id), options);
   }
 
@@ -99,11 +99,11 @@ export class Belay {
     return streamEvents(this.#transport, toPath(id), options);
   }
 
-  create(task: string | CreateInput, options: KeyedOptions = {}): Promise<Session> {
+  async create(task: string | CreateInput, options: KeyedOptions = {}): Promise<Session> {
     return this.#post("/v1/sessions", typeof task === "string" ? { task } : task, options, toKeyHeader(options));
   }
 
-  get(id: string, { wait, after, ...options }: WaitOptions = {}): Promise<Session> {
+  async get(id: string, { wait, after, ...options }: WaitOptions = {}): Promise<Session> {
     return this.#transport.json("GET", toPath(id), { ...options, query: { wait, after } });
   }
 
@@ -114,36 +114,40 @@ export class Belay {
   }
 
   /** Cancels the session if need be, and erases it. */
-  delete(id: string, options?: RequestOptions): Promise<void> {
+  async delete(id: string, options?: RequestOptions): Promise<void> {
     return this.#delete(toPath(id), options);
   }
 
-  respond(id: string, safePointId: string, answer: Answer, options: WaitOptions & { resume?: boolean } = {}) {
+  async respond(id: string, safePointId: string, answer: Answer, options: WaitOptions & { resume?: boolean } = {}) {
     return this.#post(`${toPath(id)}/respond`, { safe_point_id: safePointId, answer, resume: options.resume }, options);
   }
 
-  resume(id: string, safePointId: string, options?: WaitOptions): Promise<Session> {
+  async resume(id: string, safePointId: string, options?: WaitOptions): Promise<Session> {
     return this.#post(`${toPath(id)}/resume`, { safe_point_id: safePointId }, options);
   }
 
-  pause(id: string, options?: WaitOptions): Promise<Session> {
+  async pause(id: string, options?: WaitOptions): Promise<Session> {
     return this.#post(`${toPath(id)}/pause`, undefined, options);
   }
 
-  cancel(id: string, options?: WaitOptions): Promise<Session> {
+  async cancel(id: string, options?: WaitOptions): Promise<Session> {
     return this.#post(`${toPath(id)}/cancel`, undefined, options);
   }
 
   /** Steers a running session, or starts a new run of an ended one. */
-  message(id: string, text: string, options: KeyedOptions & { limits?: Partial<RunLimits> } = {}): Promise<Session> {
+  async message(
+    id: string,
+    text: string,
+    options: KeyedOptions & { limits?: Partial<RunLimits> } = {},
+  ): Promise<Session> {
     return this.#post(`${toPath(id)}/messages`, { text, limits: options.limits }, options, toKeyHeader(options));
   }
 
-  eventPage(id: string, { after, limit, ...options }: PageOptions = {}): Promise<EventPage> {
+  async eventPage(id: string, { after, limit, ...options }: PageOptions = {}): Promise<EventPage> {
     return this.#transport.json("GET", `${toPath(id)}/events`, { ...options, query: { after, limit } });
   }
 
-  replay(id: string, { after, limit, ...options }: PageOptions = {}): Promise<Replay> {
+  async replay(id: string, { after, limit, ...options }: PageOptions = {}): Promise<Replay> {
     return this.#transport.json("GET", `${toPath(id)}/replay`, { ...options, query: { after, limit } });
   }
 
@@ -179,11 +183,11 @@ export class Belay {
   }
 
   /** Read the reply with `bytes()`, `text()` or `body`. */
-  downloadFile(id: string, options?: RequestOptions): Promise<Response> {
+  async downloadFile(id: string, options?: RequestOptions): Promise<Response> {
     return this.#transport.open("GET", `/v1/files/${toSegment(id)}`, options);
   }
 
-  deleteFile(id: string, options?: RequestOptions): Promise<void> {
+  async deleteFile(id: string, options?: RequestOptions): Promise<void> {
     return this.#delete(`/v1/files/${toSegment(id)}`, options);
   }
 
@@ -192,7 +196,7 @@ export class Belay {
   }
 
   /** A saved login, as Playwright's `storageState`. */
-  getProfile(name: string, options?: RequestOptions): Promise<{ cookies: object[]; origins: object[] }> {
+  async getProfile(name: string, options?: RequestOptions): Promise<{ cookies: object[]; origins: object[] }> {
     return this.#transport.json("GET", `/v1/profiles/${toSegment(name)}`, options);
   }
 
@@ -201,7 +205,7 @@ export class Belay {
     await (await this.#transport.open("PUT", path, { ...options, json: storageState })).body?.cancel();
   }
 
-  deleteProfile(name: string, options?: RequestOptions): Promise<void> {
+  async deleteProfile(name: string, options?: RequestOptions): Promise<void> {
     return this.#delete(`/v1/profiles/${toSegment(name)}`, options);
   }
 

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Diagnosis } from "../protocol/doctor.ts";
 import { ErrorBody, type ErrorCode } from "../protocol/errors.ts";
 import { Progress, SessionEvent } from "../protocol/events.ts";
 import * as replies from "../protocol/replies.ts";
@@ -37,6 +38,7 @@ export const SHAPES = {
   ProfileInfo: replies.ProfileInfo,
   ProfileList: replies.ProfileList,
   Task: replies.Task,
+  Diagnosis,
   Event: SessionEvent,
   Ping: z.object({ v: z.literal(1), type: z.literal("ping") }),
   WebhookEvent: z.union(SessionEvent.options.map((event) => event.extend({ metadata: Session.shape.metadata }))),
@@ -134,6 +136,11 @@ export const OPERATIONS: Record<string, Operation> = {
   }),
   "GET /v1/sessions/{id}/deliveries": read("listDeliveries", "Each webhook and its last outcome", "DeliveryList"),
   "GET /v1/slots": read("getSlots", "Slots, browsers and the queue", "SlotCounts"),
+  "POST /v1/doctor": read(
+    "diagnose",
+    "What works on this deployment, tried with a browser and each model",
+    "Diagnosis",
+  ),
   "POST /v1/files": {
     id: "uploadFile",
     summary: "Store a file for sessions to upload",

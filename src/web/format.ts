@@ -24,3 +24,8 @@ export function formatCost(usd: number | null): string {
 export function toHost(url: string | null): string {
   return url && URL.canParse(url) ? new URL(url).host : "";
 }
+
+export function shorten(text: string, limit: number): string {
+  const characters = [...text];
+  return characters.length > limit ? `${characters.slice(0, limit).join("")}…` : text;
+}

@@ -1,6 +1,6 @@
 // The parts of an interrupt that the person's page renders on the server and the console in the browser.
 import type { Field, HeldRequest, Interrupt } from "../protocol/session.ts";
-import { formatSpan, toHost } from "./format.ts";
+import { formatSpan, shorten, toHost } from "./format.ts";
 
 export const HEADLINES: Record<Interrupt["kind"], string> = {
   question: "A question for you",
@@ -23,6 +23,19 @@ export function TimeLeft({ until }: { until: string }) {
     <time datetime={until} title={until}>
       {formatSpan(Date.parse(until) - Date.now())}
     </time>
+  );
+}
+
+/** A longer task is cut short, with the whole of it one tap away. */
+export const TASK_CHARS = 160;
+
+export function WholeTask({ task }: { task: string }) {
+  if (shorten(task, TASK_CHARS) === task) return null;
+  return (
+    <details>
+      <summary>The whole task</summary>
+      <p class="prose">{task}</p>
+    </details>
   );
 }
 
@@ -189,7 +202,7 @@ function FieldControl({ field, attempt, focused }: { field: Field; attempt?: Att
           {...common}
         />
       )}
-      {type === "secret" && <p class="hint">It is typed into this site for you, and not shown to the agent.</p>}
+      {type === "secret" && <p class="hint">It is kept encrypted, and only filled in on this site.</p>}
       {message}
     </div>
   );

@@ -1,6 +1,16 @@
 import type { Interrupt } from "../protocol/session.ts";
 import { Document } from "./document.tsx";
-import { Address, AnswerControls, type Attempt, HEADLINES, HeldRequestView, TimeLeft } from "./interrupt.tsx";
+import { shorten, toHost } from "./format.ts";
+import {
+  Address,
+  AnswerControls,
+  type Attempt,
+  HEADLINES,
+  HeldRequestView,
+  TASK_CHARS,
+  TimeLeft,
+  WholeTask,
+} from "./interrupt.tsx";
 
 interface Asked {
   interrupt: Interrupt;
@@ -9,11 +19,11 @@ interface Asked {
   screenshot: boolean;
 }
 
-const LONG_TASK_CHARS = 280;
-
 export function renderAsked(token: string, { interrupt, task, owner, screenshot }: Asked, attempt?: Attempt) {
-  const { kind, url, request } = interrupt;
-  const picture = screenshot ? `./${encodeURIComponent(token)}/screenshot` : undefined;
+  const { kind, request } = interrupt;
+  // A blank tab is no site, and a query says nothing to a person.
+  const url = toHost(interrupt.url) && interrupt.url?.split("?", 1)[0];
+  const picture = screenshot && url ? `./${encodeURIComponent(token)}/screenshot` : undefined;
   const takeover = kind === "takeover";
   return (
     <Document title={HEADLINES[kind]} root="../" script={takeover ? "takeover.js" : undefined}>
@@ -35,7 +45,8 @@ export function renderAsked(token: string, { interrupt, task, owner, screenshot 
             <div>
               <dt>Its task</dt>
               <dd>
-                <Task text={task} />
+                <p class="prose">{shorten(task, TASK_CHARS)}</p>
+                <WholeTask task={task} />
               </dd>
             </div>
           )}
@@ -72,20 +83,6 @@ export function renderAsked(token: string, { interrupt, task, owner, screenshot 
         <p class="hint">Anyone who has this link can answer. If you did not expect it, close this page.</p>
       </main>
     </Document>
-  );
-}
-
-function Task({ text }: { text: string }) {
-  const characters = [...text];
-  if (characters.length <= LONG_TASK_CHARS) return <p class="prose">{text}</p>;
-  return (
-    <>
-      <p class="prose">{characters.slice(0, LONG_TASK_CHARS).join("")}…</p>
-      <details>
-        <summary>The whole task</summary>
-        <p class="prose">{text}</p>
-      </details>
-    </>
   );
 }
 

@@ -2,6 +2,7 @@ import { useState } from "hono/jsx/dom";
 import type { Belay } from "../../client/belay.ts";
 import { BelayError } from "../../client/error.ts";
 import type { Interrupt, Session } from "../../protocol/session.ts";
+import { toHost } from "../format.ts";
 import { Address, AnswerControls, HEADLINES, HeldRequestView, TimeLeft } from "../interrupt.tsx";
 import { useAction } from "./parts.tsx";
 
@@ -42,11 +43,11 @@ export function Asked({ belay, session, interrupt, readOnly, refresh }: SessionP
         {interrupt.request ? (
           <HeldRequestView request={interrupt.request} />
         ) : (
-          interrupt.url && <Address url={interrupt.url} />
+          interrupt.url && toHost(interrupt.url) && <Address url={interrupt.url} />
         )}
-        {respond_url && !answered && (
+        {respond_url && kind === "takeover" && !answered && (
           <a href={respond_url} target="_blank" rel="noreferrer">
-            {kind === "takeover" ? "Open the live browser" : "Link for someone else to answer"}
+            Open the live browser
           </a>
         )}
         {readOnly ? null : respond_url || onlyResumes || kind !== "approval" ? (
@@ -56,8 +57,13 @@ export function Asked({ belay, session, interrupt, readOnly, refresh }: SessionP
         ) : (
           <p class="muted">Only the link that was sent to the webhook can answer this.</p>
         )}
+        {respond_url && kind !== "takeover" && !answered && (
+          <a class="hint" href={respond_url} target="_blank" rel="noreferrer">
+            Link for someone else to answer
+          </a>
+        )}
       </div>
-      {respond_url && pictured && (
+      {respond_url && toHost(interrupt.url) && pictured && (
         <img
           class="shot"
           // The link's own host is PUBLIC_URL, which need not be the console's.

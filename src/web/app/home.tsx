@@ -127,8 +127,9 @@ function toFilter(query: URLSearchParams): ListFilter {
 
 function Row({ session }: { session: SessionSummary }) {
   const { id, task, step, usage, created_at } = session;
+  const age = Date.now() - Date.parse(created_at);
   const facts = [
-    `${formatSpan(Date.now() - Date.parse(created_at))} ago`,
+    age < 60_000 ? "just now" : `${formatSpan(age)} ago`,
     toHost(session.url),
     formatCount(step, "step"),
     usage.cost_usd ? formatCost(usage.cost_usd) : "",

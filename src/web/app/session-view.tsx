@@ -3,7 +3,8 @@ import type { Belay } from "../../client/belay.ts";
 import { BelayError } from "../../client/error.ts";
 import { hasEnded } from "../../protocol/lifecycle.ts";
 import type { Session } from "../../protocol/session.ts";
-import { formatCost, formatCount } from "../format.ts";
+import { formatCost, formatCount, shorten } from "../format.ts";
+import { TASK_CHARS, WholeTask } from "../interrupt.tsx";
 import { Asked, type SessionProps } from "./asked.tsx";
 import { Events, SafePoints, Script, Writes } from "./logs.tsx";
 import { Empty, Problem, STATUS_LOOKS, Stats, StatusBadge, saveFile, useAction } from "./parts.tsx";
@@ -37,6 +38,8 @@ export function SessionView({ belay, id, readOnly }: { belay: Belay; id: string;
     );
   }
   const { session, steps } = watched;
+  const task = session.task ?? "A script";
+  const takesMessages = status !== "cancelled" && !(status === "completed" && session.model === "script");
   const props = { belay, session, readOnly, refresh };
   return (
     <main class="page">
@@ -47,9 +50,10 @@ export function SessionView({ belay, id, readOnly }: { belay: Belay; id: string;
         </div>
         {!readOnly && <Commands {...props} />}
       </div>
-      <h1 class="clip" title={session.task ?? undefined}>
-        {session.task ?? "A script"}
-      </h1>
+      <div>
+        <h1 dir="auto">{shorten(task, TASK_CHARS)}</h1>
+        <WholeTask task={task} />
+      </div>
       <Figures session={session} />
       <Problem error={error} />
       {session.writes_in_doubt > 0 && (
@@ -60,7 +64,7 @@ export function SessionView({ belay, id, readOnly }: { belay: Belay; id: string;
       )}
       {session.interrupt && <Asked key={session.interrupt.safe_point_id} {...props} interrupt={session.interrupt} />}
       <Outcome {...props} />
-      {!readOnly && session.status !== "cancelled" && <Composer {...props} />}
+      {!readOnly && takesMessages && <Composer {...props} />}
       <nav class="views" aria-label="Views of this run">
         {VIEWS.map((name) => (
           <button type="button" aria-pressed={name === view ? "true" : "false"} onClick={() => setView(name)}>
@@ -137,7 +141,12 @@ function Outcome({ belay, session: { result, error, files }, readOnly }: Session
     <section class={`card outcome ${tone}`} aria-label="Outcome">
       <h2>{result ? "Result" : error ? `Stopped: ${error.code}` : "Downloads so far"}</h2>
       {(result || error) && <p class="prose">{result?.message ?? error?.message}</p>}
-      {error?.progress && <p class="prose muted">So far: {error.progress}</p>}
+      {error?.progress && (
+        <details>
+          <summary>How far it got</summary>
+          <pre>{error.progress}</pre>
+        </details>
+      )}
       {result?.data != null && <pre>{JSON.stringify(result.data, null, 2)}</pre>}
       {files.map(({ id, name, size }) => (
         <p key={id} class="actions">
@@ -164,7 +173,7 @@ function Composer({ belay, session, refresh }: SessionProps) {
   const { busy, error, submit } = useAction();
   const [sentIn, setSentIn] = useState("");
   const moment = `${session.run} ${session.step}`;
-  const label = hasEnded(session.status) ? "Follow up in the same browser" : "Steer the agent";
+  const label = hasEnded(session.status) ? "Follow up or retry" : "Steer the agent";
   const send = submit(async ({ text = "" }, form) => {
     await belay.message(session.id, text, { retrySeconds: 5 });
     form.reset();

@@ -98,10 +98,19 @@ export function Steps({ belay, id, steps, status }: Props) {
   );
 }
 
-function summarize({ message, calls }: ReplayStep): string {
-  const [call] = calls;
-  const asked: unknown = Object(call?.args).message;
-  return message || (typeof asked === "string" ? asked : (call?.result?.split("\n", 1)[0] ?? ""));
+function summarize({ message, calls: [call] }: ReplayStep): string {
+  const said: unknown = message || Object(call?.args).message;
+  if (typeof said === "string") return said;
+  return call?.result?.split("\n", 1)[0]?.replace(/ \[ref=\w+\]/g, "") ?? "…";
+}
+
+/** Text stands as it is, since JSON would bury an expression's quotes in backslashes. */
+function formatArgs(args: unknown): string {
+  const show = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value));
+  if (typeof args !== "object" || !args) return show(args);
+  return Object.entries(args)
+    .map(([name, value]) => `${name}: ${show(value)}`)
+    .join(", ");
 }
 
 function StepDetails({ step }: { step: ReplayStep }) {
@@ -119,7 +128,7 @@ function StepDetails({ step }: { step: ReplayStep }) {
       {step.calls.map(({ tool, args, ok, result }) => (
         <div class="call">
           <p>
-            <span class="method">{tool}</span> <code class="prose">{JSON.stringify(args)}</code>{" "}
+            <span class="method">{tool}</span> <code class="prose">{formatArgs(args)}</code>{" "}
             {ok === false && <span class="badge bad">failed</span>}
           </p>
           {result ? <pre>{result}</pre> : ok === null && <p class="hint">No result yet.</p>}

@@ -86,6 +86,7 @@ screen.addEventListener("pointerdown", ({ pointerType }) => {
 find("keyboard", HTMLElement).onclick = () => keys.focus({ preventScroll: true });
 zoom.onclick = () => {
   zoom.ariaPressed = String(view.classList.toggle("zoomed"));
+  screen.scrollIntoView({ block: "nearest", inline: "center" });
 };
 for (const action of ["back", "forward", "reload"] as const) {
   view.querySelector(`[data-history=${action}]`)?.addEventListener("click", () => send({ type: "history", action }));

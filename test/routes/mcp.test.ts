@@ -1,0 +1,128 @@
+import { Client, InMemoryTransport, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { createMcpServer } from "../../src/routes/mcp-tools.ts";
+import { startService } from "../support/service.ts";
+import { startSite } from "../support/site.ts";
+import { ask, click, done, fill } from "../support/steps.ts";
+
+let service, site;
+
+beforeAll(async () => {
+  const form = "<form method=post action=/order><label>Colour <input name=colour></label><button>Order</button></form>";
+  [service, site] = await Promise.all([startService(), startSite({ "/": form, "/order": "Ordered" })]);
+});
+afterAll(() => Promise.all([service?.stop(), site?.stop()]));
+
+async function connect(options = {}, key = service.key) {
+  const client = new Client({ name: "test", version: "1" }, options);
+  const requestInit = { headers: { authorization: `Bearer ${key}` } };
+  await client.connect(new StreamableHTTPClientTransport(new URL("/mcp", service.url), { requestInit }));
+  onTestFinished(() => client.close());
+  /** Gives the report, which clients without structured results must get as text too, or the text of an error. */
+  async function call(name, args) {
+    const { isError, content, structuredContent } = await client.callTool({ name, arguments: args });
+    if (isError) return content[0].text;
+    expect(JSON.parse(content[0].text)).toEqual(structuredContent);
+    return structuredContent;
+  }
+  return { client, call };
+}
+
+describe.each([
+  ["2026-07-28", { versionNegotiation: { mode: "auto" } }],
+  ["2025-06-18", { supportedProtocolVersions: ["2025-06-18"] }],
+])("on protocol %s", (version, options) => {
+  it("finishes a task with a question and an approval, by doing what each result says", async () => {
+    const { client, call } = await connect(options);
+    expect(client.getNegotiatedProtocolVersion()).toBe(version);
+    const { tools } = await client.listTools();
+    expect(tools.map(({ name }) => name)).toEqual(
+      ["start", "wait", "respond", "message", "cancel"].map((verb) => `browser_${verb}`),
+    );
+
+    const script = [
+      ask("question", "Which colour?"),
+      fill("Colour", "{{answer:answer}}"),
+      click("Order"),
+      done("Ordered"),
+    ];
+    const request = {
+      start_url: site.url,
+      approve: [{ url: "*/order" }],
+      script,
+      idempotency_key: version,
+      wait_seconds: 50,
+    };
+    const asked = await call("browser_start", request);
+    const {
+      session_id,
+      interrupt: { safe_point_id },
+    } = asked;
+    expect(asked.next).toContain(`browser_respond with safe_point_id "${safe_point_id}"`);
+    expect((await call("browser_start", request)).session_id).toBe(session_id);
+
+    const held = await call("browser_respond", {
+      session_id,
+      safe_point_id,
+      answer: { answer: version },
+      wait_seconds: 50,
+    });
+    expect(held.interrupt.request.fields).toEqual([{ name: "colour", value: version }]);
+    expect(held.next).toContain(
+      `interrupt.respond_url to your person, and call browser_wait with after=${held.last_seq}`,
+    );
+    const waiting = call("browser_wait", { session_id, after: held.last_seq, wait_seconds: 50 });
+    await service.api("POST", held.interrupt.respond_url, { answer: { approved: true } }, { key: null });
+    expect(await waiting).toMatchObject({
+      status: "completed",
+      result: { message: "Ordered" },
+      next: expect.stringContaining("Done"),
+    });
+    expect(site.writes().filter(({ body }) => body === `colour=${version}`)).toHaveLength(1);
+  });
+});
+
+it("steers and cancels, and hands refusals to the model as errors that name the cause", async () => {
+  const { call } = await connect();
+  const script = [ask("question", "Password?", [{ name: "password", label: "Password", type: "secret" }])];
+  const { session_id, interrupt, next } = await call("browser_start", {
+    start_url: site.url,
+    script,
+    wait_seconds: 50,
+  });
+  expect(next).not.toContain("browser_respond");
+  const { safe_point_id } = interrupt;
+  expect(await call("browser_start", {})).toMatch(/task.*required/s);
+  expect(await call("browser_start", { task: "x", model: "nobody/x" })).toMatch(/^invalid_request: .*nobody/);
+  expect(await call("browser_wait", { session_id: "../slots" })).toMatch(/session_id/);
+  expect(await call("browser_respond", { session_id, safe_point_id })).toMatch(/^answer_required/);
+  expect(await call("browser_respond", { session_id, safe_point_id: "old", answer: {} })).toMatch(
+    /^stale_safe_point.*browser_wait/,
+  );
+  expect(await (await connect({}, service.otherKey)).call("browser_cancel", { session_id })).toMatch(/^not_found/);
+
+  expect(await call("browser_message", { session_id, text: "Be quick" })).toMatchObject({ status: "waiting_human" });
+  expect(await call("browser_cancel", { session_id })).toMatchObject({ status: "cancelled" });
+});
+
+it("refuses a request with no key, or from another site's page", async () => {
+  const post = (init) => service.api("POST", "/mcp", { jsonrpc: "2.0", id: 1, method: "ping" }, init);
+  const keyless = await post({ key: null });
+  expect([keyless.status, keyless.headers.get("www-authenticate")]).toEqual([401, expect.stringMatching(/^Bearer/)]);
+  expect((await post({ headers: { origin: "https://other.example" } })).status).toBe(403);
+  expect((await service.api("GET", "/mcp")).status).toBe(405);
+});
+
+it("waits for less than a client's usual time-out, whatever it is asked", async () => {
+  const paths = [];
+  const server = createMcpServer(async (path) => {
+    paths.push(path);
+    return Response.json({ error: { code: "not_found", message: "" } }, { status: 404 });
+  });
+  const [near, far] = InMemoryTransport.createLinkedPair();
+  const client = new Client({ name: "test", version: "1" });
+  await Promise.all([server.connect(far), client.connect(near)]);
+  for (const wait_seconds of [undefined, 3600])
+    await client.callTool({ name: "browser_wait", arguments: { session_id: "s", wait_seconds } });
+  expect(paths).toEqual(["/v1/sessions/s?wait=25&after=0", "/v1/sessions/s?wait=50&after=0"]);
+});
