@@ -63,6 +63,18 @@ async function load(browser: Browser, tab: Tab, url: string): Promise<boolean> {
   return hasArrived();
 }
 
+/** The answer to a form may send another write as it loads, which the site has had once already. */
+function loadCopy(browser: Browser, tab: Tab, url: string, html: string): Promise<boolean> {
+  const { documents } = browser.gate;
+  return documents.withoutWrites(async () => {
+    const loaded = new Promise((resolve) => tab.cdp.once("Page.loadEventFired", resolve));
+    const hasArrived = await documents.withStandIn(url, html, () => load(browser, tab, url));
+    await within(RENDER_MS, loaded);
+    await sleep(ROUND_MS);
+    return hasArrived;
+  });
+}
+
 /** Storage can be written only from a page of its origin, so an empty one stands in for each. */
 async function writeStorage(browser: Browser, tab: Tab, state: TabState, origins: Origin[]): Promise<string[]> {
   const losses: string[] = [];
@@ -72,7 +84,7 @@ async function writeStorage(browser: Browser, tab: Tab, state: TabState, origins
     const session = state.sessionStorage.find((other) => other.origin === origin)?.items ?? [];
     // A path of its own, since going from it to the same path with a fragment would load nothing.
     const url = `${origin}/.belay-restore`;
-    await browser.gate.withStandIn(url, EMPTY_PAGE, () => load(browser, tab, url));
+    await browser.gate.documents.withStandIn(url, EMPTY_PAGE, () => load(browser, tab, url));
     const isWritten = await within(LOAD_MS, askPage(tab.main, "writeStorage", stored, session).catch(ignore));
     if (!isWritten) losses.push(`the storage of ${origin}`);
   }
@@ -81,14 +93,10 @@ async function writeStorage(browser: Browser, tab: Tab, state: TabState, origins
 }
 
 async function reopen(browser: Browser, tab: Tab, { url, posted, frames }: TabState): Promise<string[]> {
-  const { gate } = browser;
   const losses: string[] = [];
   if (url.startsWith("http")) {
     const html = posted?.html;
-    const loadPage = () => load(browser, tab, url);
-    // The answer to a form may submit another as it loads, which the site has had once already.
-    const loadCopy = (copy: string) => gate.withStandIn(url, copy, () => gate.withoutWrites(loadPage));
-    if (!(await (html === undefined ? loadPage() : loadCopy(html))))
+    if (!(await (html === undefined ? load(browser, tab, url) : loadCopy(browser, tab, url, html))))
       losses.push(`${clip(url, 200)}, which did not load`);
     else if (toPage(tab.url) !== toPage(url))
       losses.push(`${clip(url, 200)}, which now leads to ${clip(tab.url, 200)}`);
@@ -120,7 +128,9 @@ async function refill(browser: Browser, tab: Tab, state: FrameState, taken: Set<
       let found = await ask(askPage(page, "compare", values));
       if (found?.canFill && fills++ < MAX_FILLS) {
         // A change can make a page save or submit, at once or in a moment.
-        await browser.gate.withoutWrites(() => ask(askPage(page, "fill", values)).then(() => sleep(ROUND_MS)));
+        await browser.gate.documents.withoutWrites(() =>
+          ask(askPage(page, "fill", values)).then(() => sleep(ROUND_MS)),
+        );
         found = await ask(askPage(page, "compare", values));
       }
       differing = found?.differing ?? differing;

@@ -3,15 +3,18 @@ import type { Protocol } from "devtools-protocol";
 import type { HeldRequest } from "../../protocol/session.ts";
 import type { Cdp, Connection } from "../cdp.ts";
 import { readBody } from "./body.ts";
-import { type Circumstances, type Decision, decide, findFence, findRules, isRead, type Outgoing } from "./decide.ts";
+import { type Circumstances, type Decision, decide, findFence, findRules, type Outgoing } from "./decide.ts";
+import { Documents } from "./documents.ts";
 import { listPatterns, toContextOptions, toInitScript } from "./fences.ts";
 import { type Grant, inspectRequest } from "./grant.ts";
+import { Hold } from "./hold.ts";
 import { News } from "./news.ts";
 import { labelRequest, WriteLog, type WriteStore, weigh } from "./write-log.ts";
 
 export type { Grant } from "./grant.ts";
 
 type Paused = Protocol.Fetch.RequestPausedEvent;
+type Header = Protocol.Fetch.HeaderEntry;
 type Held = { request: HeldRequest; grant: Grant };
 
 /** The session's side of the gate. All of it is synchronous, so nothing comes between a decision and its record. */
@@ -30,18 +33,15 @@ function isGone(error: unknown): boolean {
 
 /** Sees every request of a browser, and carries out what `decide` says of it. */
 export class Gate {
+  readonly documents = new Documents();
   readonly #connection: Connection;
   readonly #host: GateHost;
   readonly #news = new News();
   readonly #writes: WriteLog;
   readonly #listeners = new Set<() => void>();
-  readonly #standIns = new Map<string, string>();
-  readonly #posted = new Set<string>();
-  /** The request that each frame's document came from, if that was a write. */
-  readonly #postedFrames = new Map<string, string>();
-  #held: { event: Paused; outgoing: Outgoing; shown: Held } | undefined;
+  /** `shown` is set once the request waits safely. */
+  #held: { hold: Hold; outgoing: Outgoing; shown?: Held } | undefined;
   #takeResponse = async (_event: Paused) => false;
-  #mutes = 0;
   #isClosed = false;
 
   private constructor(connection: Connection, host: GateHost) {
@@ -56,6 +56,7 @@ export class Gate {
     connection.on("Fetch.requestPaused", (untyped) => {
       // The connection's events are untyped.
       const event = untyped as Paused;
+      if (gate.#held?.hold.claim(event)) return;
       const isResponse = event.responseStatusCode !== undefined || event.responseErrorReason !== undefined;
       // Whatever goes wrong here, the request does not leave.
       (isResponse ? gate.#receive(event) : gate.#check(event)).catch(() => gate.#abort(event));
@@ -83,10 +84,7 @@ export class Gate {
     };
     cdp.on("Network.loadingFinished", finish);
     cdp.on("Network.loadingFailed", finish);
-    cdp.on("Page.frameNavigated", ({ frame: { id, loaderId } }) => {
-      if (this.#posted.has(loaderId)) this.#postedFrames.set(id, loaderId);
-      else this.#postedFrames.delete(id);
-    });
+    this.documents.watch(cdp);
     cdp.on("Network.webSocketCreated", ({ url }) => {
       const fence = this.#host.policy.allowedDomains && findFence(url, this.#host.policy);
       if (fence) this.#news.addFenced(fence, this.#place(url), false);
@@ -111,23 +109,24 @@ export class Gate {
   /** Sends the held request on its grant, which the host has stored. False if it did not leave. */
   async release(): Promise<boolean> {
     const held = this.#held;
-    if (!held) return false;
-    // This always fails on a request without a response, and how it fails tells whether the page still waits.
-    const probe = this.#connection.send("Fetch.getResponseBody", { requestId: held.event.requestId });
-    const hasGivenUp = await probe.then(() => false, isGone);
-    if (this.#held !== held) return false;
-    this.#held = undefined;
-    if (hasGivenUp) return false;
+    if (!held?.shown) return false;
+    held.shown = undefined;
+    const resumed = await held.hold.resume();
+    const isStillHeld = this.#held === held;
+    if (isStillHeld) this.#held = undefined;
+    if (!resumed) return false;
     const decision = decide(held.outgoing, this.#host);
-    if (decision.action === "record") return this.#send(held.event, held.outgoing, decision);
-    await this.#block(held.event, held.outgoing, decision);
+    // The detour has changed its Origin and Referer.
+    const headers = Object.entries(held.hold.event.request.headers).map(([name, value]) => ({ name, value }));
+    if (isStillHeld && decision.action === "record") return this.#send(resumed, held.outgoing, decision, headers);
+    await this.#block(resumed, held.outgoing, decision);
     return false;
   }
 
   async deny(): Promise<void> {
     const held = this.#held;
     this.#held = undefined;
-    if (held) await this.#abort(held.event);
+    if (held) await this.#abort(held.hold.event);
   }
 
   takeNews(): string[] {
@@ -135,28 +134,9 @@ export class Gate {
     return this.#news.take();
   }
 
-  /** Runs `work` while `url` is answered with `html`, and the site is not asked. */
-  async withStandIn<T>(url: string, html: string, work: () => Promise<T>): Promise<T> {
-    const key = url.split("#", 1)[0] ?? url;
-    this.#standIns.set(key, html);
-    return work().finally(() => this.#standIns.delete(key));
-  }
-
-  /** Runs `work` while every write is blocked. */
-  async withoutWrites<T>(work: () => Promise<T>): Promise<T> {
-    this.#mutes += 1;
-    return work().finally(() => {
-      this.#mutes -= 1;
-    });
-  }
-
-  /** Whether a document was the answer to a write, or stands in for one. */
-  wasPosted(loaderId: string): boolean {
-    return this.#posted.has(loaderId);
-  }
-
+  /** The id of the write whose answer a frame shows, if it shows one. */
   findPosted(frameId: string): string | undefined {
-    return this.#postedFrames.get(frameId);
+    return this.documents.findPosted(frameId);
   }
 
   /** From here on nothing leaves. Fetch stays enabled, since disabling it would let paused requests go. */
@@ -175,28 +155,42 @@ export class Gate {
     outgoing.grant = inspected?.grant;
     if (this.#isClosed) return this.#abort(event);
 
-    const isDocument = event.resourceType === "Document";
-    const standIn = isDocument && isRead(method) ? this.#standIns.get(url) : undefined;
-    if (isDocument && event.networkId) {
-      this.#posted[standIn !== undefined || !isRead(method) ? "add" : "delete"](event.networkId);
-    }
+    const standIn = this.documents.meet(event);
     if (standIn !== undefined) return this.#fulfil(event, standIn);
 
     const decision = decide(outgoing, this.#host);
-    if (decision.action === "pass") return this.#continue(event, isDocument || this.#writes.follows(event));
+    if (decision.action === "pass")
+      return this.#continue(event, event.resourceType === "Document" || this.#writes.follows(event));
     if (decision.action === "block") return this.#block(event, outgoing, decision);
-    if (this.#mutes > 0) return this.#refuse(event, outgoing, "the page sent it while it was being restored");
+    if (this.documents.isMuted(event))
+      return this.#refuse(event, outgoing, "the page sent it while it was being restored");
     // One request is held at a time, and no other may take the grant that is meant for it.
     const needsApproval = decision.action === "hold" || decision.grantId !== undefined;
     if (needsApproval && this.#held) return this.#refuse(event, outgoing, UNATTENDED);
     if (decision.action === "record") return void (await this.#send(event, outgoing, decision));
     if (!inspected) return this.#abort(event);
-    const request = { ...inspected.request, changed: decision.changed };
-    this.#held = { event, outgoing, shown: { request, grant: inspected.grant } };
+    await this.#hold(event, outgoing, {
+      request: { ...inspected.request, changed: decision.changed },
+      grant: inspected.grant,
+    });
+  }
+
+  async #hold(event: Paused, outgoing: Outgoing, shown: Held): Promise<void> {
+    const hold = new Hold(this.#connection, event);
+    this.#held = { hold, outgoing };
+    const isWaiting = await hold.begin();
+    if (this.#held?.hold !== hold) return;
+    if (!isWaiting) return this.deny();
+    this.#held.shown = shown;
     for (const listener of [...this.#listeners]) listener();
   }
 
-  async #send(event: Paused, outgoing: Outgoing, decision: Decision & { action: "record" }): Promise<boolean> {
+  async #send(
+    event: Paused,
+    outgoing: Outgoing,
+    decision: Decision & { action: "record" },
+    headers?: Header[],
+  ): Promise<boolean> {
     try {
       this.#writes.record(event, outgoing, decision.grantId);
     } catch (error) {
@@ -212,7 +206,7 @@ export class Gate {
       this.#news.addLine(line, weigh(event));
     }
     try {
-      await this.#continue(event, true);
+      await this.#continue(event, true, headers);
     } catch (error) {
       // After any other failure it may have left, so it stays a write without an answer.
       if (!isGone(error)) return true;
@@ -230,8 +224,8 @@ export class Gate {
     await this.#connection.send("Fetch.continueRequest", { requestId });
   }
 
-  async #continue({ requestId }: Paused, interceptResponse: boolean): Promise<void> {
-    await this.#connection.send("Fetch.continueRequest", { requestId, interceptResponse });
+  async #continue({ requestId }: Paused, interceptResponse: boolean, headers?: Header[]): Promise<void> {
+    await this.#connection.send("Fetch.continueRequest", { requestId, interceptResponse, headers });
   }
 
   async #fulfil({ requestId }: Paused, html: string): Promise<void> {

@@ -124,7 +124,7 @@ describe("a rule's pattern", () => {
 
   it("agrees with a regular expression", () => {
     const text = (letters) => fc.string({ unit: fc.constantFrom(...letters), maxLength: 7 });
-    fc.assert(
+    void fc.assert(
       fc.property(text("ab*"), text("ab"), (glob, path) => {
         const expected = new RegExp(`^${glob.replaceAll("*", ".*")}$`).test(path);
         expect(matchesPattern(`x.example/${glob}`, `https://x.example/${path}`)).toBe(expected);
@@ -142,7 +142,7 @@ describe("reading GraphQL", () => {
   it("finds a mutation's root fields whatever stands in its strings, comments, arguments and aliases", () => {
     const name = fc.stringMatching(/^[a-z]{1,6}$/);
     const noise = fc.string({ unit: fc.constantFrom(...'{}()"#\\ ', "mutation", "query") });
-    fc.assert(
+    void fc.assert(
       fc.property(fc.array(name, { minLength: 1 }), name, noise, fc.boolean(), (fields, alias, text, mutates) => {
         const body = fields.map(
           (field) => `${alias}: ${field}(a: { b: ${JSON.stringify(text)} }) @skip(if: $x) { id }`,

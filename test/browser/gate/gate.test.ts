@@ -1,24 +1,10 @@
 import { describe, expect, it } from "vitest";
-import { INSPECTED_BYTES } from "../../../src/browser/gate/body.ts";
 import { makeGateHost } from "../../support/chromium.ts";
-import { eventually, script, until, useChromium } from "./support.ts";
+import { eventually, paths, post, script, submit, until, useChromium } from "./support.ts";
 
 const rig = useChromium();
-const paths = (requests) => requests.map(({ path, url }) => path ?? new URL(url).pathname).sort();
-const post = (path, body = "''") =>
-  `fetch("${path}", { method: "POST", body: ${body} }).then((r) => r.status, () => "failed")`;
 const never = () => new Promise(() => {});
 
-async function openAt(routes, policy = {}, gate = makeGateHost(policy)) {
-  const site = await rig.site({ "/": "<body>", ...routes });
-  const opened = await rig.open({ gate });
-  await opened.go(site.url);
-  const approve = () => gate.granted.push({ id: `g${gate.granted.length}`, ...opened.gate.held.grant });
-  return { ...opened, site, approve };
-}
-
-const submit = (path, target) => `document.body.appendChild(Object.assign(document.createElement("form"),
-  { method: "post", action: "${path}", target: "${target}" })).submit()`;
 const frame = (url) =>
   `document.body.appendChild(Object.assign(document.createElement("iframe"), { name: "f", src: ${url} }))`;
 const SENDERS = {
@@ -61,7 +47,7 @@ describe("the gate", () => {
         },
       ]),
     );
-    const { site, browser, run } = await openAt({ ...SENDER_ROUTES, ...routes }, policy, host);
+    const { site, browser, run } = await rig.openAt({ ...SENDER_ROUTES, ...routes }, policy, host);
     const home = browser.tabs.active;
     for (const code of Object.values(SENDERS)) await run(`${code}; 0`, home);
     await eventually(() => paths(site.writes())).toEqual(Object.keys(routes).sort());
@@ -70,7 +56,7 @@ describe("the gate", () => {
   });
 
   it("checks each hop of a redirect that keeps the body", async () => {
-    const { run, gate, host, site } = await openAt(
+    const { run, gate, host, site } = await rig.openAt(
       { "/old": () => new Response(null, { status: 307, headers: { location: "/pay" } }) },
       { rules: [{ url: "*/pay", ignore_fields: [] }] },
     );
@@ -80,7 +66,7 @@ describe("the gate", () => {
   });
 
   it("tells an answer from a failed connection, a broken body, a failed confirmation and a page that cancels", async () => {
-    const { run, host, site, gate } = await openAt({
+    const { run, host, site, gate } = await rig.openAt({
       "/refused": () => new Response("no", { status: 500 }),
       "/gateway": () => new Response("late", { status: 504 }),
       "/onward": () => new Response(null, { status: 303, headers: { location: "/gateway" } }),
@@ -110,7 +96,10 @@ describe("the gate", () => {
   });
 
   it("stops a repeat of a write in doubt, whatever its query or body, and lets other writes go", async () => {
-    const { run, host, site, gate } = await openAt({ "/pay": () => new Response("", { status: 502 }), "/cart": "ok" });
+    const { run, host, site, gate } = await rig.openAt({
+      "/pay": () => new Response("", { status: 502 }),
+      "/cart": "ok",
+    });
     await run(post("/pay?n=1", "'a'"));
     gate.takeNews();
     expect([await run(post("/pay?n=2", "'b'")), await run(post("/cart"))]).toEqual(["failed", 200]);
@@ -122,7 +111,7 @@ describe("the gate", () => {
   });
 
   it("blocks a write that cannot be recorded", async () => {
-    const { run, host, site, gate } = await openAt({});
+    const { run, host, site, gate } = await rig.openAt({});
     host.record = () => {
       throw new Error("the log is full");
     };
@@ -131,7 +120,7 @@ describe("the gate", () => {
   });
 
   it("tells of 300 tracking calls and one order in a few lines", async () => {
-    const { run, host, site, gate } = await openAt({ "/order": "ok" });
+    const { run, host, site, gate } = await rig.openAt({ "/order": "ok" });
     await run(
       `Promise.all(Array.from({ length: 300 }, (_, n) => fetch("${site.otherUrl}/t/" + n, { method: "POST", mode: "no-cors" })))`,
     );
@@ -142,113 +131,8 @@ describe("the gate", () => {
   });
 });
 
-describe("an approval rule", () => {
-  const policy = { rules: [{ url: "*/pay*", ignore_fields: ["csrf"] }] };
-  const shop = { "/pay": "paid" };
-
-  it("holds a form, leaves it as it was on a denial, and sends it once on an approval", async () => {
-    const form = "<form method=post action=/pay><input id=qty name=qty><input name=password value=hunter2></form>";
-    const { run, gate, site, host, approve } = await openAt({ ...shop, "/": form }, policy);
-    await run("qty.value = '2 mugs'; document.forms[0].submit()");
-    await until(() => gate.held);
-    expect(gate.held.request).toMatchObject({ method: "POST", url: `${site.url}/pay`, changed: [] });
-    expect(gate.held.request.fields[0]).toEqual({ name: "qty", value: "2 mugs" });
-    expect(JSON.stringify(gate.held)).not.toContain("hunter2");
-    await gate.deny();
-    expect([await run("qty.value"), host.writes]).toEqual(["2 mugs", []]);
-
-    await run("document.forms[0].submit()");
-    await until(() => gate.held);
-    approve();
-    expect([await gate.release(), await gate.release()]).toEqual([true, false]);
-    await eventually(() => host.writes).toMatchObject([{ grantId: "g0", outcome: 200 }]);
-    expect(site.writes().map(({ body }) => body)).toEqual(["qty=2+mugs&password=hunter2"]);
-  });
-
-  it("keeps the grant when the page gave up, for the same upload under a new boundary and token, and no other", async () => {
-    const { run, gate, site, host, approve } = await openAt(shop, policy);
-    const send = (csrf, price, text = "\\xff\\0") =>
-      run(`form = new FormData(); form.set("csrf", ${csrf}); form.set("price", ${price});
-        form.set("doc", new File(["${text}"], "a.bin")); stopper = new AbortController();
-        fetch("/pay?csrf=${csrf}", { method: "POST", body: form, signal: stopper.signal }); 0`);
-    await send(1, 10);
-    await until(() => gate.held);
-    await run("stopper.abort(); fetch('/').then(() => 0)");
-    approve();
-    expect([await gate.release(), host.granted.length]).toEqual([false, 1]);
-
-    for (const [price, text, name] of [
-      [12, undefined, "price"],
-      [10, "\\xfe\\0", "doc"],
-    ]) {
-      await send(2, price, text);
-      await until(() => gate.held);
-      expect(gate.held.request.changed.map((change) => change.name)).toEqual([name]);
-      await gate.deny();
-    }
-    await send(3, 10);
-    await until(() => site.writes().length === 1);
-    await send(3, 10);
-    await until(() => gate.held);
-    expect([site.writes().length, host.granted]).toEqual([1, []]);
-  });
-
-  it("holds one request at a time, none while nobody drives, and none of a person's", async () => {
-    const { run, gate, site, host } = await openAt(shop, policy);
-    await run(`${post("/pay", "'first'")}; 0`);
-    await until(() => gate.held);
-    expect([await run(post("/pay", "'second'")), gate.held.request.body]).toEqual(["failed", "first"]);
-    await gate.deny();
-    host.driving = "nobody";
-    expect([await run(post("/pay")), gate.held, site.writes()]).toEqual(["failed", undefined, []]);
-    expect(gate.takeNews().join()).toContain("it needs approval");
-    host.driving = "person";
-    expect([await run(post("/pay")), host.writes[0].by]).toEqual([200, "person"]);
-  });
-
-  it("guards a link when it names GET, also against an image", async () => {
-    const { run, gate, site } = await openAt({}, { rules: [{ url: "*/delete", method: "GET", ignore_fields: [] }] });
-    await run("new Image().src = '/delete'");
-    await until(() => gate.held);
-    expect(paths(site.requests)).not.toContain("/delete");
-  });
-
-  it("covers only the exact bytes of a body too large to inspect", async () => {
-    const { run, gate, site, approve } = await openAt(shop, policy);
-    const send = (csrf) =>
-      run(`${post("/pay", `JSON.stringify({ csrf: ${csrf}, pad: "x".repeat(${INSPECTED_BYTES}) })`)}; 0`);
-    await send(1);
-    await until(() => gate.held);
-    expect(gate.held.request.body).toMatch(/^\(body\)=\(\d+ bytes, too large/);
-    approve();
-    await gate.deny();
-    await send(2);
-    await until(() => gate.held);
-    await gate.deny();
-    await send(1);
-    await eventually(() => site.writes().map(({ body }) => body.slice(0, 9))).toEqual(['{"csrf":1']);
-  });
-
-  it.each(["the connection dies", "the browser is closed in order"])("lets nothing out when %s", async (ending) => {
-    const leaky = `<script>for (const type of ["pagehide", "unload", "visibilitychange"])
-      addEventListener(type, () => navigator.sendBeacon("/bye"), true)</script><body>`;
-    const { run, gate, site, connection, close } = await openAt({ "/": leaky }, policy);
-    await run(`fetch("/pay", { method: "POST", keepalive: true }); 0`);
-    await until(() => gate.held);
-    if (ending === "the connection dies") connection.dispose();
-    else await close();
-    // Another browser's whole visit gives a leak the time to arrive.
-    const next = await rig.open();
-    await eventually(
-      async () => (await next.connection.send("Target.getBrowserContexts")).browserContextIds,
-    ).toHaveLength(1);
-    await next.go(`${site.url}/after`);
-    expect(site.writes()).toEqual([]);
-  });
-});
-
 it("leaves no tab alive when the browser is closed just as a page arrives", async () => {
-  const { run, host, close } = await openAt({ "/pay": "paid" });
+  const { run, host, close } = await rig.openAt({ "/pay": "paid" });
   const closed = new Promise((resolve) => {
     host.settle = () => setImmediate(() => resolve(close()));
   });
@@ -288,7 +172,7 @@ describe("the allow-list", () => {
       "/out.js": script(`fetch("${out}")`),
       "/socket.js": script(`new WebSocket("${out.replace("http", "ws")}")`),
     };
-    const { browser, run, gate, site } = await openAt(routes, { allowedDomains: ["127.0.0.1"] });
+    const { browser, run, gate, site } = await rig.openAt(routes, { allowedDomains: ["127.0.0.1"] });
     const home = browser.tabs.active;
     for (const [way, code] of Object.entries(WAYS)) {
       await run(`${code(out)}; 0`, home);
@@ -305,7 +189,7 @@ describe("the allow-list", () => {
   });
 
   it("keeps pages from a private address unless that is allowed", async () => {
-    const { site, gate, browser } = await openAt({}, { allowPrivate: false });
+    const { site, gate, browser } = await rig.openAt({}, { allowPrivate: false });
     expect([site.requests, browser.url]).toEqual([[], "about:blank"]);
     expect(gate.takeNews()).toEqual([`Blocked a request to 127.0.0.1:${site.port}: a private address.`]);
   });
@@ -340,7 +224,7 @@ describe("Chromium, as the gate's design and docs assume,", () => {
   });
 
   it("sends a POST again by itself, below the gate, when a kept-alive connection closes without a byte", async () => {
-    const { site, run, host } = await openAt({ "/pay": never });
+    const { site, run, host } = await rig.openAt({ "/pay": never });
     site.server.on("request", (request) => request.url === "/pay" && request.on("end", () => request.socket.destroy()));
     await run("fetch('/').then((reply) => reply.text())");
     await run(post("/pay"));

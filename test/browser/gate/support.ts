@@ -1,5 +1,5 @@
 import { afterAll, afterEach, beforeAll, expect } from "vitest";
-import { openBrowser, startChromium } from "../../support/chromium.ts";
+import { makeGateHost, openBrowser, startChromium } from "../../support/chromium.ts";
 import { startSite } from "../../support/site.ts";
 
 /** One Chromium for a file's tests. What a test opens is closed after it. */
@@ -11,6 +11,13 @@ export function useChromium() {
       const site = await startSite(routes);
       closers.push(site.stop);
       return { ...site, otherUrl: `http://localhost:${site.port}` };
+    },
+    async openAt(routes, policy = {}, gate = makeGateHost(policy)) {
+      const site = await rig.site({ "/": "<body>", ...routes });
+      const opened = await rig.open({ gate });
+      await opened.go(site.url);
+      const approve = () => gate.granted.push({ id: `g${gate.granted.length}`, ...opened.gate.held.grant });
+      return { ...opened, site, approve };
     },
     async open(options = {}) {
       const opened = await openBrowser(rig.chromium, options);
@@ -55,3 +62,9 @@ export function until(condition) {
 export function script(source) {
   return () => new Response(source, { headers: { "content-type": "text/javascript" } });
 }
+
+export const paths = (requests) => requests.map(({ path, url }) => path ?? new URL(url).pathname).sort();
+export const post = (path, body = "''") =>
+  `fetch("${path}", { method: "POST", body: ${body} }).then((r) => r.status, () => "failed")`;
+export const submit = (path, target) => `document.body.appendChild(Object.assign(document.createElement("form"),
+  { method: "post", action: "${path}", target: "${target}" })).submit()`;

@@ -1,0 +1,59 @@
+import type { Protocol } from "devtools-protocol";
+import type { Cdp } from "../cdp.ts";
+import { isRead } from "./decide.ts";
+
+type Paused = Protocol.Fetch.RequestPausedEvent;
+
+/** What it takes to bring a page back without a write: knowing which pages came from one, and standing in for them. */
+export class Documents {
+  readonly #standIns = new Map<string, string>();
+  /** The ids of the documents' requests, which are also those of their loaders. */
+  readonly #posted = new Set<string>();
+  readonly #postedFrames = new Map<string, string>();
+  readonly #muted = new Set<string>();
+  #mutes = 0;
+
+  watch(cdp: Cdp): void {
+    cdp.on("Page.frameNavigated", ({ frame: { id, loaderId } }) => {
+      if (this.#posted.has(loaderId)) this.#postedFrames.set(id, loaderId);
+      else this.#postedFrames.delete(id);
+    });
+    // A request can reach the gate well after the page began it.
+    cdp.on("Network.requestWillBeSent", ({ requestId }) => {
+      if (this.#mutes > 0) this.#muted.add(requestId);
+    });
+  }
+
+  /** Notes a request, and gives the HTML that is to answer it, if any. */
+  meet({ request: { method, url }, resourceType, networkId = "" }: Paused): string | undefined {
+    if (resourceType !== "Document") return undefined;
+    const standIn = isRead(method) ? this.#standIns.get(url) : undefined;
+    if (standIn === undefined && isRead(method)) this.#posted.delete(networkId);
+    else this.#posted.add(networkId);
+    return standIn;
+  }
+
+  isMuted({ networkId = "" }: Paused): boolean {
+    return this.#mutes > 0 || this.#muted.has(networkId);
+  }
+
+  /** The id of the write whose answer a frame shows, or stands in for. */
+  findPosted(frameId: string): string | undefined {
+    return this.#postedFrames.get(frameId);
+  }
+
+  /** Runs `work` while `url` is answered with `html`, and the site is not asked. */
+  withStandIn<T>(url: string, html: string, work: () => Promise<T>): Promise<T> {
+    const key = url.replace(/#.*/, "");
+    this.#standIns.set(key, html);
+    return work().finally(() => this.#standIns.delete(key));
+  }
+
+  /** Runs `work`, and blocks every write that begins meanwhile. */
+  withoutWrites<T>(work: () => Promise<T>): Promise<T> {
+    this.#mutes += 1;
+    return work().finally(() => {
+      this.#mutes -= 1;
+    });
+  }
+}
