@@ -19,7 +19,7 @@ export interface Task {
   files?: Record<string, string>;
   /** What the person answers, in each field of a question. */
   answer?: string;
-  /** A script that does the task, which shows that it can be done. */
+  /** A script that passes the check. For a reading task it knows the answer beforehand. */
   solution?: ScriptStep[];
   /** Why the outcome is wrong, if it is. The model's own verdict counts for nothing. */
   findFault(evidence: Evidence): string | undefined;
