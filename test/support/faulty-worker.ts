@@ -57,6 +57,8 @@ export default {
     if (verb === "expire-leases") await env.SLOTS.getByName("slots").expireLeases();
     if (verb === "storage") return Response.json(await env.SESSION.getByName(id).inspect());
     const objects = (await env.FILES.list()).objects.map(({ key }) => key);
-    return Response.json({ lives: Object.fromEntries(lives), launches, objects });
+    const handlers = app.routes.filter(({ path }) => !path.endsWith("*"));
+    const routes = [...new Set(handlers.map(({ method, path }) => `${method === "ALL" ? "POST" : method} ${path}`))];
+    return Response.json({ lives: Object.fromEntries(lives), launches, objects, routes });
   },
 };

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect } from "vitest";
 import { canMove } from "../../src/protocol/lifecycle.ts";
+import { startBlankBrowser } from "./blank-browser.ts";
 import { startFakeModel } from "./fake-models.ts";
 import { startService } from "./service.ts";
 import { startSite } from "./site.ts";
@@ -8,9 +9,10 @@ export const WAIT = "?wait=50";
 export const SOON = { timeout: 40_000, interval: 50 };
 export const IDLE = { slots: { used: 0 }, browsers: { open: 0 }, queued: 0 };
 
-/** One service, model and site for all the tests of a file. */
-export function useRig({ settings = {}, entry = undefined, pages = {} } = {}) {
+/** One service, model and site for all the tests of a file. With `blank`, a stand-in takes Chromium's place. */
+export function useRig({ settings = {}, entry = undefined, pages = {}, blank = false } = {}) {
   const plays = new Map();
+  let standIn;
   const rig = {
     service: undefined,
     model: undefined,
@@ -50,7 +52,7 @@ export function useRig({ settings = {}, entry = undefined, pages = {} } = {}) {
 
     async expectIdle() {
       await expect.poll(rig.slots, SOON).toMatchObject(IDLE);
-      await expect.poll(() => rig.service.browserPids(), SOON).toEqual([]);
+      await expect.poll(() => standIn?.open() ?? rig.service.browserPids().length, SOON).toBe(0);
     },
   };
   beforeAll(async () => {
@@ -58,9 +60,10 @@ export function useRig({ settings = {}, entry = undefined, pages = {} } = {}) {
     rig.model = await startFakeModel("anthropic", (view) =>
       [...plays].find(([task]) => view.task.includes(task))[1](view),
     );
-    rig.service = await startService({ settings: { ...rig.model.settings, ...settings }, entry });
+    standIn = blank ? await startBlankBrowser() : undefined;
+    rig.service = await startService({ settings: { ...rig.model.settings, ...standIn?.settings, ...settings }, entry });
   });
-  afterAll(() => Promise.all([rig.service?.stop(), rig.model?.stop(), rig.site?.stop()]));
+  afterAll(() => Promise.all([rig.service?.stop(), rig.model?.stop(), rig.site?.stop(), standIn?.stop()]));
   return rig;
 }
 

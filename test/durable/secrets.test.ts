@@ -1,0 +1,119 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, it } from "vitest";
+import { call, findRef } from "../support/fake-models.ts";
+import { SOON, useRig, WAIT } from "../support/rig.ts";
+
+const PASSWORD = 'Pl4nted p&ss/"wörd"+1';
+const CODE = "73914628";
+const COOKIE = "planted-cookie-5f1c09ab";
+const HOOK_SECRET = Buffer.from("planted-webhook-secret-0123456789").toString("base64");
+
+const toHtml = (text) => text.replaceAll("&", "&amp;").replaceAll('"', "&quot;");
+const rig = useRig({
+  pages: {
+    "/": `<form method=post action=/login><input aria-label=Password type=password name=pw><input aria-label=Code name=code><button>Go</button></form>`,
+    async "POST /login"(request) {
+      const location = `/home?${await request.text()}`;
+      return new Response(null, { status: 303, headers: { location, "set-cookie": `sid=${COOKIE}; HttpOnly` } });
+    },
+    "/home"(request) {
+      const { pw, code } = Object.fromEntries(new URL(request.url).searchParams);
+      const beacon = `navigator.sendBeacon("/log?p=" + encodeURIComponent(document.title))`;
+      return `<title>${toHtml(pw)}</title><h1>Hello ${toHtml(pw)} ${code}</h1><a href="/?${encodeURIComponent(pw)}">Out</a><script>${beacon}</script>`;
+    },
+    "/hook": "",
+  },
+});
+
+function formsOf(value) {
+  const encoded = [encodeURIComponent(value), new URLSearchParams({ v: value }).toString().slice(2)];
+  return [value, JSON.stringify(value).slice(1, -1), value.slice(0, 7), ...encoded];
+}
+
+it("fills secrets, and lets no secret, cookie or provider key reach a model, a reply, a webhook, a log or the disk", async () => {
+  const steps = [
+    ({ text }) => call("fill", { ref: findRef(text, "Password"), value: "{{secret:password}}" }),
+    () => call("ask_human", { kind: "question", message: "Code?", fields: [{ name: "code", type: "secret" }] }),
+    // The browser was parked meanwhile, and passwords are never kept.
+    ({ text }) => call("fill", { ref: findRef(text, "Password"), value: "{{secret:password}}" }),
+    ({ text }) => call("fill", { ref: findRef(text, '"Code"'), value: "{{secret:code}}" }),
+    () => call("evaluate", { expression: "[...document.forms[0].elements].map((input) => input.value)" }),
+    ({ text }) => call("click", { ref: findRef(text, 'button "Go"') }),
+    () => call("read_page", { format: "text" }),
+    () => call("evaluate", { expression: "[location.href, document.documentElement.outerHTML]" }),
+    ({ text }) => call("done", { message: text.slice(-3000) }),
+  ];
+  const task = `${rig.play((view) => steps[view.step](view))} The password is ${PASSWORD}.`;
+  const asking = await rig.start({
+    task,
+    start_url: rig.site.url,
+    profile: "planted",
+    secrets: { password: { value: PASSWORD, domains: ["127.0.0.1"] } },
+    approve: [{ url: "*/login" }],
+    webhook: {
+      url: `${rig.site.url}/hook`,
+      secret: `whsec_${HOOK_SECRET}`,
+      events: ["state", "progress", "interrupt", "result"],
+    },
+    limits: { warm_seconds: 0 },
+  });
+  await expect.poll(async () => (await rig.get(asking)).browser, SOON).toBe("parked");
+  await rig.send(asking, "messages", { text: "Take your time.", limits: { warm_seconds: 60 } });
+  const held = (await rig.answer(asking, { code: ` ${CODE}\n` })).body;
+  const replies = [asking, held, await rig.api("GET", held.interrupt.respond_url)];
+  expect(held.interrupt.request.body).toContain("{{secret:password}}");
+  const last = (await rig.answer(held, { approved: true })).body;
+  expect(last.result?.message, JSON.stringify(last.error)).toContain("Hello {{secret:password}} {{secret:code}}");
+  const [login] = rig.site.writes().filter(({ path }) => path === "/login");
+  expect(Object.fromEntries(new URLSearchParams(login.body))).toEqual({ pw: PASSWORD, code: CODE });
+  expect((await rig.api("GET", "/v1/profiles/planted")).body.cookies).toMatchObject([{ value: COOKIE }]);
+
+  for (const path of ["", "/events", "/replay", "/writes", "/safe-points", "/deliveries"])
+    replies.push(await rig.get(last, path));
+  for (const path of ["/v1/sessions", "/v1/profiles", `/tasks/${last.id}`]) replies.push(await rig.api("GET", path));
+  const hooks = () => rig.site.requests.filter(({ path }) => path === "/hook").map(({ body }) => body);
+  await expect.poll(() => hooks().length, SOON).toBe(last.last_seq);
+  await rig.service.kill();
+  const files = readdirSync(rig.service.state, { recursive: true, withFileTypes: true }).filter((file) =>
+    file.isFile(),
+  );
+  const disk = files.map(({ parentPath, name }) => readFileSync(join(parentPath, name), "utf8")).join();
+  expect(disk).toContain("/login");
+
+  const places = {
+    model: rig.model.requests.map(({ body }) => body),
+    replies,
+    webhooks: hooks(),
+    logs: rig.service.logs(),
+    disk,
+  };
+  const planted = [
+    ...formsOf(PASSWORD),
+    CODE,
+    COOKIE,
+    HOOK_SECRET,
+    rig.model.settings.ANTHROPIC_API_KEY,
+    rig.service.key,
+  ];
+  for (const [place, content] of Object.entries(places)) {
+    const text = typeof content === "string" ? content : JSON.stringify(content);
+    expect({ place, found: planted.filter((value) => text.includes(value)) }).toEqual({ place, found: [] });
+  }
+  await rig.service.restart();
+});
+
+it("fills a secret on no other host", async () => {
+  const steps = [
+    ({ text }) => call("fill", { ref: findRef(text, '"Code"'), value: "{{secret:password}}" }),
+    () => call("evaluate", { expression: "'length ' + document.forms[0].code.value.length" }),
+    ({ text }) => call("done", { message: text }),
+  ];
+  const secrets = { password: { value: PASSWORD, domains: ["shop.example"] } };
+  const { result } = await rig.start({
+    task: rig.play((view) => steps[view.step](view)),
+    start_url: rig.site.url,
+    secrets,
+  });
+  expect(result.message).toMatch(/may be filled on shop.example[\s\S]*length 0/);
+});
