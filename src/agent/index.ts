@@ -10,4 +10,5 @@ export { createModel, listDefaultModels, type ProviderSettings, resolveModelName
 export { findPrice } from "./models/prices.ts";
 export { scriptModel } from "./models/script.ts";
 export type { AgentEvent, Outcome } from "./options.ts";
+export { untilAborted } from "./retry.ts";
 export { failed, type Stop, type Tool, tool } from "./tool.ts";

@@ -1,4 +1,5 @@
-import { describe, expect, it } from "vitest";
+import { getEventListeners } from "node:events";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { createModel, History, resolveModelName, scriptModel } from "../../src/agent/index.ts";
 import { call, PROVIDERS } from "../support/fake-models.ts";
 import { AT_ONCE, DONE, startRig } from "./rig.ts";
@@ -137,6 +138,37 @@ describe.each(PROVIDERS)("%s", (provider) => {
     });
     await expect(rig.run({ signal: abort.signal })).rejects.toThrow("Cancelled.");
     await hungUp.promise;
+  });
+
+  it("leaves no timer, which would keep a parked session awake, and no listener", async () => {
+    const rig = await startRig(provider, [DONE]);
+    const [set, clear] = [vi.spyOn(globalThis, "setTimeout"), vi.spyOn(globalThis, "clearTimeout")];
+    onTestFinished(() => vi.restoreAllMocks());
+    const { signal } = new AbortController();
+    await rig.model.reply({ system: "", tools: [], messages: [{ kind: "user", text: "Hi" }], signal });
+    const long = set.mock.results.filter((_, index) => set.mock.calls[index][1] > 500_000);
+    expect(long.length).toBeGreaterThan(0);
+    expect(long.filter(({ value }) => !clear.mock.calls.flat().includes(value))).toHaveLength(0);
+    expect(getEventListeners(signal, "abort")).toHaveLength(0);
+  });
+
+  it("gives up on a reply that stops halfway, after ten minutes", async () => {
+    const asked = Promise.withResolvers();
+    const rig = await startRig(provider, () => {
+      asked.resolve();
+      const body = new ReadableStream({ start: (stream) => stream.enqueue(new TextEncoder().encode("{")) });
+      return new Response(body, { headers: { "content-type": "application/json" } });
+    });
+    const set = vi.spyOn(globalThis, "setTimeout");
+    onTestFinished(() => vi.restoreAllMocks());
+    const { signal } = new AbortController();
+    const reply = rig.model.reply({ system: "", tools: [], messages: [{ kind: "user", text: "Hi" }], signal });
+    await asked.promise;
+    set.mock.calls.find(([, ms]) => ms === 600_000)[0]();
+    await expect(reply).rejects.toMatchObject({
+      message: expect.stringContaining("10 minutes"),
+      advice: { remedy: "wait" },
+    });
   });
 
   it("retries a 200 that is not a reply", async () => {

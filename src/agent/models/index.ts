@@ -1,6 +1,6 @@
 import type { ReplyEntry } from "../entries.ts";
 import { type Message, type Model, SCRIPT } from "../model.ts";
-import type { Adapter, ProviderReply } from "./adapter.ts";
+import { type Adapter, type ProviderReply, TIMEOUT_MS } from "./adapter.ts";
 import { anthropic } from "./anthropic.ts";
 import { compatible } from "./compatible.ts";
 import { explainFailure } from "./failure.ts";
@@ -94,11 +94,23 @@ export function createModel(typed: string, settings: ProviderSettings, options: 
     contextTokens: options.contextTokens ?? provider.contextTokens,
     async reply(request) {
       const messages = request.messages.flatMap((message) => makeSendable(message, name));
-      const reply = await send({ ...request, system: clean(request.system), messages }).catch((error: unknown) => {
+      // The SDKs leave listeners on a signal, and time only the wait for the headers. So each request has its own.
+      const attempt = new AbortController();
+      const abort = () => attempt.abort();
+      const timer = setTimeout(abort, TIMEOUT_MS);
+      request.signal.addEventListener("abort", abort);
+      try {
         request.signal.throwIfAborted();
-        throw explainFailure(error, { model: name, apiKey: endpoint.apiKey, prefix: provider.prefix });
-      });
-      return toEntry(reply, name, options.price ?? findPrice(name));
+        const reply = await send({ ...request, system: clean(request.system), messages, signal: attempt.signal });
+        return toEntry(reply, name, options.price ?? findPrice(name));
+      } catch (error) {
+        request.signal.throwIfAborted();
+        const cause = attempt.signal.aborted ? new Error(`No reply within ${TIMEOUT_MS / 60_000} minutes.`) : error;
+        throw explainFailure(cause, { model: name, apiKey: endpoint.apiKey, prefix: provider.prefix });
+      } finally {
+        clearTimeout(timer);
+        request.signal.removeEventListener("abort", abort);
+      }
     },
   };
 }
