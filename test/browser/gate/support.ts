@@ -28,8 +28,9 @@ export function useChromium() {
         gate: browser.gate,
         run: (expression, tab = browser.tabs.active) => run(tab.cdp, expression),
         async go(url, tab = browser.tabs.active) {
-          tab.go(url);
-          await until(() => !tab.navigating && !tab.parsing);
+          const { document } = tab.main;
+          const { errorText } = await tab.cdp.send("Page.navigate", { url });
+          await until(() => errorText || (tab.main.document !== document && !tab.navigating && !tab.parsing));
         },
       };
     },
