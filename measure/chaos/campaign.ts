@@ -21,17 +21,18 @@ export async function startCampaign(onDoubt: Stage["onDoubt"], atOnce: number) {
   const site = await startSite((request) => {
     const { pathname, searchParams } = new URL(request.url);
     if (pathname !== "/kill") return trials.get(pathname.split("/")[1])?.shop.answer(request);
-    kill(Number(searchParams.get("pid")));
+    if (searchParams.has("pid")) killBrowser(Number(searchParams.get("pid")));
+    else killService();
     return "";
   });
   // A browser sends a request again by itself if the server closes the connection just as it is reused.
   site.server.keepAliveTimeout = 0;
 
-  function kill(pid: number): void {
-    if (pid) {
-      if (service.browserPids().includes(pid)) process.kill(pid, "SIGKILL");
-      return;
-    }
+  function killBrowser(pid: number): void {
+    if (service.browserPids().includes(pid)) process.kill(pid, "SIGKILL");
+  }
+
+  function killService(): void {
     for (const trial of running) trial.faults.push("kill service");
     restarting ??= service.restart().finally(() => {
       restarting = undefined;
@@ -40,14 +41,19 @@ export async function startCampaign(onDoubt: Stage["onDoubt"], atOnce: number) {
 
   /** Waits for every slot and browser to be given back, and says what was not. */
   async function findLeak(): Promise<{ leak?: string; unusedBrowsers: number }> {
-    let unusedBrowsers = 0;
     for (const deadline = Date.now() + QUIET_MS; ; await sleep(200)) {
       await restarting;
       const { slots, browsers, queued } = (await service.api("GET", "/v1/slots")).body;
-      unusedBrowsers += (await service.api("POST", "/chaos/unused-browsers")).body;
-      const left = { slots: slots.used, browsers: browsers.open, queued, processes: service.browserPids().length };
-      if (Object.values(left).every((count) => count === 0)) return { unusedBrowsers };
-      if (Date.now() > deadline) return { leak: JSON.stringify(left), unusedBrowsers };
+      const used = (await service.api("GET", "/chaos/used-browsers")).body;
+      const processes = service.browserPids().filter((pid) => used.includes(pid)).length;
+      const left = { slots: slots.used, browsers: browsers.open, queued, processes };
+      if (Object.values(left).some(Boolean) && Date.now() < deadline) continue;
+      // A session that dies during a launch never learns that browser's id. Browser Run closes it after a minute
+      // without a command. The local one has no such timeout, so it is done here.
+      const rest = service.browserPids();
+      rest.forEach(killBrowser);
+      const leak = Object.values(left).some(Boolean) ? JSON.stringify(left) : undefined;
+      return { leak, unusedBrowsers: rest.length - processes };
     }
   }
 

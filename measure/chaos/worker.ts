@@ -6,13 +6,11 @@ import type { Blow } from "./plan.ts";
 
 export { Registry } from "../../src/index.ts";
 
-const BROWSER_RUN = "https://fake.host/v1";
-
 // These outlive an aborted object, since the isolate does. A killed service takes them along.
 const plans = new Map<string, { blows: Blow[]; seen: Map<string, number>; harness: string }>();
 const struck = new Map<string, string[]>();
-/** The browsers that a session has spoken to, and whose ids it has therefore stored. */
-const usedBrowsers = new Set<string>();
+/** The processes of the browsers that a session has spoken to, and whose ids it has therefore stored. */
+const usedBrowsers = new Set<number>();
 const victims = new WeakMap<DurableObjectStorage, Victim>();
 
 interface Victim {
@@ -71,9 +69,9 @@ function tap(binding: Fetcher, victim: Victim) {
       const line: Victim["line"] = { socket, isSilent: false };
       victim.line = line;
       const hear = (listener) => (event) => {
-        usedBrowsers.add(url.split("/").at(-1));
         if (!event.data?.startsWith('{"id":1000000,')) return line.isSilent || listener(event);
         line.pid = JSON.parse(event.data).result.processInfo.find(({ type }) => type === "browser").id;
+        usedBrowsers.add(line.pid);
       };
       let hasAsked = false;
       const webSocket = {
@@ -105,20 +103,12 @@ export class Slots extends RealSlots {
   }
 }
 
-/** Browser Run closes a browser that nobody uses after a minute. The local one never does, so that is done here. */
-async function closeUnusedBrowsers(binding: Fetcher): Promise<number> {
-  const { sessions } = await (await binding.fetch(`${BROWSER_RUN}/sessions`)).json();
-  const unused = sessions.filter(({ sessionId }) => !usedBrowsers.has(sessionId));
-  const close = ({ sessionId }) => binding.fetch(`${BROWSER_RUN}/devtools/browser/${sessionId}`, { method: "DELETE" });
-  return (await Promise.all(unused.map(close))).length;
-}
-
 export default {
   async fetch(request: Request, env, context): Promise<Response> {
     const [, prefix, action, id] = new URL(request.url).pathname.split("/");
     if (prefix !== "chaos") return service.fetch(request, env, context);
     if (action === "struck") return Response.json(struck.get(id) ?? []);
-    if (action === "unused-browsers") return Response.json(await closeUnusedBrowsers(env.BROWSER));
+    if (action === "used-browsers") return Response.json([...usedBrowsers]);
     plans.set(id, { ...(await request.json()), seen: new Map() });
     return Response.json({});
   },
