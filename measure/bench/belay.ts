@@ -7,22 +7,26 @@ import { join, type Look } from "./samples.ts";
 
 const TURN_MS = 120_000;
 
-/** A model that the bench plays by hand. It does nothing between a request's last byte and reading the clock. */
+/** A model that the bench steers. It does nothing between a request's last byte and reading the clock. */
 async function startPuppet() {
   const requests = new EventEmitter();
   let reply = (_message: object) => {};
+  let beforeCompaction = "";
   const server = await serveOnLoopback(async (request) => {
     const body = await request.text();
     const at = performance.now();
     const { messages } = JSON.parse(body);
     const news = messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1);
     const text = news.map(({ content }) => content).join("\n");
-    const message = text.includes("Call no tool now")
-      ? { content: "Notes for a compaction: the benchmark goes on." }
+    // A compaction's request is where the model sees the last result. Its time counts towards the step.
+    const isCompaction = text.includes("Call no tool now");
+    const message = isCompaction
+      ? { content: "The benchmark goes on." }
       : await new Promise<object>((resolve) => {
           reply = resolve;
-          requests.emit("request", { at, text });
+          requests.emit("request", { at, text: beforeCompaction || text });
         });
+    beforeCompaction = isCompaction ? text : "";
     return Response.json({ choices: [{ finish_reason: "stop", message: { role: "assistant", ...message } }] });
   });
   server.server.keepAliveTimeout = 0;
