@@ -35,6 +35,9 @@ const idempotency_key = z
   .optional()
   .describe("Any unique text. A repeat of the call with the same key does nothing twice.");
 
+/** The route checks the name. Its pattern uses \p{L}, which the regular expressions of Python clients cannot read. */
+const profile = z.string().optional().describe("A name under which logins are kept from one task to the next.");
+
 const Report = z.object({
   session_id: z.string(),
   next: z.string().describe("What to do now."),
@@ -79,7 +82,7 @@ export function createMcpServer(callApi: CallApi): McpServer {
       title: "Start a browser task",
       description:
         "Hands a task to a browser agent. Say the goal, the site, and what to report. Only `task` is needed. For anything that spends money or cannot be undone, add an `approve` rule, which holds the matching request until a person agrees.",
-      inputSchema: CreateRequest.safeExtend({ wait_seconds, idempotency_key }),
+      inputSchema: CreateRequest.safeExtend({ profile, wait_seconds, idempotency_key }),
     },
     ({ wait_seconds: wait, idempotency_key: key, ...body }, context) => call("", { wait, key, body }, context),
   );
