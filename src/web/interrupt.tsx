@@ -55,6 +55,11 @@ export function Address({ url }: { url: string }) {
   );
 }
 
+/** An invisible character that overrides the direction of text could make 900 read as 009. */
+function inOrder(text: string): string {
+  return text.replace(/[\u202a-\u202e\u2066-\u2069]/g, "\ufffd");
+}
+
 export function HeldRequestView({ request }: { request: HeldRequest }) {
   const { method, url, body, fields, changed } = request;
   return (
@@ -69,12 +74,12 @@ export function HeldRequestView({ request }: { request: HeldRequest }) {
           <ul>
             {changed.map(({ name, was, now }) => (
               <li>
-                <bdi>{name}</bdi>:{" "}
+                <bdi>{inOrder(name)}</bdi>:{" "}
                 {was === null ? (
                   "was not there"
                 ) : (
                   <>
-                    was <del>{was}</del>
+                    was <del>{inOrder(was)}</del>
                   </>
                 )}
                 ,{" "}
@@ -82,7 +87,7 @@ export function HeldRequestView({ request }: { request: HeldRequest }) {
                   "now left out"
                 ) : (
                   <>
-                    now <ins>{now}</ins>
+                    now <ins>{inOrder(now)}</ins>
                   </>
                 )}
               </li>
@@ -94,8 +99,8 @@ export function HeldRequestView({ request }: { request: HeldRequest }) {
         <dl class="pairs">
           {fields.map(({ name, value }) => (
             <div>
-              <dt>{name}</dt>
-              <dd>{value || <span class="muted">empty</span>}</dd>
+              <dt>{inOrder(name)}</dt>
+              <dd>{inOrder(value) || <span class="muted">empty</span>}</dd>
             </div>
           ))}
         </dl>
@@ -103,7 +108,7 @@ export function HeldRequestView({ request }: { request: HeldRequest }) {
       {body && (
         <details open={fields.length === 0}>
           <summary>Exact contents</summary>
-          <pre>{body}</pre>
+          <pre>{inOrder(body)}</pre>
         </details>
       )}
     </section>

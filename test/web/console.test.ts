@@ -103,7 +103,8 @@ it("pauses, steers, resumes, cancels and erases a run", async () => {
   const { id } = await belay.create({ script });
   const page = await signIn(service.key, {}, `#/sessions/${id}`);
   page.on("dialog", (dialog) => dialog.accept());
-  await Promise.all([page.waitForResponse(/\/pause/), press(page, "Pause")]);
+  await press(page, "Pause");
+  await page.getByText("Pausing…").waitFor();
   slowPage.resolve("Here");
   await page.getByRole("heading", { name: "This task is paused" }).waitFor();
   await page.getByLabel("Steer the agent").fill("Take the blue one");

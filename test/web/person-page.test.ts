@@ -109,10 +109,10 @@ it("shows a held request with what changed since it was approved, and sends noth
   await page.getByLabel("Note for the agent").press("Enter");
   expect((await belay.get(id)).interrupt.answered).toBe(false);
 
-  price = 99;
+  price = "\u202e900";
   await page.getByRole("button", { name: "Approve" }).click();
   await page.goto((await belay.get(id, { wait: 50, after: last_seq })).interrupt.respond_url);
-  expect(await held.getByRole("listitem").allInnerTexts()).toEqual(["total: was 12, now 99"]);
+  expect(await held.getByRole("listitem").allInnerTexts()).toEqual(["total: was 12, now \ufffd900"]);
   await page.getByLabel("Note for the agent").fill("Too dear");
   await page.getByRole("button", { name: "Deny" }).click();
   await belay.follow(id);

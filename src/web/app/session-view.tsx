@@ -109,6 +109,10 @@ function Commands({ belay, session, refresh }: SessionProps) {
   function command(question: string | undefined, action: () => Promise<unknown>) {
     return () => (!question || confirm(question)) && run(() => action().then(refresh));
   }
+  // The run goes on to its next safe point, which can take a while.
+  const [pausing, setPausing] = useState(false);
+  useEffect(() => setPausing(false), [status]);
+  const pause = command(undefined, () => belay.pause(id).then((now) => setPausing(now.status === "running")));
   const cancel = command("Cancel this run? It cannot be continued afterwards.", () => belay.cancel(id));
   const erase = command("Erase this run, with its steps and files, for good?", async () => {
     await belay.delete(id);
@@ -120,8 +124,8 @@ function Commands({ belay, session, refresh }: SessionProps) {
         Read-only link
       </a>
       {status === "running" && (
-        <button type="button" class="small" disabled={busy} onClick={command(undefined, () => belay.pause(id))}>
-          Pause
+        <button type="button" class="small" disabled={busy || pausing} onClick={pause}>
+          {pausing ? "Pausing…" : "Pause"}
         </button>
       )}
       <button type="button" class="small danger" disabled={busy} onClick={hasEnded(status) ? erase : cancel}>

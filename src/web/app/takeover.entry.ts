@@ -95,5 +95,7 @@ dialog.addEventListener("submit", ({ submitter }) => {
   send({ type: "dialog", accept: submitter?.getAttribute("value") === "accept", text: dialogText.value });
 });
 dialog.oncancel = () => send({ type: "dialog", accept: false });
+// A proxy may close a socket that stays quiet, as this one does while the person looks for a code.
+setInterval(() => socket?.readyState === WebSocket.OPEN && socket.send("ping"), 30_000);
 start.onclick = takeControl;
 start.disabled = false;
