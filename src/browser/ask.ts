@@ -8,6 +8,7 @@ const BLOCKS = {
   closed: "The tab has closed.",
   crashed: "The tab has crashed. Use navigate to load a page again.",
   dialog: "A dialog is open and blocks the page. Answer it with the dialog tool.",
+  lost: "The connection to the browser is lost.",
   held: "A request of the page is held for approval.",
   navigating: "The tab is loading another page. Use wait, or navigate elsewhere.",
   replaced: "The page changed meanwhile. Use read_page.",
@@ -25,12 +26,13 @@ export class Blocked extends Error {
   }
 
   get isHang(): boolean {
-    return this.reason === "stopped" || this.reason === "hung";
+    return this.reason === "stopped" || this.reason === "hung" || this.reason === "lost";
   }
 }
 
 export function findBlock(tab: Tab): Blocked["reason"] | undefined {
   if (tab.closed) return "closed";
+  if (!tab.cdp.connection()) return "lost";
   if (tab.dialog) return "dialog";
   if (tab.surroundings.isHeld()) return "held";
   if (tab.navigating) return "navigating";
@@ -49,6 +51,9 @@ const CONTEXT_GONE = /context|navigated or closed|Target closed|Session closed|N
 export async function whileFree<T>(frame: Frame, start: () => Promise<T>, timeoutMs?: number): Promise<T> {
   const { tab } = frame;
   const { changes, pageTimeoutMs } = tab.surroundings;
+  // A page that has just hung is likely to do so again, and a frame that hangs is often only an advertisement.
+  const isSuspect = Date.now() - (frame.hangs.at(-1) ?? 0) < pageTimeoutMs;
+  const patienceMs = pageTimeoutMs / (frame.parentId ? 2 : 1) / (isSuspect ? 2 : 1);
   const before = findBlock(tab);
   if (before) throw new Blocked(before);
   let outcome: { value: T } | { error: unknown } | undefined;
@@ -56,19 +61,21 @@ export async function whileFree<T>(frame: Frame, start: () => Promise<T>, timeou
     (value) => (outcome = { value }),
     (error) => (outcome = { error }),
   );
-  await changes.until(() => findBlock(tab) !== undefined, timeoutMs ?? pageTimeoutMs, work);
+  await changes.until(() => findBlock(tab) !== undefined, timeoutMs ?? patienceMs, work);
   if (outcome && "value" in outcome) return outcome.value;
   const block = findBlock(tab);
   if (block) throw new Blocked(block);
   if (outcome) throw CONTEXT_GONE.test(String(outcome.error)) ? new Blocked("replaced") : outcome.error;
+  frame.hangs = [...frame.hangs.slice(-2), Date.now()];
   throw new Blocked((await stopScript(frame)) ? "stopped" : "hung");
 }
 
 /** Whether the page answers again afterwards. */
-async function stopScript({ cdp }: Frame): Promise<boolean> {
-  cdp.send("Runtime.terminateExecution", undefined, { timeout: 2000 }).catch(ignore);
+async function stopScript({ cdp, tab }: Frame): Promise<boolean> {
+  const options = { timeout: tab.surroundings.pageTimeoutMs / 2 };
+  cdp.send("Runtime.terminateExecution", undefined, options).catch(ignore);
   // Where no script was running, this one takes the termination in place of the page's next.
-  const answer = await cdp.send("Runtime.evaluate", { expression: "0" }, { timeout: 2000 }).catch(String);
+  const answer = await cdp.send("Runtime.evaluate", { expression: "0" }, options).catch(String);
   return typeof answer !== "string" || answer.includes("terminated");
 }
 
@@ -88,13 +95,8 @@ async function evaluate(frame: Frame, name: Name, args: unknown[], options: obje
   throw new Error(message.replace(/^Error: /, ""));
 }
 
-const FRAME_TIMEOUT_MS = 3000;
-
 export async function ask<N extends Name>(frame: Frame, name: N, ...args: Parameters<PageApi[N]>): Promise<Answer<N>> {
-  // An advertisement that hangs should not cost as much time as the page itself may.
-  const isAside = frame.parentId !== undefined && (name === "rest" || name === "readViewport");
-  const timeoutMs = Math.min(frame.tab.surroundings.pageTimeoutMs, isAside ? FRAME_TIMEOUT_MS : Number.MAX_VALUE);
-  return (await whileFree(frame, () => evaluate(frame, name, args, { returnByValue: true }), timeoutMs)).value;
+  return (await whileFree(frame, () => evaluate(frame, name, args, { returnByValue: true }))).value;
 }
 
 /** The id of the object that `name` returns, for CDP commands that take one. */
@@ -127,7 +129,7 @@ export async function findOwner(frame: Frame): Promise<number | undefined> {
 }
 
 interface Serialised {
-  value?: { shadowRoot?: { value?: { backendNodeId?: number; mode?: string } } | null };
+  value?: { shadowRoot?: { value?: { backendNodeId?: number } } | null };
 }
 
 /** Shows the code in a frame the closed shadow roots that it suspects. True if there were any. */
@@ -137,6 +139,10 @@ export async function revealClosedRoots(frame: Frame): Promise<boolean> {
   frame.cdp.send("Runtime.releaseObjectGroup", { objectGroup: "suspects" }).catch(ignore);
   const hosts: Serialised[] = deepSerializedValue?.value ?? [];
   const roots = hosts.flatMap(({ value }) => value?.shadowRoot?.value?.backendNodeId ?? []);
-  await Promise.all(roots.map((backendNodeId) => registerNode(frame, backendNodeId)));
-  return roots.length > 0;
+  const reveal = async (backendNodeId: number) => {
+    const { node } = await whileFree(frame, () => frame.cdp.send("DOM.describeNode", { backendNodeId }));
+    // The browser's own shadow roots pass for closed ones here, and a script that touches one crashes the tab.
+    return node.shadowRootType === "closed" && registerNode(frame, backendNodeId);
+  };
+  return (await Promise.all(roots.map(reveal))).some(Boolean);
 }

@@ -11,7 +11,7 @@ import { NO_CHANGE, View } from "./view.ts";
 
 const TIMEOUTS = {
   /** For a page to answer a question, after which its script is stopped. */
-  pageMs: 8000,
+  pageMs: 10_000,
   /** For a site to answer a navigation, and for the model's own JavaScript. */
   loadMs: 30_000,
 };
@@ -106,7 +106,8 @@ export class Browser {
     this.#action = { startedAt: this.#action?.startedAt ?? Date.now(), expectsChange };
     frame.stirredAt = Date.now();
     frame.tab.chooser = undefined;
-    frame.tab.traffic.noteInput();
+    // A popup's effect often shows in the tab that opened it.
+    for (const tab of this.tabs.list()) tab.traffic.noteInput();
   }
 
   /** Waits for the effects of the present action, or without one, for all that is in flight. Gives notes on the rest. */

@@ -11,20 +11,30 @@ import type { Frame } from "./frame.ts";
 type Paused = Protocol.Fetch.RequestPausedEvent;
 
 const CHUNK_BYTES = 1024 * 1024;
+const STALL_MS = 30_000;
 const MAX_AT_ONCE = 10;
 const MAX_NEWS = 20;
 /** What Chrome shows as a page. It would download all else, or show it in a viewer that no outline can read. */
 const SHOWN_TYPES =
   /^(text\/(html|plain|xml|css|javascript|markdown|event-stream)|image\/(png|jpeg|gif|webp|avif|bmp|x-icon)|(video|audio|multipart)\/.*|application\/(json|xml|javascript)|.*\+(xml|json)|)$/;
 
-function streamFrom(cdp: Pick<Cdp | Connection, "send">, handle: string): ReadableStream<Uint8Array> {
+function streamFrom(cdp: Pick<Cdp | Connection, "send">, handle: string, size = 0): ReadableStream<Uint8Array> {
+  let received = 0;
   const close = () => void cdp.send("IO.close", { handle }).catch(ignore);
   return new ReadableStream({
     async pull(controller) {
       for (;;) {
-        const { data, base64Encoded, eof } = await cdp.send("IO.read", { handle, size: CHUNK_BYTES });
-        if (data) controller.enqueue(Buffer.from(data, base64Encoded ? "base64" : "utf8"));
+        const { data, base64Encoded, eof } = await cdp.send(
+          "IO.read",
+          { handle, size: CHUNK_BYTES },
+          { timeout: STALL_MS },
+        );
+        const bytes = Buffer.from(data, base64Encoded ? "base64" : "utf8");
+        received += bytes.length;
+        if (data) controller.enqueue(bytes);
         if (eof) close();
+        // Chrome reports a connection that broke as the end.
+        if (eof && received < size) throw new Error(`It broke off after ${received} of ${size} bytes.`);
         if (eof) return controller.close();
         if (data) return;
       }
@@ -63,6 +73,7 @@ export class Downloads {
 
   constructor(browser: Browser) {
     this.#browser = browser;
+    browser.tabs.onChange(() => this.#takeShownPdfs());
     browser.gate.onResponse((event) => this.#takeResponse(event));
     browser.connection.on("Browser.downloadWillBegin", (event) => {
       // The connection's events are untyped.
@@ -147,7 +158,7 @@ export class Downloads {
           throw new Error(`It has ${header("content-length")} bytes, and the limit is ${LIMITS.file_bytes}.`);
         }
         const { stream } = await connection.send("Fetch.takeResponseBodyAsStream", { requestId });
-        return streamFrom(connection, stream);
+        return streamFrom(connection, stream, header("content-encoding") ? 0 : Number(header("content-length")));
       },
     );
     await connection.send("Fetch.failRequest", { requestId, errorReason: "Aborted" }).catch(ignore);
@@ -163,15 +174,30 @@ export class Downloads {
     if (!frame) return;
     void this.save(suggestedFilename, async () => {
       if (url.startsWith("data:")) return (await fetch(url)).body ?? new Blob([]).stream();
-      if (url.startsWith("blob:")) return this.openBlob(url, frame);
+      if (url.startsWith("blob:")) return this.#openBlob(url, frame);
       throw new Error("The site answered with an error, or did not say what kind of file it is.");
     });
   }
 
+  /** A PDF that a page made opens in Chrome's viewer, which no outline can read. */
+  #takeShownPdfs(): void {
+    const { tabs } = this.#browser;
+    for (const frame of tabs.list().flatMap((tab) => [...tab.frames.values()])) {
+      if (!frame.isPdf || !frame.url.startsWith("blob:")) continue;
+      frame.isPdf = false;
+      const isPopup = frame === frame.tab.main && frame.tab.openerId !== undefined;
+      void this.save("download.pdf", async () => {
+        const body = await this.#openBlob(frame.url, frame);
+        if (isPopup) await tabs.close(frame.tab.id);
+        return body;
+      });
+    }
+  }
+
   /** The blob may have been made by another frame of the same origin, or by the tab that opened this one. */
-  async openBlob(url: string, first: Frame): Promise<ReadableStream<Uint8Array>> {
+  async #openBlob(url: string, last: Frame): Promise<ReadableStream<Uint8Array>> {
     const frames = this.#browser.tabs.list().flatMap((tab) => [...tab.frames.values()]);
-    for (const frame of new Set([first, ...frames.slice(0, 50)])) {
+    for (const frame of [...frames.filter((other) => other !== last).slice(0, 50), last]) {
       const objectId = await askForObject(frame, "blob", url).catch(ignore);
       if (!objectId) continue;
       const { uuid } = await frame.cdp.send("IO.resolveBlob", { objectId });

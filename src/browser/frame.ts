@@ -15,6 +15,10 @@ export class Frame {
   /** When it last got a document or an input. Settling asks only such frames, and those in view. */
   stirredAt = 0;
   inView = false;
+  /** It shows a PDF that has yet to be stored. */
+  isPdf = false;
+  /** When its present document failed to answer. */
+  hangs: number[] = [];
   /** The id of its element, within its parent's document. */
   ownerId: number | undefined;
   #world: Promise<number> | undefined;
@@ -33,6 +37,7 @@ export class Frame {
     this.cdp = cdp;
     this.url = url;
     this.document++;
+    this.hangs = [];
     this.stirredAt = Date.now();
     this.#world = undefined;
   }

@@ -122,6 +122,8 @@ export function writeChanges(before: string[], after: string[]): string[] | unde
   for (const index of added) {
     const parent = after.findLastIndex((line, at) => at < index && depthOf(line) < depthOf(after[index]));
     if (parent >= 0) shown.add(parent);
+    // A bare number means little without what comes before it.
+    if (index > 0 && /^\s*"\P{L}*"$/u.test(after[index] ?? "")) shown.add(index - 1);
   }
   const lines = after.flatMap((line, index) => (shown.has(index) ? [`${added.has(index) ? "+" : " "} ${line}`] : []));
   const gone = removed

@@ -74,12 +74,12 @@ export type FillPlan =
 export type Unrest = "loading" | "timer" | "changing" | null;
 
 export interface PageApi {
-  readViewport(): Reading & { scroll: Scroll; title: string; brief: string[] };
+  readViewport(): Reading & { scroll: Scroll; title: string; selection: string; brief: string[] };
   readOn(options: { format: Format; chars: number; root?: number; from?: Position }): Reading;
   find(query: string, root?: number): Reading & { matches: number };
   /** The nodes with this role and name, in order, up to `last`. */
   listNamed(identity: Identity, last?: number): number[];
-  identify(id: number): Identity | Obstacle;
+  identify(id: number): (Identity & { hint?: string }) | Obstacle;
   identifyAt(point: Point): Identity | null;
   identifyFocus(): (Identity & { id: number }) | null;
   /** Elements that may hold a closed shadow root from the HTML, which only CDP can see. Each is given once. */

@@ -44,6 +44,10 @@ async function stitch(frame: Frame, reading: Reading, stitching: Stitching): Pro
     rows.push(row);
     const child = line.role === "iframe" ? await findChild(row) : undefined;
     if (!child) continue;
+    if (child.hangs.length > 1) {
+      row.state = "[not responding]";
+      continue;
+    }
     if (stitching.framesLeft-- <= 0) {
       if (stitching.inOrder) return { rows, more: true };
       row.state = "[not read: use read_page with its ref]";

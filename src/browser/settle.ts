@@ -1,13 +1,15 @@
 // Waits for an action's consequences: a navigation, requests, timers, transitions. Each wait has a bound.
 import { ask, Blocked } from "./ask.ts";
 import type { Browser } from "./browser.ts";
-import { ignore } from "./cdp.ts";
+import { clip, ignore } from "./cdp.ts";
 import type { Unrest } from "./page-api.ts";
 import type { Tab } from "./tab.ts";
 
 /** How long each kind of unrest is waited for, since the input or the last answer from the network. */
 const UNREST_MS: Record<NonNullable<Unrest>, number> = { changing: 250, timer: 1600, loading: 6000 };
 const LOADED_PAGE_MS = 12_000;
+/** Signing in through other sites takes a few. */
+const MAX_LOADS = 15;
 const DOWNLOAD_MS = 60_000;
 /** Before "nothing changed" is said, what has no timer or request to tell of it gets this long: workers, databases. */
 const SILENCE_MS = 120;
@@ -39,22 +41,22 @@ async function askRest(tab: Tab, { startedAt }: Action) {
 /** Returns notes for the model on what did not come to rest. */
 export async function settle(browser: Browser, action: Action): Promise<string[]> {
   const { tabs, gate, downloads } = browser;
-  const notes: string[] = [];
   const startedAt = Date.now();
   const loadDeadline = startedAt + browser.timeouts.loadMs;
   let loadedAt = startedAt;
   let stirredAt = startedAt;
-  let hasWaited = !action.expectsChange;
+  let isSilenceOver = false;
   let isParsingAwaited = true;
+  let loads = 0;
 
   for (;;) {
     const tab = tabs.active;
-    if (!tab || tab.dialog || gate.held || (tab.crashed && !tab.navigating)) return notes;
-    const isUpset = () => tabs.active !== tab || tab.dialog !== undefined || gate.held !== undefined;
+    if (!tab?.cdp.connection() || tab.dialog || gate.held || (tab.crashed && !tab.navigating)) return [];
+    const isUpset = () =>
+      tabs.active !== tab || !tab.cdp.connection() || tab.dialog !== undefined || gate.held !== undefined;
     const waitFor = async (holds: () => boolean, ms: number) => {
       const held = await tabs.changes.until(() => isUpset() || holds(), ms);
       stirredAt = Date.now();
-      hasWaited = true;
       return held;
     };
     const pendingMs = () => Math.max(tab.expectedUntil - Date.now(), tab.traffic.awaitedMs);
@@ -62,11 +64,13 @@ export async function settle(browser: Browser, action: Action): Promise<string[]
 
     if (downloads.isBusy) {
       if (!(await waitFor(() => !downloads.isBusy, startedAt + DOWNLOAD_MS - Date.now()))) {
-        return [...notes, "A download is still in progress. Use wait."];
+        return ["A download is still in progress. Use wait."];
       }
     } else if (tab.navigating) {
       const hasEnded = await waitFor(() => !tab.navigating || downloads.isBusy, loadDeadline - Date.now());
-      if (!hasEnded || Date.now() > loadDeadline + LOADED_PAGE_MS) return [...notes, await giveUpLoading(tab)];
+      if (++loads > MAX_LOADS || (!hasEnded && loads > 3))
+        return ["The page keeps loading new pages. Navigate elsewhere."];
+      if (!hasEnded) return [await giveUpLoading(tab)];
       loadedAt = Date.now();
     } else if (tab.parsing && isParsingAwaited) {
       const patienceMs = Math.min(browser.timeouts.pageMs, loadDeadline - Date.now());
@@ -81,23 +85,24 @@ export async function settle(browser: Browser, action: Action): Promise<string[]
         if (isBusy() || pendingMs() > 0 || Date.now() - stirredAt < rest.patienceMs) continue;
         const isDownloadDue = () => downloads.countSince(action.startedAt - SLACK_MS) < rest.downloads;
         if (isDownloadDue() && (await waitFor(() => !isDownloadDue(), downloads.patienceMs))) continue;
-        if (rest.changed || hasWaited) break;
+        if (rest.changed || !action.expectsChange || isSilenceOver) break;
+        isSilenceOver = true;
         await waitFor(() => isBusy(), SILENCE_MS);
       } catch (error) {
         if (!(error instanceof Blocked)) throw error;
-        if (error.isHang) return [...notes, error.message];
+        if (error.isHang) return [error.message];
         if (error.reason === "replaced") await waitFor(isBusy, 20);
       }
     }
   }
-  const overdue = tabs.active?.traffic.listOverdue() ?? [];
-  if (tabs.active?.parsing) notes.push("The page is still loading. Use wait if something is missing.");
-  else if (overdue.length > 0) notes.push(`Still loading: ${overdue.slice(0, 2).join(", ")}. Use wait if you need it.`);
-  return notes;
+  if (tabs.active?.parsing) return ["The page is still loading. Use wait if something is missing."];
+  const overdue = (tabs.active?.traffic.listOverdue() ?? []).slice(0, 2).map((request) => clip(request, 150));
+  return overdue.length > 0 ? [`Still loading: ${overdue.join(", ")}. Use wait if you need it.`] : [];
 }
 
 async function giveUpLoading(tab: Tab): Promise<string> {
-  const { url = tab.url, method = "GET" } = tab.navigation ?? {};
+  const url = clip(tab.navigation?.url ?? tab.url, 300);
+  const method = tab.navigation?.method ?? "GET";
   // Stopping a write would hide its outcome, while the site may still act on it.
   if (method !== "GET") return `The site has not yet answered ${method} ${url}. Use wait. Do not send it again.`;
   await tab.cdp.send("Page.stopLoading", undefined, { timeout: 2000 }).catch(ignore);

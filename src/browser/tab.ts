@@ -123,13 +123,17 @@ export class Tab {
       if (reason !== "swap") this.#dropFrames((frame) => frame.id === frameId);
       this.#changed();
     });
-    cdp.on("Page.frameNavigated", ({ frame: { id, parentId, loaderId, url, urlFragment, unreachableUrl }, type }) => {
-      const frame = this.ensureFrame(id, cdp, parentId);
-      frame.startDocument(cdp, (unreachableUrl ?? url + (urlFragment ?? "")).slice(0, MAX_URL_CHARS));
-      this.traffic.forget((flight) => (flight.frameId === id || !parentId) && flight.loaderId !== loaderId);
-      if (frame === this.main) this.#startPage(type === "BackForwardCacheRestore");
-      this.#changed();
-    });
+    cdp.on(
+      "Page.frameNavigated",
+      ({ frame: { id, parentId, loaderId, url, urlFragment, unreachableUrl, ...rest }, type }) => {
+        const frame = this.ensureFrame(id, cdp, parentId);
+        frame.startDocument(cdp, (unreachableUrl ?? url + (urlFragment ?? "")).slice(0, MAX_URL_CHARS));
+        this.traffic.forget((flight) => (flight.frameId === id || !parentId) && flight.loaderId !== loaderId);
+        frame.isPdf = rest.mimeType === "application/pdf";
+        if (frame === this.main) this.#startPage(type === "BackForwardCacheRestore");
+        this.#changed();
+      },
+    );
     cdp.on("Page.navigatedWithinDocument", ({ frameId, url }) => {
       const frame = this.frames.get(frameId);
       if (frame) frame.url = url.slice(0, MAX_URL_CHARS);
@@ -176,6 +180,7 @@ export class Tab {
     this.#nextStatus = undefined;
     if (this.navigation?.method === "POST" && this.postedUrls.size < 1000) this.postedUrls.add(this.navigation.url);
     this.moves++;
+    this.title = "";
     this.navigation = undefined;
     this.chooser = undefined;
     this.crashed = false;
@@ -208,6 +213,8 @@ export class Tab {
       this.#nextStatus = isAborted ? undefined : errorText;
       this.#changed();
     });
+    cdp.on("Page.loadEventFired", () => this.#readTitle());
+    cdp.on("Page.navigatedWithinDocument", () => this.#readTitle());
     cdp.on("Page.domContentEventFired", () => {
       this.parsing = false;
       this.#changed();
@@ -218,6 +225,14 @@ export class Tab {
       this.parsing = false;
       this.#changed();
     });
+  }
+
+  /** Chrome has no event for a title. Its history knows it, and asking that cannot hang. */
+  #readTitle(): void {
+    this.cdp.send("Page.getNavigationHistory").then(({ entries, currentIndex }) => {
+      this.title = clip(entries[currentIndex]?.title ?? "", 200);
+      this.#changed();
+    }, ignore);
   }
 
   /** Starts to load `url`. What comes of it shows in this tab's state. */

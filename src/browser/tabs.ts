@@ -1,3 +1,5 @@
+import { CDPSessionEvent } from "@cloudflare/puppeteer/internal/api/CDPSession.js";
+import { CdpCDPSession } from "@cloudflare/puppeteer/internal/cdp/CDPSession.js";
 import type { Protocol } from "devtools-protocol";
 import { bundle } from "#bundles";
 import { type Cdp, type Connection, clip, ignore } from "./cdp.ts";
@@ -51,17 +53,8 @@ export class Tabs {
 
   async start(): Promise<void> {
     this.#watchTargets(this.#connection);
-    this.#connection.on("Target.targetInfoChanged", (event) => {
-      // The connection's events are untyped.
-      const { targetInfo } = event as Protocol.Target.TargetInfoChangedEvent;
-      const tab = this.#tabs.get(targetInfo.targetId);
-      if (tab) tab.title = clip(targetInfo.title, 200);
-      if (tab) this.changes.emit();
-    });
-    await Promise.all([
-      this.#connection.send("Target.setDiscoverTargets", { discover: true, filter: [{ type: "page" }] }),
-      this.#connection.send("Target.setAutoAttach", AUTO_ATTACH),
-    ]);
+    this.#connection.on(CDPSessionEvent.Disconnected, () => this.changes.emit());
+    await this.#connection.send("Target.setAutoAttach", AUTO_ATTACH);
   }
 
   list(): Tab[] {
@@ -163,7 +156,8 @@ export class Tabs {
     // Chrome announces no end for the sessions within one that has ended, and a command to them is never answered.
     for (const [id, { parentSessionId }] of this.#targets) {
       if (parentSessionId !== sessionId) continue;
-      this.#connection._sessions.get(id)?._onClosed();
+      const session = this.#connection._sessions.get(id);
+      if (session instanceof CdpCDPSession) session._onClosed();
       this.#connection._sessions.delete(id);
       this.#forget(id);
     }

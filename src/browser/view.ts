@@ -21,7 +21,7 @@ export function markUntrusted(text: string): string {
 export class View {
   readonly pen: Pen;
   readonly #browser: Browser;
-  #shown: { tab: Tab; document: number; url: string; lines: string[] } | undefined;
+  #shown: { tab: Tab; document: number; url: string; lines: string[]; top: number } | undefined;
   #resultsSinceWhole = 0;
   #knownTabs: Tab[] | undefined;
   #knownActive: Tab | undefined;
@@ -39,8 +39,7 @@ export class View {
     const text = [...own, ...page].filter(Boolean).join("\n");
     if (text.length > SHORT_CHARS) this.#resultsSinceWhole++;
     this.pen.refs.save();
-    const place =
-      page.length > 0 && tabs.active ? [`(What was shown of ${this.showUrl(tabs.active.url)} is dropped.)`] : [];
+    const place = page.length > 0 && tabs.active ? [`Page: ${this.showUrl(tabs.active.url)}`] : [];
     return {
       text,
       brief: [...own.map((line) => (line.length > 1000 ? "(A long result is dropped.)" : line)), ...place]
@@ -68,16 +67,19 @@ export class View {
     const before = this.#knownTabs ?? now.slice(0, 1);
     const news = [
       ...before.filter((tab) => tab.closed).map((tab) => `Tab ${tab.number} has closed.`),
-      ...now.filter((tab) => !before.includes(tab)).map((tab) => `New ${this.nameTab(tab)}.`),
+      ...now
+        .filter((tab) => !before.includes(tab) && tab !== active)
+        .map((tab) => `A new tab opened: ${this.nameTab(tab)}.`),
     ];
-    if (active && active !== (this.#knownActive ?? before[0])) news.push(`You are now in tab ${active.number}.`);
+    if (active && !before.includes(active)) news.push(`A new tab opened, and you are now in it: tab ${active.number}.`);
+    else if (active && active !== (this.#knownActive ?? before[0])) news.push(`You are now in tab ${active.number}.`);
     this.#knownTabs = now;
     this.#knownActive = active;
     return news;
   }
 
-  heading(tab: Tab, title = tab.title): string {
-    const { status } = tab;
+  heading(tab: Tab): string {
+    const { status, title } = tab;
     const fault =
       typeof status === "string" ? ` (failed to load: ${status})` : status && status >= 400 ? ` (HTTP ${status})` : "";
     const name = title ? `${JSON.stringify(clip(this.pen.redact(title), 150))} ` : "";
@@ -110,22 +112,25 @@ export class View {
     const { document } = tab.main;
     const reading = await readViewport(tab.main);
     const { lines, hasMoreAbove, next } = writeAroundViewport(reading, this.pen);
+    if (reading.selection) lines.push(`Selected: ${JSON.stringify(this.pen.redact(reading.selection))}`);
+    const { top, height, viewport } = reading.scroll;
+    const scrolled = height > viewport + 10 ? `Scrolled ${top} of ${height - viewport} px.` : "";
     const last = this.#shown?.tab === tab && this.#shown.document === document ? this.#shown : undefined;
-    this.#shown = { tab, document, url: tab.url, lines };
+    this.#shown = { tab, document, url: tab.url, lines, top };
     const fleeting = reading.brief.map((text) => `Shown for a moment: ${JSON.stringify(this.pen.redact(text))}`);
-    const heading = this.heading(tab, reading.title);
+    tab.title = reading.title;
+    const heading = extent === "changes" && last?.url === tab.url ? "The page now shows:" : this.heading(tab);
 
     const changes = extent === "changes" && last ? writeChanges(last.lines, lines) : undefined;
     const isWholeDue = this.#resultsSinceWhole >= KEPT_RESULTS - 1 && (changes ?? []).join().length > SHORT_CHARS / 2;
     if (changes && !isWholeDue) {
       const moved = last?.url === tab.url ? "" : heading;
-      if (changes.length + fleeting.length === 0) return [moved, NO_CHANGE];
-      return [moved, markUntrusted([...changes, ...fleeting].join("\n"))];
+      const body =
+        changes.length + fleeting.length > 0 ? markUntrusted([...changes, ...fleeting].join("\n")) : NO_CHANGE;
+      return [moved, body, last?.top === top ? "" : scrolled];
     }
 
     this.#resultsSinceWhole = -1;
-    const { top, height, viewport } = reading.scroll;
-    const scrolled = height > viewport + 10 ? `Scrolled ${top} of ${height - viewport} px.` : "";
     const ways = [
       next && `read on with cursor="${toCursor(next, this.pen.refs)}"`,
       hasMoreAbove && 'read from the top with cursor="start"',

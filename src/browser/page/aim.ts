@@ -1,11 +1,12 @@
 // Finds where a press hits an element, and makes sure at the moment of the press that it hits no other.
 import type { Obstacle, PageApi, Point } from "../page-api.ts";
+import { hintOf } from "./hint.ts";
 import { elementOf, GONE, nodeOf } from "./nodes.ts";
 import { nextFrame, watchChanges } from "./rest.ts";
-import { CONTROL_ROLES, hintOf, identify, statedRoleOf } from "./roles.ts";
+import { CONTROL_ROLES, identify, statedRoleOf } from "./roles.ts";
 import { isDisabled } from "./states.ts";
 import { readText } from "./text.ts";
-import { boxOf, elementAt, findFocus, isInert, isShown, isWithin, lineageOf } from "./tree.ts";
+import { boxOf, elementAt, findFocus, is, isInert, isShown, isWithin, lineageOf, readOwn } from "./tree.ts";
 
 const SPOTS = [0.5, 0.15, 0.85].flatMap((y) => [0.5, 0.1, 0.9].map((x) => ({ x, y })));
 const PRESS_EVENTS = [
@@ -31,7 +32,7 @@ function reaches(hit: Element | null, target: Element, isStrict = false): boolea
   if (!isWithin(hit, target)) return hit.closest("label")?.control === target && !hit.closest("a[href]");
   // A press on a card must not land on the delete button within it.
   const between = lineageOf(hit).toArray();
-  const inner = between.slice(0, between.indexOf(target)).find((element) => element.matches("a[href], button"));
+  const inner = between.slice(0, between.indexOf(target)).find((element) => is(element, "a[href], button"));
   const fills = inner && inner.getBoundingClientRect().width * 2 > target.getBoundingClientRect().width;
   return !inner || (!isStrict && (fills === true || readText(inner) === readText(target)));
 }
@@ -76,7 +77,8 @@ function findSpot(node: Node, target: Element): Point | undefined {
   const own = node instanceof Element ? [...node.getClientRects()] : [];
   const boxes = [...own, ...labelsOf(target).map(boxOf), ...(own.length === 0 ? [boxOf(node)] : [])];
   // An element of no size can still show its children.
-  if (boxes.every((box) => box.width * box.height === 0)) boxes.push(...[...target.children].slice(0, 5).map(boxOf));
+  if (boxes.every((box) => box.width * box.height === 0))
+    boxes.push(...[...readOwn(target, "children")].slice(0, 5).map(boxOf));
   for (const box of boxes.slice(0, 8)) {
     const [left, right] = [Math.max(box.left, 0), Math.min(box.right, innerWidth)];
     const [top, bottom] = [Math.max(box.top, 0), Math.min(box.bottom, innerHeight)];
@@ -163,7 +165,7 @@ export const aim: PageApi["aim"] = async (id, options) => {
     const hit = elementAt(box.x + box.width / 2, box.y + box.height / 2);
     // A styled checkbox is often drawn by a sibling that lies over it, within a wrapper that takes the click.
     const wrapper = element.parentElement;
-    const isStyled = hit && wrapper?.contains(hit) && element.matches("input") && !CONTROL_ROLES.has(statedRoleOf(hit));
+    const isStyled = hit && wrapper?.contains(hit) && is(element, "input") && !CONTROL_ROLES.has(statedRoleOf(hit));
     if (!isStyled || !wrapper || boxOf(wrapper).height > 80) return nameCover(hit, element);
     if (options.press) arm(wrapper);
     return { x: Math.floor(box.x + box.width / 2), y: Math.floor(box.y + box.height / 2) };

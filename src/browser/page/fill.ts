@@ -6,7 +6,7 @@ import { watchChanges } from "./rest.ts";
 import { findHiddenControl, identify, isEditingHost, statedRoleOf, TOGGLE_ROLES } from "./roles.ts";
 import { hidesValue, isChecked, labelOption, listOptions, readValue, secretFields } from "./states.ts";
 import { tidy } from "./text.ts";
-import { findFocus, isShown, isWithin, lineageOf, queryAll } from "./tree.ts";
+import { findFocus, is, isShown, isWithin, lineageOf, queryAll } from "./tree.ts";
 
 const FIELDS = "input:not([type=hidden]), textarea, select, [contenteditable]:not([contenteditable=false])";
 const FORMATS = new Map([
@@ -29,9 +29,9 @@ export function listenForTyping(): void {
   addEventListener("change", dropRepeatedChange, true);
 }
 
-function noteTyping(): void {
+function noteTyping({ isTrusted }: Event): void {
   const field = findFocus();
-  if (field && typedInto.size < 50) typedInto.add(field);
+  if (field && isTrusted && typedInto.size > 0 && typedInto.size < 50) typedInto.add(field);
 }
 
 function dropRepeatedChange(event: Event): void {
@@ -52,7 +52,7 @@ function refuse(obstacle: string): Obstacle {
 
 /** The control that a ref means: itself, its label's, its editor, or the only one within it. */
 function findField(element: Element): Element {
-  if (element.matches(FIELDS) || TOGGLE_ROLES.has(statedRoleOf(element))) return element;
+  if (is(element, FIELDS) || TOGGLE_ROLES.has(statedRoleOf(element))) return element;
   const editor = lineageOf(element).find(isEditingHost);
   const labelled = element.closest("label")?.control;
   const inner = queryAll(FIELDS).filter((field) => isWithin(field, element) && isShown(field));
@@ -144,6 +144,7 @@ export const planFill: PageApi["planFill"] = (id, value, isSecret) => {
   if (!element) return GONE;
   watchChanges();
   listenForTyping();
+  typedInto = new Set();
   const field = findField(element);
   const role = statedRoleOf(findHiddenControl(field) ?? field);
   if (role === "file") return refuse("it takes a file. Use upload.");
@@ -155,7 +156,7 @@ export const planFill: PageApi["planFill"] = (id, value, isSecret) => {
     return { obstacle: `it is a ${identify(field).role} that takes no text. ${advice}`, lasting: role !== "textbox" };
   }
   // The focus comes first, since some fields are read-only, or have no options, until they get it.
-  if (findFocus() !== field) field.focus();
+  field.focus();
   if (field.matches("[readonly], [aria-readonly=true]")) {
     return { obstacle: "it is read-only. If it opens a picker, click it and choose there." };
   }
@@ -212,11 +213,13 @@ export const focus: PageApi["focus"] = (id) => {
   watchChanges();
   const target = findField(element);
   const obstacle = findObstacle(target, true);
-  if (obstacle || findFocus() === target) return obstacle ?? null;
+  if (obstacle) return obstacle;
+  const hadFocus = findFocus() === target;
   if (target instanceof HTMLElement || target instanceof SVGElement) target.focus();
   const focused = findFocus();
   if (!focused || !isWithin(focused, target))
     return refuse("it does not take the focus. Click it, then use keys without a ref.");
+  if (hadFocus) return null;
   // Text that is typed next should follow what is there.
   if (target instanceof HTMLTextAreaElement || (target instanceof HTMLInputElement && target.selectionStart !== null)) {
     target.setSelectionRange(target.value.length, target.value.length);

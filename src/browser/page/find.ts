@@ -5,7 +5,7 @@ import { findRoot } from "./read.ts";
 import { BARE_ROLES, CONTROL_ROLES, GROUP_ROLES, identify, roleOf, statedRoleOf } from "./roles.ts";
 import { hidesValue, labelOption, readValue } from "./states.ts";
 import { tidy } from "./text.ts";
-import { findModal, hasSuspects, isInert, isShown, isWithin, lineageOf, listRoots, queryAll } from "./tree.ts";
+import { findModal, hasSuspects, is, isInert, isShown, isWithin, lineageOf, listRoots, queryAll } from "./tree.ts";
 import { type Draft, type Scope, toLine, Walk } from "./walk.ts";
 
 const MAX_MATCHES = 40;
@@ -82,7 +82,7 @@ function listContext(lines: Draft[], index: number): Draft[] {
   for (const element of lineageOf(match.node)) {
     if (element.childElementCount > 12 || tidy(element.textContent).length > RECORD_CHARS) break;
     record = element;
-    if (element.matches("tr, li, article, [role=row], [role=listitem]")) break;
+    if (is(element, "tr, li, article, [role=row], [role=listitem]")) break;
   }
   const near = lines.slice(Math.max(0, index - 4), index + 9);
   const context = near.filter((line) => line === match || isWithin(line.node, record));
@@ -153,9 +153,9 @@ export const listNamed: PageApi["listNamed"] = ({ role, name }, lastId) => {
     } else if ((isBare ? roleOf(element) : statedRoleOf(element)) !== role) return false;
     // The text of a plain link or button is its name, which spares most of them the full computation.
     const isPlain =
-      element.matches("a, button") &&
+      is(element, "a, button") &&
       !element.firstElementChild &&
-      !element.matches("[aria-label], [aria-labelledby], [title]");
+      !is(element, "[aria-label], [aria-labelledby], [title]");
     if (isPlain && element.getRootNode() === document && !fold(element.textContent).includes(firstWord)) return false;
     if (!(isShown(element) || role === "file")) return false;
     const identity = identify(element);

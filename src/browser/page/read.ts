@@ -2,6 +2,7 @@
 import type { PageApi } from "../page-api.ts";
 import { elementOf, nodeOf } from "./nodes.ts";
 import { takeChanges, watchChanges } from "./rest.ts";
+import { hidesValue } from "./states.ts";
 import { shorten } from "./text.ts";
 import { boxOf, elementAt, findFocus, findModal, hasSuspects, isShown, lineageOf, parentOf, queryAll } from "./tree.ts";
 import { type Scope, toLine, Walk } from "./walk.ts";
@@ -76,7 +77,11 @@ function scopeViewport(changed: Node[]): Scope {
         const place = child instanceof Element && !isPassed ? locate(child) : undefined;
         if (place) farBelow = place === "below" ? farBelow + 1 : 0;
         const isNear = place ? place === "near" : !isPassed && !isSkipping;
-        if (waiting.delete(child) || isNear || (place && parent.localName === "thead")) {
+        if (
+          waiting.delete(child) ||
+          isNear ||
+          (place && (parent.localName === "thead" || child.nodeName === "THEAD"))
+        ) {
           isSkipping = false;
           yield child;
         } else if (!isSkipping) {
@@ -108,6 +113,7 @@ export const readViewport: PageApi["readViewport"] = () => {
   if (root) walk.read(root);
   watchChanges();
   const lines = walk.lines.filter((line, index) => line.role !== "gap" || walk.lines[index - 1]?.role !== "gap");
+  const focus = findFocus();
   const height = document.scrollingElement?.scrollHeight ?? 0;
   return {
     lines: lines.slice(0, 3000).map(toLine),
@@ -115,6 +121,7 @@ export const readViewport: PageApi["readViewport"] = () => {
     suspects: hasSuspects(),
     scroll: { top: Math.round(scrollY), height, viewport: innerHeight },
     title: shorten(document.title, 200),
+    selection: focus && hidesValue(focus) ? "" : shorten(`${getSelection()}`.trim(), 200),
     brief,
   };
 };

@@ -3,7 +3,7 @@ import type { PageApi, Unrest } from "../page-api.ts";
 import { on, send } from "./channel.ts";
 import { countDownloads } from "./downloads.ts";
 import { readText, shorten, tidy, UNREAD_TAGS } from "./text.ts";
-import { isShown, lineageOf, listRoots } from "./tree.ts";
+import { is, isShown, lineageOf, listRoots } from "./tree.ts";
 
 /** A longer timer is more often the end of a toast than the start of content, unless the page says it is loading. */
 const SHORT_TIMER_MS = 1000;
@@ -87,7 +87,7 @@ function saysLoading(isNewPage: boolean): boolean {
   return elements.some((element) => {
     if (UNREAD_TAGS.has(element.localName)) return false;
     const isSmall = element.childElementCount < 4;
-    const hasMark = element.matches(LOADING_MARKS);
+    const hasMark = is(element, LOADING_MARKS);
     return (hasMark || (isSmall && LOADING_WORDS.test(tidy(element.textContent.slice(0, 200))))) && isShown(element);
   });
 }
@@ -113,7 +113,7 @@ export const rest: PageApi["rest"] = async (ageMs) => {
   const hasChanged = changedAt >= since || since < 0;
   const delay = findShortestTimer(since, cutoff);
   let unrest: Unrest = mutations > before ? "changing" : null;
-  if (delay <= SHORT_TIMER_MS || isTransitioning(since)) unrest = "timer";
+  if (delay <= SHORT_TIMER_MS || isTransitioning(since) || window.closed) unrest = "timer";
   if (Number.isFinite(delay) && (saysLoading(since < 0) || (!hasChanged && delay <= LONG_TIMER_MS))) unrest = "loading";
   return { unrest, changed: hasChanged, downloads: countDownloads(since) };
 };

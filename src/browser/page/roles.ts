@@ -3,7 +3,7 @@ import { computeAccessibleName, getRole } from "dom-accessibility-api";
 import type { Identity } from "../page-api.ts";
 import { onNode } from "./channel.ts";
 import { readText, shorten, tidy } from "./text.ts";
-import { isShown, parentOf, shadowOf } from "./tree.ts";
+import { is, isShown, parentOf } from "./tree.ts";
 
 const NAME_CHARS = 120;
 
@@ -19,7 +19,7 @@ export const CONTROL_ROLES = new Set([
 ]);
 /** These get a line, with their content indented below it. */
 export const GROUP_ROLES = new Set([
-  ...["dialog", "alertdialog", "alert", "status", "navigation", "form", "group", "radiogroup", "menu", "tablist"],
+  ...["dialog", "alertdialog", "alert", "status", "navigation", "group", "radiogroup", "menu", "tablist"],
   ...["table", "grid", "treegrid", "tree", "progressbar", "tooltip"],
 ]);
 
@@ -127,32 +127,6 @@ function findNearbyText(field: Element): string {
     if (text) return text.length <= 60 ? text : "";
   }
   return field.getAttribute("aria-placeholder") ?? field.getAttribute("data-placeholder") ?? "";
-}
-
-/** Something to tell a nameless element by: the words that its author gave to it or to its icon. */
-export function hintOf(element: Element): string {
-  const words = new Set<string>();
-  const inner = (shadowOf(element) ?? element).querySelectorAll("*");
-  for (const part of [element, ...Array.prototype.slice.call(inner, 0, 4)]) {
-    const source = part.matches("img, use, iframe") && (part.getAttribute("src") ?? part.getAttribute("href"));
-    if (source && !source.startsWith("data:")) words.add(source.split("?")[0]?.split(/[/#]/).at(-1) ?? "");
-    if (part.localName === "title") words.add(part.textContent);
-    for (const { name, value } of part.attributes) {
-      const isTelling = /^(id|name|title|aria-label|icon|data-(test-?id|icon|action|tooltip|title|name))$/.test(name);
-      if (isTelling) words.add(value);
-    }
-    const classes: string[] = [...part.classList];
-    const icons = classes.filter((name) => /icon|^(fa|bi|mdi|lucide)-/.test(name));
-    for (const name of (icons.length > 0 ? icons : classes).slice(0, 3)) words.add(name);
-  }
-  const { content } = getComputedStyle(element, "::before");
-  if (content.startsWith('"')) words.add(content.slice(1, -1));
-  const hint = shorten(tidy([...words].join(" ")), 70);
-  const { x, y, width, height } = element.getBoundingClientRect();
-  return (
-    hint ||
-    `${element.localName} ${Math.round(width)}x${Math.round(height)} at ${Math.round(x + scrollX)},${Math.round(y + scrollY)}`
-  );
 }
 
 export function identify(element: Element): Identity {

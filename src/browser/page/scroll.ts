@@ -47,5 +47,7 @@ export const scroll: PageApi["scroll"] = (id, direction, pixels) => {
   const before = read();
   const signed = ["up", "left", "top"].includes(direction) ? -distance : distance;
   scroller.scrollBy({ [isSideways ? "left" : "top"]: signed, behavior: "instant" });
-  return read() === before ? "by 0 px: it is already at that end" : `to ${read()} of ${room} px`;
+  return read() === before
+    ? "by 0 px: it is already at that end"
+    : `${direction === "top" || direction === "bottom" ? "to the " : ""}${direction}, by ${Math.abs(read() - before)} px`;
 };

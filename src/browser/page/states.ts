@@ -1,5 +1,6 @@
 // What a control holds, and what state it is in.
-import { FIELD_ROLES, findHiddenControl, hintOf, isEditingHost, TOGGLE_ROLES } from "./roles.ts";
+import { hintOf } from "./hint.ts";
+import { FIELD_ROLES, findHiddenControl, isEditingHost, TOGGLE_ROLES } from "./roles.ts";
 import { readText, shorten, tidy } from "./text.ts";
 
 const VALUE_CHARS = 300;
@@ -65,7 +66,8 @@ function showAddress(link: HTMLAnchorElement): string | undefined {
 
 function* listFieldStates(field: Element): Generator<string> {
   if (field instanceof HTMLInputElement) {
-    if (!["text", "search", "range", "file", "checkbox", "radio"].includes(field.type)) yield `type=${field.type}`;
+    if (!["text", "search", "number", "range", "file", "checkbox", "radio"].includes(field.type))
+      yield `type=${field.type}`;
     if (field.type === "range") yield `${field.min || 0} to ${field.max || 100}`;
     if (field.accept) yield `accept=${shorten(field.accept, 60)}`;
     if (field.indeterminate) yield "mixed";
@@ -103,11 +105,15 @@ function* listStates(element: Element, role: string, name: string): Generator<st
 }
 
 export function showStates(element: Element, role: string, name: string, needsHint: boolean): string | undefined {
-  const states = [...listStates(element, role, name)];
+  let states = [...listStates(element, role, name)];
   // A lone symbol, such as ×, says little more than no name at all.
   const isVague = needsHint && !/[\p{L}\p{N}]/u.test(name) && (name === "" || element.matches("[id], [class]"));
   if (isVague && !(name === "" && role !== "textbox" && /[\p{L}\p{N}]/u.test(readText(element, 20)))) {
-    states.push(`hint: ${hintOf(element)}`);
+    const hint = hintOf(element);
+    states = [
+      ...states.filter((state) => !state.startsWith("class=") || !hint.includes(state.slice(6))),
+      `hint: ${hint}`,
+    ];
   }
   return states.length > 0 ? states.map((state) => `[${state}]`).join(" ") : undefined;
 }

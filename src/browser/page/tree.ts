@@ -1,6 +1,15 @@
 // The tree as it is drawn: shadow roots in place of their hosts' children, and slots filled.
 import { onNode } from "./channel.ts";
 
+/** A form's fields shadow its properties by their names, and a hotel's form does have a field named "children". */
+export function readOwn<Key extends keyof Element>(element: Node, key: Key): Element[Key] {
+  return Reflect.get(Element.prototype, key, element);
+}
+
+export function is(element: Element, selector: string): boolean {
+  return Element.prototype.matches.call(element, selector);
+}
+
 const closedRoots = new WeakMap<Element, ShadowRoot>();
 let knownRoots: WeakRef<ShadowRoot>[] = [];
 const seenRoots = new WeakSet<ShadowRoot>();
@@ -53,11 +62,11 @@ export function queryAll(selector: string): Element[] {
 
 export function childrenOf(element: Element): ArrayLike<Node> {
   const assigned = element instanceof HTMLSlotElement ? element.assignedNodes() : [];
-  return assigned.length > 0 ? assigned : (shadowOf(element) ?? element).childNodes;
+  return assigned.length > 0 ? assigned : readOwn(shadowOf(element) ?? element, "childNodes");
 }
 
 export function parentOf(node: Node): Element | null {
-  const parent = node.parentNode;
+  const parent = readOwn(node, "parentNode");
   if (parent instanceof ShadowRoot) return parent.host;
   if (!(parent instanceof Element)) return null;
   const slots = shadowOf(parent)?.querySelectorAll("slot") ?? [];

@@ -24,7 +24,8 @@ export const planUpload: PageApi["planUpload"] = (id) => {
   const input = [element, element.closest("label")?.control, inner.length === 1 && inner[0]].find(isFileInput);
   const droppable = lineageOf(element).some(takesDrops);
   if (input) return { by: "input", id: idOf(input), droppable };
-  if (element.matches("button, input") && "form" in element && element.form && element.matches("[type=submit]")) {
+  const button = element instanceof HTMLButtonElement || element instanceof HTMLInputElement ? element : undefined;
+  if (button?.form && button.type === "submit" && !button.hasAttribute("onclick") && button.matches(":default")) {
     return {
       obstacle: "it submits its form. Give the ref of the file input or of the button that chooses a file.",
       lasting: true,

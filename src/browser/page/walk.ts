@@ -1,10 +1,19 @@
 // Turns the drawn tree into lines. A scope says which parts to enter, so the cost follows what is shown.
 import type { Format, Line } from "../page-api.ts";
 import { idOf, usableIdOf } from "./nodes.ts";
-import { BARE_ROLES, CONTROL_ROLES, FIELD_ROLES, GROUP_ROLES, isUsable, nameOf, roleOf } from "./roles.ts";
+import {
+  BARE_ROLES,
+  CONTROL_ROLES,
+  FIELD_ROLES,
+  GROUP_ROLES,
+  isUsable,
+  nameOf,
+  roleOf,
+  TOGGLE_ROLES,
+} from "./roles.ts";
 import { showStates, showValue } from "./states.ts";
 import { findCut, tidy, UNREAD_TAGS } from "./text.ts";
-import { childrenOf, isShown, queryAll, shadowOf, suspectHost } from "./tree.ts";
+import { childrenOf, is, isShown, queryAll, shadowOf, suspectHost } from "./tree.ts";
 
 export interface Draft extends Omit<Line, "id"> {
   node: Node;
@@ -67,6 +76,8 @@ export class Walk {
     for (let from = 0, part = 0; from < text.length; part++) {
       const to = findCut(text, from, PIECE_CHARS);
       const name = text.slice(from, to).replace(/^[ \n]/, (space) => (part === 0 ? space : ""));
+      const before = this.lines.at(-1);
+      if (before && TOGGLE_ROLES.has(before.role) && before.name === text) return;
       this.#add(run.node, { role: "text", name, ...(part > 0 && { part }) }, [from / text.length, to / text.length]);
       from = to;
     }
@@ -111,16 +122,16 @@ export class Walk {
     if (element instanceof HTMLIFrameElement) return element.offsetWidth < 3 || element.offsetHeight < 3;
     const isCollapsed = style.overflowY !== "visible" && element.clientHeight === 0 && style.display !== "inline";
     const isClear = style.opacity === "0";
-    if ((!isCollapsed && !isClear) || element.matches("html, body, input, select, textarea")) return false;
+    if ((!isCollapsed && !isClear) || is(element, "html, body, input, select, textarea")) return false;
     if (isCollapsed) return style.display !== "contents" && !this.#holdsEscapee(element);
     // Transparent content further down usually fades in when it is reached, and a control when it is hovered.
     const isInView = element.getBoundingClientRect().top < innerHeight;
-    const showsOnHover = style.pointerEvents !== "none" && element.matches("a, button, :has(a, button, input)");
+    const showsOnHover = style.pointerEvents !== "none" && is(element, "a, button, :has(a, button, input)");
     return isInView && !showsOnHover && element.getAnimations().every(({ playState }) => playState !== "running");
   }
 
   #isBehindDialog(element: Element): boolean {
-    return element.ariaHidden === "true" && !element.matches("[role*=dialog], :has([role*=dialog], [aria-modal])");
+    return element.ariaHidden === "true" && !is(element, "[role*=dialog], :has([role*=dialog], [aria-modal])");
   }
 
   /** A box of no height still shows the fixed content within it. */
@@ -145,7 +156,8 @@ export class Walk {
     this.#nesting++;
     for (const child of this.#scope.choose(element, children)) {
       if (this.stopped) break;
-      if (child instanceof Element) this.#visit(child);
+      if (child instanceof HTMLFormElement) this.#addForm(child);
+      else if (child instanceof Element) this.#visit(child);
       else if (child instanceof Text) {
         if (!/\S/.test(child.data)) this.#write(child, child.data);
         else if (style.visibility !== "visible") continue;
@@ -185,8 +197,17 @@ export class Walk {
     const line = this.#add(element, { role, name, value: showValue(element, role), state, usable });
     this.#dropLabel(line);
     const isPlain = element.childElementCount === 0 && !shadowOf(element) && tidy(element.textContent) === name;
-    if (isPlain || LEAF_TAGS.has(element.localName) || (role === "textbox" && element.matches(":read-write"))) return;
+    if (isPlain || LEAF_TAGS.has(element.localName) || (role === "textbox" && is(element, ":read-write"))) return;
     const inner = this.#nest(element, style);
+    const isWrapper =
+      role === "clickable" && inner.length > 0 && inner.every((child) => child.usable && child.role !== "text");
+    if (isWrapper && !element.hasAttribute("aria-label") && this.lines.at(-inner.length - 1) === line) {
+      this.#replace(
+        [line, ...inner],
+        inner.map((child) => ({ ...child, depth: child.depth - 1 })),
+      );
+      return;
+    }
     if (BARE_ROLES.has(role) && inner.length > 1) {
       // One listener often serves a whole list, so each text within may be a target of its own.
       for (const child of inner) child.usable ||= child.role === "text" && inner.length < 100;
@@ -194,7 +215,8 @@ export class Walk {
       return;
     }
     const isRepeat = (child: Draft) =>
-      name.includes(child.name) && (!child.usable || (child.role === "clickable" && child.name !== ""));
+      (name.includes(child.name) || (child.role === "text" && child.name.length === 1)) &&
+      (!child.usable || (child.role === "clickable" && child.name !== ""));
     this.#replace(
       inner,
       inner.filter((child) => child.role === "gap" || !isRepeat(child)),
@@ -209,8 +231,17 @@ export class Walk {
       this.lines.splice(-2, 1);
   }
 
+  /** Apart from all other elements, since its fields may shadow any of its properties. */
+  #addForm(form: HTMLFormElement): void {
+    const style = getComputedStyle(form);
+    if (style.display === "none" || is(form, "[inert]")) return;
+    this.#flush();
+    this.#enter(form, style);
+    this.#flush();
+  }
+
   #addImage(element: Element, style: CSSStyleDeclaration): void {
-    const name = element.matches("[alt], [aria-label], [title], :has(> title)") ? nameOf(element, "img") : "";
+    const name = is(element, "[alt], [aria-label], [title], :has(> title)") ? nameOf(element, "img") : "";
     if (name) this.#flush();
     if (name) this.#add(element, { role: "img", name });
     if (element.childElementCount > 0) this.#enter(element, style);
@@ -219,7 +250,7 @@ export class Walk {
   #addGroup(element: Element, stated: string, scrolls: boolean): void {
     this.#flush();
     const role = GROUP_ROLES.has(stated) ? stated : "scrollable";
-    const mayBeNamed = element.matches("[aria-label], [aria-labelledby], fieldset");
+    const mayBeNamed = is(element, "[aria-label], [aria-labelledby], fieldset");
     const name = mayBeNamed ? nameOf(element, role) : "";
     const { scrollTop, scrollHeight, clientHeight } = element;
     const state = scrolls ? `[scrolled ${Math.round(scrollTop)} of ${scrollHeight - clientHeight} px]` : undefined;
@@ -249,7 +280,10 @@ export class Walk {
       this.#flush();
       const inner = this.lines.slice(start);
       if (inner.length === 0 && !isShown(cell)) continue;
-      texts.push(inner.map((part) => (FIELD_ROLES.has(part.role) ? (part.value ?? "") : part.name)).join(" "));
+      const isSaid = (part: Draft, at: number) =>
+        inner.slice(0, at).some((other) => other.depth < part.depth && other.name.includes(part.name));
+      const words = inner.filter((part, at) => !isSaid(part, at));
+      texts.push(tidy(words.map((part) => (FIELD_ROLES.has(part.role) ? (part.value ?? "") : part.name)).join(" ")));
       this.#replace(inner, this.#isText ? [] : inner.filter((part) => part.usable));
     }
     this.#depth--;

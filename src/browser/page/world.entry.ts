@@ -4,6 +4,7 @@ import { aim, aimThrough, endPress, listenForPresses } from "./aim.ts";
 import { blob, nameDownload } from "./downloads.ts";
 import { commitFill, focus, listenForTyping, planFill, readBack, typeSecret } from "./fill.ts";
 import { find, listNamed } from "./find.ts";
+import { hintOf } from "./hint.ts";
 import { elementOf, GONE, idOf, isRecycled, RECYCLED } from "./nodes.ts";
 import { readOn, readViewport } from "./read.ts";
 import { rest } from "./rest.ts";
@@ -27,7 +28,9 @@ const api: PageApi = {
   identify(id) {
     if (isRecycled(id)) return RECYCLED;
     const element = elementOf(id);
-    return element ? identify(element) : GONE;
+    if (!element) return GONE;
+    const identity = identify(element);
+    return identity.name ? identity : { ...identity, hint: hintOf(element) };
   },
   identifyAt({ x, y }) {
     const hit = elementAt(x, y);

@@ -14,7 +14,8 @@ type Api = (browser: Browser, args: unknown[]) => unknown;
 /** All tabs are in this one window. */
 const WINDOW_ID = 1;
 const Id = z.int().nullish();
-const Loose = <Shape extends z.ZodRawShape>(shape: Shape) => z.object(shape).partial().prefault({});
+const Loose = <Shape extends z.ZodRawShape>(shape: Shape) =>
+  z.preprocess((given) => given ?? {}, z.object(shape).partial());
 const TabChange = Loose({ url: z.string(), active: z.boolean() });
 const CookieFilter = Loose({ url: z.string(), domain: z.string(), name: z.string(), path: z.string() });
 const CookieKey = z.object({ url: z.url(), name: z.string() });

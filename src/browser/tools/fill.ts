@@ -110,7 +110,7 @@ export const fill = browserTool({
     const headline = {
       same: `Filled ${target.label}.`,
       formatted: `Filled ${target.label}. The page reformatted it${shown ? ` as ${shown}` : ""}.`,
-      different: `${target.label} did not keep the value: it holds ${shown ?? "something else"} now.`,
+      different: `${target.label} did not keep the value: it holds ${shown ?? "something else"} now. Try another format, its buttons, or keys.`,
       unread: `Entered the value in ${target.label}. The page moved on before it could be read back.`,
     }[verdict ?? "unread"];
     const result = await browser.describe([headline, ...notes]);
@@ -122,7 +122,7 @@ async function describeFocus(browser: Browser, frame: Frame): Promise<string> {
   const focus = await ask(frame, "identifyFocus");
   const inner = focus?.role === "iframe" ? await findChild({ frame, id: focus.id }) : undefined;
   if (inner) return describeFocus(browser, inner);
-  if (!focus) return "No element has the focus.";
+  if (!focus) return "";
   return `The focus is on ${showIdentity(browser, focus)} [ref=${browser.view.pen.refs.name({ frame, id: focus.id })}].`;
 }
 

@@ -26,8 +26,9 @@ export function checkReload(browser: Browser, tab: Tab): void {
 /** A page that hangs would hold up its own navigation, so a new tab takes its place. */
 async function ensureLiving(browser: Browser, tab: Tab): Promise<Tab> {
   if (tab.dialog) throw new Blocked("dialog");
-  const fault = await ask(tab.main, "hostname").then(ignore, (error) => error);
-  if (!(fault instanceof Blocked && (fault.reason === "hung" || fault.reason === "crashed"))) return tab;
+  if (tab.main.hangs.length < 2) await ask(tab.main, "hostname").catch(ignore);
+  if (tab.main.hangs.length === 1) await ask(tab.main, "rest", 0).catch(ignore);
+  if (tab.main.hangs.length < 2 && !tab.crashed) return tab;
   const fresh = await browser.tabs.open();
   await browser.tabs.close(tab.id);
   return fresh;

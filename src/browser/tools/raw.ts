@@ -1,4 +1,5 @@
 // Full capability: the model's own JavaScript and CDP commands. Their requests pass the gate like any other.
+import { Buffer } from "node:buffer";
 import { z } from "zod";
 import { bundle } from "#bundles";
 import type { ToolResult } from "../../agent/index.ts";
@@ -117,6 +118,11 @@ export const cdp = browserTool({
         return await browser.report(`${method} was sent, and has not returned.`);
       }
       const reply = await sending;
+      const printed = method === "Page.printToPDF" && z.object({ data: z.string() }).parse(reply).data;
+      if (printed) {
+        await browser.downloads.save("page.pdf", async () => new Blob([Buffer.from(printed, "base64")]).stream());
+        return await reportValue(browser, "");
+      }
       const { data } = method === "Page.captureScreenshot" ? z.object({ data: z.string() }).parse(reply) : { data: "" };
       if (data && data.length < 4_000_000) {
         const image = { mediaType: `image/${params.format ?? "png"}`, base64: data };

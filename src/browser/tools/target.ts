@@ -20,6 +20,7 @@ export interface Target extends Place {
 const APPEARANCE_MS = 3000;
 
 function listIn(frame: Frame, identity: Identity, last?: number): Promise<number[]> {
+  if (frame.parent && frame.hangs.length > 1) return Promise.resolve([]);
   const listing = ask(frame, "listNamed", identity, last);
   return frame.parent ? listing.catch(() => []) : listing;
 }
@@ -67,7 +68,8 @@ export async function findTarget(browser: Browser, typed: string): Promise<Targe
   if (isObstacle(identity)) throw new Error(`${ref} is stale: ${identity.obstacle}`);
   const nth = given ? given.nth : await countBefore(place, identity).catch(ignore);
   const on = { role: identity.role, name: browser.view.pen.redact(identity.name), ...(nth ? { nth } : {}) };
-  return { frame, id, on, label: `${showIdentity(browser, identity)} [ref=${ref}]` };
+  const hint = identity.hint ? ` [hint: ${identity.hint}]` : "";
+  return { frame, id, on, label: `${showIdentity(browser, identity)} [ref=${ref}]${hint}` };
 }
 
 export function refuse(target: Target, verb: string, { obstacle }: Obstacle): Error {
