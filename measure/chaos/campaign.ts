@@ -8,7 +8,7 @@ import { type Stage, Trial } from "./trial.ts";
 
 const QUIET_MS = 30_000;
 
-export async function startCampaign(onDoubt: Stage["onDoubt"], atOnce: number) {
+export async function startCampaign(atOnce: number) {
   const trials = new Map<string, Trial>();
   const running = new Set<Trial>();
   let restarting: Promise<void> | undefined;
@@ -58,10 +58,8 @@ export async function startCampaign(onDoubt: Stage["onDoubt"], atOnce: number) {
   }
 
   return {
-    service,
-
     /** Runs the plans, lets the service come to rest, and checks each run. */
-    async play(plans: Plan[]) {
+    async play(plans: Plan[], onDoubt: Stage["onDoubt"]) {
       const waiting = [...plans];
       const played: Trial[] = [];
       async function work(): Promise<void> {

@@ -37,7 +37,7 @@ function tally(names: string[]): string {
 }
 
 const started = Date.now();
-const campaign = await startCampaign(options.onDoubt, options.atOnce);
+const campaign = await startCampaign(options.atOnce);
 const all: Trial[] = [];
 const count = (holds: (trial: Trial) => unknown) => all.filter(holds).length;
 const countFaulted = () => count(({ faults }) => faults.length);
@@ -45,7 +45,8 @@ let unusedBrowsers = 0;
 try {
   while (countFaulted() < options.runs) {
     const length = Math.min(BATCH, options.runs - countFaulted());
-    const batch = await campaign.play(Array.from({ length }, (_, n) => drawPlan(options.seed + all.length + n)));
+    const plans = Array.from({ length }, (_, n) => drawPlan(options.seed + all.length + n));
+    const batch = await campaign.play(plans, options.onDoubt);
     all.push(...batch.trials);
     unusedBrowsers += batch.unusedBrowsers;
     for (const trial of batch.trials) if (trial.violations.length > 0) printFailure(trial);
