@@ -1,6 +1,6 @@
 // What Belay's promises cost, each against the same work without them.
-import { once } from "node:events";
 import type { Rig } from "./belay.ts";
+import { openHeapGauge } from "./heap.ts";
 import { SUBRESOURCES } from "./pages.ts";
 import { judge, type Look, mustShow, rest, showTable, showTime, summarise, takeTurns } from "./samples.ts";
 
@@ -81,24 +81,6 @@ export async function measureGate(
       judge("Gate against none, checking every request", fenced.median / none.median, { atMost: 1.15 }),
     ],
   };
-}
-
-/** Reads the isolate's heap through workerd's inspector. */
-async function openHeapGauge(inspectorUrl: string) {
-  const targets = await (await fetch(new URL("/json", inspectorUrl.replace(/^ws/, "http")))).json();
-  const socket = new WebSocket(targets.find(({ id }) => id.endsWith("belay")).webSocketDebuggerUrl, {
-    headers: { origin: "http://localhost" },
-  });
-  await once(socket, "open");
-  let id = 0;
-  async function readMegabytes(): Promise<number> {
-    socket.send(JSON.stringify({ id: ++id, method: "Runtime.getHeapUsage" }));
-    for (;;) {
-      const reply = JSON.parse((await once(socket, "message"))[0].data);
-      if (reply.id === id) return reply.result.usedSize / 2 ** 20;
-    }
-  }
-  return { readMegabytes, close: () => socket.close() };
 }
 
 export async function measureLongRun(rig: Rig, site: string) {
