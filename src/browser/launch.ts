@@ -1,6 +1,7 @@
 import { Connection } from "@cloudflare/puppeteer/internal/cdp/Connection.js";
 import type { ConnectionTransport } from "@cloudflare/puppeteer/internal/common/ConnectionTransport.js";
 import { z } from "zod";
+import { withTimeout } from "./cdp.ts";
 
 // Puppeteer's own launcher drops the status and headers of a refusal, so this file speaks to the binding itself.
 const BROWSER_RUN = "https://fake.host/v1";
@@ -60,17 +61,19 @@ export async function rejoinBrowser(source: Source, id: string): Promise<Launche
 export async function closeBrowser(source: Source, id: string): Promise<void> {
   if (source.cdpUrl) return;
   try {
-    const init = { method: "DELETE", signal: AbortSignal.timeout(CLOSE_MS) };
-    await (await source.binding.fetch(`${BROWSER_RUN}/devtools/browser/${id}`, init)).body?.cancel();
+    await (await callBinding(source, `/devtools/browser/${id}`, CLOSE_MS, { method: "DELETE" })).body?.cancel();
   } catch {
     // Browser Run closes a browser by itself after a minute without a command.
   }
 }
 
+function callBinding({ binding }: Source, path: string, timeoutMs: number, init: RequestInit = {}): Promise<Response> {
+  return withTimeout(timeoutMs, (signal) => binding.fetch(BROWSER_RUN + path, { ...init, signal }));
+}
+
 async function acquire(source: Source, allowedDomains?: string[]): Promise<string> {
-  const response = await source.binding.fetch(`${BROWSER_RUN}/devtools/browser`, {
+  const response = await callBinding(source, "/devtools/browser", LAUNCH_MS, {
     method: "POST",
-    signal: AbortSignal.timeout(LAUNCH_MS),
     ...(allowedDomains && {
       headers: { "content-type": "application/json" },
       body: JSON.stringify({ guardrails: { allowedDomains } }),
@@ -81,20 +84,16 @@ async function acquire(source: Source, allowedDomains?: string[]): Promise<strin
 }
 
 async function connect(source: Source, id: string): Promise<WebSocket> {
-  // The signal outlives the handshake and would cut the socket, so its timer has to be stopped.
-  const handshake = new AbortController();
-  const timer = setTimeout(() => handshake.abort(), LAUNCH_MS);
   try {
-    const init = { headers: { Upgrade: "websocket" }, signal: handshake.signal };
-    const response = await source.binding.fetch(`${BROWSER_RUN}/devtools/browser/${id}`, init);
+    const response = await callBinding(source, `/devtools/browser/${id}`, LAUNCH_MS, {
+      headers: { Upgrade: "websocket" },
+    });
     if (!response.webSocket) throw await explainRefusal(source, response);
     response.webSocket.accept();
     return response.webSocket;
   } catch (error) {
     await closeBrowser(source, id);
     throw error;
-  } finally {
-    clearTimeout(timer);
   }
 }
 
@@ -112,7 +111,7 @@ async function explainRefusal(source: Source, response: Response): Promise<Error
 
 async function askTimeToLaunch(source: Source): Promise<number> {
   try {
-    const response = await source.binding.fetch(`${BROWSER_RUN}/limits`, { signal: AbortSignal.timeout(CLOSE_MS) });
+    const response = await callBinding(source, "/limits", CLOSE_MS);
     const limits = z.object({ timeUntilNextAllowedBrowserAcquisition: z.number() }).parse(await response.json());
     return limits.timeUntilNextAllowedBrowserAcquisition;
   } catch {
@@ -136,7 +135,7 @@ async function dial(cdpUrl: string): Promise<WebSocket> {
 async function findSocket(base: URL): Promise<string> {
   const version = new URL(base);
   version.pathname = base.pathname.replace(/(\/json\/version)?\/?$/, "/json/version");
-  const response = await fetch(version, { signal: AbortSignal.timeout(LAUNCH_MS) });
+  const response = await withTimeout(LAUNCH_MS, (signal) => fetch(version, { signal }));
   if (!response.ok) throw new Error(`/json/version answered ${response.status}`);
   const named = new URL(z.object({ webSocketDebuggerUrl: z.url() }).parse(await response.json()).webSocketDebuggerUrl);
   // A browser in a container or behind a proxy names an address that only it can reach.

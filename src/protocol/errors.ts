@@ -66,9 +66,22 @@ export class Refusal extends Error {
 
 /** Parses input from outside, or refuses it with the field and the cause. */
 export function parseOrRefuse<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
-  const parsed = schema.safeParse(input, { error: (issue) => (issue.input === undefined ? "required" : undefined) });
+  const parsed = schema.safeParse(input, { error: explainIssue });
   if (parsed.success) return parsed.data;
   throw new Refusal("invalid_request", describeIssues(parsed.error));
+}
+
+/** Where zod would say only that a shape is wrong, this says what the right one is. */
+function explainIssue({ code, input, inst, expected, keys }: z.core.$ZodRawIssue): string | undefined {
+  if (input === undefined) return "required";
+  const known = inst instanceof z.ZodObject ? Object.keys(inst.shape).join(", ") || "none" : undefined;
+  if (code === "unrecognized_keys") return `unknown field ${String(keys).slice(0, 200)} (the fields are: ${known})`;
+  if (code !== "invalid_type") return undefined;
+  return known
+    ? `must be an object with the fields ${known}`
+    : expected === "record"
+      ? "must be an object of names and values"
+      : undefined;
 }
 
 export function describeIssues(error: z.ZodError): string {

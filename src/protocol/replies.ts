@@ -54,6 +54,7 @@ export const ReplayStep = z.object({
   calls: z.array(
     z.object({ tool: z.string(), args: z.unknown(), ok: z.boolean().nullable(), result: z.string().nullable() }),
   ),
+  messages: z.array(z.string()).describe("What the caller sent before the next step."),
   writes: z.array(Write),
   answers: z.array(z.object({ answer: z.record(z.string(), z.unknown()), answered_by: z.enum(["api", "link"]) })),
   safe_points: z.array(SafePoint),

@@ -152,12 +152,14 @@ const Seq = z.coerce.number().int().min(0);
 const Time = z
   .string()
   .trim()
+  // A + in a query arrives as a space.
+  .overwrite((text) => text.replace(/ (\d\d:\d\d)$/, "+$1"))
   .refine((text) => /^\d{4}-\d\d-\d\d(T[\d:.]+(Z|[+-]\d\d:\d\d))?$/.test(text) && !Number.isNaN(Date.parse(text)), {
     message: "must be a date such as 2026-01-31, or a time with its zone such as 2026-01-31T09:00:00Z",
   });
 
 export const WaitQuery = z.strictObject({
-  wait: z.coerce.number().min(0).max(LIMITS.long_poll_seconds).default(0),
+  wait: z.coerce.number("must be a number of seconds").min(0).max(LIMITS.long_poll_seconds).default(0),
   after: Seq.default(0),
 });
 export type WaitQuery = z.output<typeof WaitQuery>;

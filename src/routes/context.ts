@@ -52,6 +52,9 @@ export function parseJson<Schema extends z.ZodType>(text: string, schema: Schema
     throw new Refusal("invalid_request", `The body is not valid JSON ${where}.`);
   }
   refuseDeepNesting(value, 1);
+  // Many languages write null for a field that is not set.
+  if (value instanceof Object)
+    for (const [name, field] of Object.entries(value)) if (field === null) Reflect.deleteProperty(value, name);
   return parseOrRefuse(schema, value);
 }
 

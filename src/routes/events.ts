@@ -28,7 +28,8 @@ export async function serveEvents(c: Context<App>): Promise<Response> {
 async function bridge(after: number, connect: (after: number) => Promise<Response>): Promise<ReadableStream<string>> {
   let socket: WebSocket | null = null;
   let heartbeat: ReturnType<typeof setInterval> | undefined;
-  const first = await connect(after);
+  // Connected beforehand, so that a refusal is still an HTTP error.
+  let first: Response | undefined = await connect(after);
 
   function hangUp(): void {
     socket?.close();
@@ -37,6 +38,8 @@ async function bridge(after: number, connect: (after: number) => Promise<Respons
 
   function listen({ webSocket }: Response, stream: ReadableStreamDefaultController<string>): void {
     socket = webSocket;
+    // A comment, so that the reply's headers go out even when no event is due.
+    stream.enqueue(":\n\n");
     webSocket?.addEventListener("message", ({ data }) => {
       if (socket !== webSocket) return;
       stream.enqueue(
@@ -63,13 +66,12 @@ async function bridge(after: number, connect: (after: number) => Promise<Respons
   return new ReadableStream<string>(
     {
       start(stream) {
-        stream.enqueue(":\n\n");
         heartbeat = setInterval(() => socket && stream.enqueue(`data: ${PING}\n\n`), HEARTBEAT_MS);
-        listen(first, stream);
       },
       async pull(stream) {
         try {
-          if (!socket) listen(await connect(after), stream);
+          if (!socket) listen(first ?? (await connect(after)), stream);
+          first = undefined;
         } catch {
           clearInterval(heartbeat);
           stream.close();

@@ -85,7 +85,7 @@ it("never grants past its counts or its pace, and always serves everyone in the 
       }
       expect(needs.filter(({ browser, spareAt }) => browser && spareAt === null)).toEqual([]);
     });
-    fc.assert(property, { seed: 7, numRuns: 40 });
+    return fc.assert(property, { seed: 7, numRuns: 40 });
   }));
 
 it("takes back the lease of a silent session, and keeps that of one that renews", () =>

@@ -144,7 +144,6 @@ describe("waiting", () => {
       "live",
       "warm",
       "parked",
-      "none",
       "live",
     ]);
   });
@@ -199,6 +198,7 @@ describe("steering", () => {
     const { body } = await rig.send(first, `messages${WAIT}`, { text: "Finish", limits: { max_steps: 5 } });
     expect(body).toMatchObject({ run: 2, step: 2, status: "completed", error: null, result: { message: "true true" } });
     expect(body).toMatchObject(fold(await rig.events(first)));
+    expect((await rig.get(first, "/replay")).steps).toMatchObject([{ run: 1, messages: ["Finish"] }, { run: 2 }]);
   });
 
   it("bounds unread messages, and takes none once cancelled", async () => {

@@ -70,7 +70,7 @@ it("gives its slot back once Slots can be reached again", async () => {
 
 it("keeps a deleted session's storage until R2 has let go of its files", async () => {
   const session = await rig.start({ start_url: rig.site.url, script: [click("Go"), done("ok")] });
-  const objects = async () => (await setFaults({})).objects.filter((key) => key.includes(session.id));
+  const objects = async () => (await setFaults({})).objects.filter((key) => key.includes(session.id.slice(4)));
   await expect.poll(objects, SOON).not.toEqual([]);
   await setFaults({ r2: true });
   const deletion = rig.api("DELETE", `/v1/sessions/${session.id}`);

@@ -8,7 +8,7 @@ const names = async (query) => (await list(query)).sessions.map(({ metadata }) =
 const sessions = [];
 
 beforeAll(async () => {
-  const scripts = [[done("ok")], [done("no", { success: false })], [ask("question", "?")], [{ tool: "nothing" }]];
+  const scripts = [[done("ok")], [done("no", { success: false })], [ask("question", "?")], [{ tool: "click" }]];
   for (let n = 0; n < 8; n++) {
     sessions.push(await rig.start({ script: scripts[n % 4], metadata: { n, half: n < 4 ? "a=b" : "'%_ 中" } }));
   }
@@ -46,7 +46,7 @@ it("erases all of a deleted session, and frees its key but not its links", async
   expect((await rig.get(session)).error.code).toBe("not_found");
   expect(await names("metadata.n=9")).toEqual([]);
   expect((await rig.api("GET", `/test/storage/${session.id}`)).body).toEqual({ tables: 0, alarm: null });
-  expect(JSON.stringify((await rig.api("GET", "/test/state")).body.objects)).not.toContain(session.id);
+  expect(JSON.stringify((await rig.api("GET", "/test/state")).body.objects)).not.toContain(session.id.slice(4));
 
   const again = await rig.start({ script: [ask("question", "Other")] }, WAIT, init);
   expect(again.id).toBe(session.id);

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { call, findRef } from "../support/fake-models.ts";
-import { SOON, useRig, WAIT } from "../support/rig.ts";
+import { SOON, useRig } from "../support/rig.ts";
 
 const PASSWORD = 'Pl4nted p&ss/"wörd"+1';
 const CODE = "73914628";

@@ -52,7 +52,7 @@ it("serves a resumed session first, then takes turns between owners, and refuses
   const asking = await rig.start({
     task: task("resumed"),
     model: "anthropic/any",
-    script: [ask("question", "?"), { tool: "nothing" }],
+    script: [ask("question", "?"), { tool: "click" }],
   });
   const stalled = rig.stall();
   await rig.start({ task: stalled.task }, "");

@@ -19,6 +19,8 @@ describe("redaction", () => {
       (value) => JSON.stringify(value).slice(1, -1),
       (value) => value.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;"),
       (value) => value.replace(/\s+/g, " "),
+      (value) => JSON.stringify(value.replaceAll("&", "&amp;").replaceAll('"', "&quot;")).slice(1, -1),
+      (value) => new URL(`http://host/?${encodeURIComponent(value)}`).search.slice(1),
     ];
     const values = fc
       .string({ unit: fc.constantFrom(..."aZ09 &<>\"'\\/+%#?.*$é中😀\n"), minLength: 4 })
@@ -27,7 +29,7 @@ describe("redaction", () => {
       const redact = redactorFor(value);
       expect(redact(redact(`before=${form(value)};after`))).toBe(`before=${mask};after`);
     });
-    fc.assert(property, { seed: 1, numRuns: 1000 });
+    return fc.assert(property, { seed: 1, numRuns: 1000 });
   });
 
   it("masks the start of a value that was cut off", () => {
@@ -80,6 +82,6 @@ describe("answers", () => {
       }
       if (approved) expect([true, "true"]).toContain(answer.approved);
     });
-    fc.assert(property, { seed: 2, numRuns: 500 });
+    return fc.assert(property, { seed: 2, numRuns: 500 });
   });
 });

@@ -6,7 +6,7 @@ import { SOON, useRig } from "../support/rig.ts";
 import { ask, done } from "../support/steps.ts";
 
 const rig = useRig({ entry: "test/support/faulty-worker.ts" });
-const evaluate = { tool: "evaluate", args: { expression: "1" } };
+const step = { tool: "tabs" };
 
 function openSocket(session, after = 0) {
   const socket = new WebSocket(`${session.links.events.replace("http", "ws")}?after=${after}`);
@@ -34,7 +34,7 @@ async function poll(session, limit) {
 }
 
 it("gives the same events by polling, SSE and WebSocket, to those who join at any moment", async () => {
-  const session = await rig.start({ script: [...Array(180).fill(evaluate), done("ok")] }, "");
+  const session = await rig.start({ script: [...Array(180).fill(step), done("ok")] }, "");
   const readers = [];
   for (let now = session; now.status !== "completed"; now = await rig.get(session, "?wait=0.4")) {
     const after = Math.floor(now.last_seq / 2);
@@ -65,8 +65,8 @@ it("hibernates when parked with subscribers attached, answers ping asleep, and g
   await expect.poll(async () => (await rig.get(session)).browser, SOON).toBe("parked");
   const lives = async () => (await rig.api("GET", "/test/state")).body.lives[session.id];
 
-  // The last watchdog alarm comes within 5 s, and workerd then waits for 10 s of quiet.
-  await new Promise((resolve) => setTimeout(resolve, 18_000));
+  // workerd lets an object go after 10 s of quiet, and asking would break the quiet. A stream's ping comes at 15 s.
+  await new Promise((resolve) => setTimeout(resolve, 16_000));
   socket.socket.send("ping");
   await expect.poll(() => socket.events.at(-1)).toEqual({ v: 1, type: "ping" });
   expect(await lives()).toBe(1);

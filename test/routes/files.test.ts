@@ -73,7 +73,7 @@ describe("files", () => {
     const given = await (await upload("a,b\n1,2")).json();
     const script = [
       click("Get", "link"),
-      { tool: "upload", on: { role: "button", name: "File" }, args: { file: given.id } },
+      { tool: "upload", on: { role: "file", name: "File" }, args: { file: given.id } },
       click("Send"),
     ];
     const session = await rig.start({ start_url: rig.site.url, files: [given.id], script });

@@ -119,7 +119,10 @@ describe("bad input", () => {
   it.each(
     [
       ['{"task": "x",}', "not valid JSON"],
-      ["[]", "expected object"],
+      ["[]", "must be an object"],
+      [{ task, secrets: { pw: "abc" } }, "secrets.pw: must be an object with the fields value, domains"],
+      [{ script: [done("x"), { tool: "clik" }] }, "script[1].tool"],
+      [{ task, start_url: "a.example", allowed_domains: ["*.a.example"] }, "allowed_domains"],
       [new Uint8Array([0xff, 0xfe, 0x7b, 0, 0x7d, 0]), "UTF-8"],
       [{}, "task: required"],
       [{ task: "  " }, "task: must not be empty"],
@@ -173,7 +176,7 @@ describe("bad input", () => {
   });
 
   it("takes a body with a byte-order mark, CRLF and no content type, and a scheme in any letter case", async () => {
-    const body = `\uFEFF${JSON.stringify({ script: [done("ok")], mode: " CLI " }, null, 2).replaceAll("\n", "\r\n")}\r\n`;
+    const body = `\uFEFF${JSON.stringify({ script: [done("ok")], mode: " CLI ", start_url: null }, null, 2).replaceAll("\n", "\r\n")}\r\n`;
     const session = await rig.start(body, WAIT, {
       key: null,
       headers: { authorization: `bearer  ${rig.service.key}` },

@@ -1,7 +1,7 @@
 // Brings the history up to date before the loop goes on: the task, an answer, a new browser, messages.
 import { failed, type ToolResult } from "../../agent/index.ts";
 import { browserTools } from "../../browser/tools/index.ts";
-import { describeDoubts, describeWrites } from "./notes.ts";
+import { describeDoubts, describeWrites, FROM_CALLER } from "./notes.ts";
 import type { Run } from "./run.ts";
 import type { Asked } from "./state.ts";
 import { finishCall, useTool } from "./tools.ts";
@@ -72,7 +72,7 @@ export function readInbox({ store, history }: Run): void {
   store.commit((state) => {
     for (const call of history.unansweredCalls()) history.answer(call, notRun("a message from the caller came first"));
     for (const text of state.inbox.splice(0)) {
-      history.append({ kind: "user", text: `A message from the caller:\n${store.secrets.redact(text)}`, pinned: true });
+      history.append({ kind: "user", text: FROM_CALLER + store.secrets.redact(text), pinned: true });
     }
   });
 }
@@ -87,7 +87,7 @@ async function carryOut(run: Run, asked: Asked, hasWritten: boolean): Promise<To
   if (asked.kind === "question") {
     const hint = asked.fields.some(({ type }) => type === "secret") ? " Fill a secret by its placeholder." : "";
     return {
-      text: `The person answered: ${JSON.stringify(answer)}${hint}\n${question}`,
+      text: `${question}\nThe person answered: ${JSON.stringify(answer)}${hint}`,
       pinned: true,
       details: { answer },
     };

@@ -1,6 +1,7 @@
 import { checkOutputSchema, findPrice, NO_USAGE, resolveModelName } from "../../agent/index.ts";
 import { digest, randomId } from "../../crypto/ids.ts";
 import { Shelf } from "../../files/shelf.ts";
+import { isOnDomains } from "../../protocol/addresses.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { type CreateRequest, DEFAULT_RUN_LIMITS, type RunLimits } from "../../protocol/requests.ts";
 import type { FileInfo } from "../../protocol/session.ts";
@@ -33,6 +34,12 @@ export async function admitSession(env: Env, { id, owner, origin, request: whole
   if (schemaFault) refuse("output_schema", schemaFault);
   const unknown = request.deny_tools.find((name) => !DENIABLE_TOOLS.includes(name));
   if (unknown) refuse("deny_tools", `${JSON.stringify(unknown)} is not one of ${DENIABLE_TOOLS.join(", ")}`);
+  const misspelt = request.script?.findIndex(({ tool }) => tool !== "done" && !DENIABLE_TOOLS.includes(tool)) ?? -1;
+  if (misspelt >= 0) refuse(`script[${misspelt}].tool`, `must be one of ${DENIABLE_TOOLS.join(", ")}, done`);
+  const startHost = request.start_url && new URL(request.start_url).hostname;
+  if (startHost && request.allowed_domains && !isOnDomains(startHost, request.allowed_domains)) {
+    refuse("start_url", `its host ${startHost} is not in allowed_domains`);
+  }
   if (request.webhook && !mayReach(request.webhook.url, settings)) {
     refuse("webhook.url", "is a private address, and ALLOW_PRIVATE_HOSTS is not set");
   }

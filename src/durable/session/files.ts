@@ -1,6 +1,5 @@
 import { Buffer } from "node:buffer";
-import type { Browser, FileStore } from "../../browser/browser.ts";
-import { randomId } from "../../crypto/ids.ts";
+import type { FileStore } from "../../browser/browser.ts";
 import { Shelf } from "../../files/shelf.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { LIMITS } from "../../protocol/limits.ts";
@@ -10,7 +9,7 @@ import type { Store } from "./store.ts";
 
 /** All that a session puts in R2 has an id that starts so, and erasing it misses nothing that a crash left behind. */
 export function filePrefixOf({ id }: Spec): string {
-  return `file_${id}`;
+  return `file_${id.slice("ses_".length)}_`;
 }
 
 /** A session's share of R2: the files that it was given, its downloads and its screenshots. */
@@ -44,20 +43,21 @@ export class Files implements FileStore {
     if (store.state.files.length >= LIMITS.files_per_session) {
       throw new Error(`A session keeps at most ${LIMITS.files_per_session} downloads.`);
     }
-    const id = randomId(filePrefixOf(store.spec));
+    // Short, since the model pays for it each time that it is shown.
+    const id = filePrefixOf(store.spec) + crypto.randomUUID().slice(0, 8);
     const file = await this.#upload(id, store.secrets.redact(name).slice(0, LIMITS.name_chars), body);
     store.commit((state) => state.files.push(file));
     return file;
   }
 
   /** Runs beside the next step, and is left out when the last one is still being taken or R2 fails. */
-  async keepScreenshot(browser: Browser): Promise<void> {
+  async keepScreenshot(take: () => Promise<string | undefined>): Promise<void> {
     if (this.#shooting) return;
     const store = this.#store;
     const { step } = store.state;
     try {
       this.#shooting = true;
-      const jpeg = await browser.screenshot();
+      const jpeg = await take();
       this.#shooting = false;
       if (!jpeg) return;
       const name = `${step}.jpg`;
@@ -80,7 +80,7 @@ export class Files implements FileStore {
   }
 
   #screenshotId(name: string): string {
-    return `${filePrefixOf(this.#store.spec)}_step_${name.replace(/\.jpg$/, "")}`;
+    return `${filePrefixOf(this.#store.spec)}step_${name.replace(/\.jpg$/, "")}`;
   }
 
   async #upload(id: string, name: string, body: ReadableStream<Uint8Array>): Promise<FileInfo> {

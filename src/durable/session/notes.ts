@@ -4,6 +4,8 @@ import type { Write } from "../../protocol/session.ts";
 import { placeholderOf } from "./secrets.ts";
 import type { Store } from "./store.ts";
 
+export const FROM_CALLER = "A message from the caller:\n";
+
 const WRITES_SHOWN = 12;
 const URL_CHARS = 200;
 

@@ -4,6 +4,7 @@ import { LOOKING_TOOLS } from "../../browser/tools/index.ts";
 import type { Replay, ReplayStep } from "../../protocol/replies.ts";
 import { type PageQuery, ScriptStep } from "../../protocol/requests.ts";
 import { RAW_TOOLS } from "./happenings.ts";
+import { FROM_CALLER } from "./notes.ts";
 import type { Kinds } from "./state.ts";
 import type { Store } from "./store.ts";
 import { type Audience, showUsage } from "./view.ts";
@@ -18,7 +19,7 @@ export function readReplay(store: Store, { after, limit }: PageQuery, audience: 
 
 function readStep(store: Store, audience: Audience, record: Kinds["step"], next?: Kinds["step"]): ReplayStep {
   const { step, run, at, firstEntry, firstSafePoint, screenshot = null } = record;
-  const entries = [...store.records.range("entry", firstEntry, (next?.firstEntry ?? Infinity) - 1)];
+  const entries = [...store.records.range("entry", step === 1 ? 0 : firstEntry, (next?.firstEntry ?? Infinity) - 1)];
   const reply = entries.find((entry) => entry.kind === "reply");
   const results = entries.filter((entry) => entry.kind === "result");
   const calls = (reply?.calls ?? []).map(({ id, name, args }) => {
@@ -34,6 +35,9 @@ function readStep(store: Store, audience: Audience, record: Kinds["step"], next?
     run,
     at,
     ...store.secrets.redactAll({ message: reply?.text ?? "", calls }),
+    messages: entries.flatMap((entry) =>
+      entry.kind === "user" && entry.text.startsWith(FROM_CALLER) ? entry.text.slice(FROM_CALLER.length) : [],
+    ),
     // What `start_url` sent goes with the first step.
     writes: store.writes.list(step === 1 ? 0 : step, step),
     answers: answers.map(({ shown, by }) => ({ answer: shown, answered_by: by })),

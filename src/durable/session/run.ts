@@ -106,6 +106,7 @@ async function waitForPerson({ store, seat, browser, signal }: Run, ask: Ask): P
   const [screenshot] = await Promise.all([untilAborted(browser.screenshot(), signal), seat.checkpoint(signal)]);
   signal.throwIfAborted();
   seat.driver = "nobody";
+  void seat.files.keepScreenshot(async () => screenshot);
   raiseInterrupt(store, ask, { url: browser.url, screenshot });
 }
 

@@ -151,10 +151,10 @@ export interface State {
   retryAt: number;
 }
 
-export function browserOf({ status, seat, takeover, safePoint }: State): Session["browser"] {
+export function browserOf({ status, seat, takeover, resumedId }: State): Session["browser"] {
   if (hasEnded(status)) return "none";
   if (seat) return status === "running" || takeover ? "live" : "warm";
-  return status !== "running" && safePoint ? "parked" : "none";
+  return status === "waiting_human" || resumedId ? "parked" : "none";
 }
 
 export function needOf({ id, owner }: Spec, state: State): Omit<Need, "version"> {

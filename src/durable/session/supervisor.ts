@@ -14,10 +14,11 @@ import { Takeover } from "./takeover.ts";
 import { type Audience, viewOf } from "./view.ts";
 
 /** While there is work in memory, an alarm stands this far ahead, to take it up again after a crash. */
-export const WATCHDOG_MS = 5000;
+const WATCHDOG_MS = 5000;
 /** How long a reply waits for Slots and the Registry, so that its reader finds them in step with it. */
 const IN_STEP_MS = 2000;
 const DAY_MS = 86_400_000;
+const LONGEST_SLEEP_MS = 365 * DAY_MS;
 
 export interface Wait {
   until: number;
@@ -106,10 +107,11 @@ export class Supervisor {
     } catch (error) {
       store.log("The session could not advance", { error: Object(error).stack });
     }
-    if (nextAt >= this.#alarmAt) return;
+    // A watchdog that is no longer needed is put off, or it would keep a waiting session from hibernating.
+    if (nextAt === this.#alarmAt || (nextAt > this.#alarmAt && nextAt <= now + WATCHDOG_MS)) return;
     this.#alarmAt = nextAt;
     // An alarm for this very moment can be lost when it is set inside `alarm()`.
-    void store.storage.setAlarm(Math.max(nextAt, Date.now() + 1));
+    void store.storage.setAlarm(Math.max(Math.min(nextAt, now + LONGEST_SLEEP_MS), Date.now() + 1));
   }
 
   get #eraseAt(): number {

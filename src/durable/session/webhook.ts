@@ -1,4 +1,5 @@
 import { Webhook } from "standardwebhooks";
+import { withTimeout } from "../../browser/cdp.ts";
 import { isPrivateHost } from "../../browser/gate/private-address.ts";
 import type { Delivery } from "../../protocol/replies.ts";
 import type { Settings } from "../../protocol/settings.ts";
@@ -42,23 +43,16 @@ export async function sendWebhook(store: Store, { id: seq, attempts }: Letter): 
   return { delivered, outcome, againInMs: seconds && seconds * 1000 };
 }
 
-async function post(url: string, request: RequestInit) {
-  // A timer of its own can be cleared, while that of `AbortSignal.timeout` would keep the object from hibernating.
-  const abort = new AbortController();
-  const timer = setTimeout(() => abort.abort(), TIMEOUT_SECONDS * 1000);
-  try {
-    const response = await fetch(url, { ...request, method: "POST", redirect: "manual", signal: abort.signal });
-    await response.body?.cancel();
-    return {
-      status: response.status,
-      outcome: `HTTP ${response.status}`,
-      retryAfter: Number(response.headers.get("retry-after")) || 0,
-    };
-  } catch {
-    return { outcome: abort.signal.aborted ? `no answer in ${TIMEOUT_SECONDS} s` : "no connection" };
-  } finally {
-    clearTimeout(timer);
-  }
+function post(url: string, request: RequestInit) {
+  return withTimeout(TIMEOUT_SECONDS * 1000, async (signal) => {
+    try {
+      const { status, headers, body } = await fetch(url, { ...request, method: "POST", redirect: "manual", signal });
+      await body?.cancel();
+      return { status, outcome: `HTTP ${status}`, retryAfter: Number(headers.get("retry-after")) || 0 };
+    } catch {
+      return { outcome: signal.aborted ? `no answer in ${TIMEOUT_SECONDS} s` : "no connection" };
+    }
+  });
 }
 
 export function listDeliveries(store: Store): Delivery[] {
