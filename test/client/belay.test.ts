@@ -1,17 +1,19 @@
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { z } from "zod";
 import { Belay, BelayError, verifyWebhook } from "../../src/client/index.ts";
+import { startBlankBrowser } from "../support/blank-browser.ts";
 import { startService } from "../support/service.ts";
 import { startSite } from "../support/site.ts";
 import { ask, done } from "../support/steps.ts";
 
-let service, site, belay;
+let browser, service, site, belay;
 
 beforeAll(async () => {
-  [service, site] = await Promise.all([startService(), startSite({ "/": "<p>Hello</p>", "/hook": "" })]);
+  browser = await startBlankBrowser();
+  [service, site] = await Promise.all([startService({ settings: browser.settings }), startSite({ "/hook": "" })]);
   belay = new Belay({ url: ` ${service.url.replace("http://", "")}/v1/ `, key: `${service.key}\n` });
 });
-afterAll(() => Promise.all([service?.stop(), site?.stop()]));
+afterAll(() => Promise.all([service?.stop(), site?.stop(), browser?.stop()]));
 
 const askCount = ask("question", "How many?", [{ name: "count", label: "Count", type: "number" }]);
 

@@ -112,6 +112,8 @@ it("pauses, steers, resumes, cancels and erases a run", async () => {
   await page.getByText("Sent. The agent reads it").waitFor();
   await press(page, "Resume");
   await page.getByRole("region", { name: "Interrupt" }).getByText("Still there?").waitFor();
+  await page.getByRole("list", { name: "Steps" }).getByText("navigate", { exact: true }).click();
+  await page.getByText("Then the caller said: Take the blue one").waitFor();
   await press(page, "Events");
   await page.getByRole("list", { name: "Events" }).getByText("Take the blue one").waitFor();
   await press(page, "Cancel");

@@ -144,6 +144,9 @@ function StepDetails({ step }: { step: ReplayStep }) {
           Answered by {answered_by === "api" ? "key" : "link"}: <code class="prose">{JSON.stringify(answer)}</code>
         </p>
       ))}
+      {step.messages.map((text) => (
+        <p class="notice busy prose">Then the caller said: {text}</p>
+      ))}
       <p class="hint">
         <Clock at={step.at} /> · {facts.join(" · ")}
       </p>
