@@ -77,8 +77,8 @@ export interface PageApi {
   readViewport(): Reading & { scroll: Scroll; title: string; selection: string; brief: string[] };
   readOn(options: { format: Format; chars: number; root?: number; from?: Position }): Reading;
   find(query: string, root?: number): Reading & { matches: number };
-  /** The nodes with this role and name, in order, up to `last`. */
-  listNamed(identity: Identity, last?: number): number[];
+  /** Counts the elements with this role and name, up to the `nth`, whose id it gives, or up to the one `before`. */
+  countNamed(identity: Identity, limit: { nth?: number; before?: number }): { count: number; id?: number };
   identify(id: number): (Identity & { hint?: string }) | Obstacle;
   identifyAt(point: Point): Identity | null;
   identifyFocus(): (Identity & { id: number }) | null;
@@ -104,7 +104,8 @@ export interface PageApi {
 
   addFilePart(base64: string, first: boolean): void;
   planUpload(id: number): { by: "input" | "drop" | "click"; id: number; droppable: boolean } | Obstacle;
-  giveFile(id: number, file: { name: string; type: string }): Obstacle | null;
+  /** `share` is how much of the largest request that the gate can take this file would use. */
+  giveFile(id: number, file: { name: string; type: string; share: number }): Obstacle | null;
   blob(url: string): unknown;
   /** The name that a link asked to save this address under. */
   nameDownload(url: string): string | null;

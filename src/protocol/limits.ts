@@ -20,7 +20,7 @@ export const LIMITS = {
   fields: 20,
   answer_chars: 10_000,
   file_bytes: 50 * MB,
-  upload_bytes: 4 * MB,
+  upload_bytes: 10 * MB,
   read_pdf_bytes: 20 * MB,
   files_per_session: 100,
   profile_bytes: 8 * MB,

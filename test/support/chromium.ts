@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Connection } from "@cloudflare/puppeteer/internal/cdp/Connection.js";
-import { BrowserWebSocketTransport } from "@cloudflare/puppeteer/internal/common/BrowserWebSocketTransport.js";
+import { NodeWebSocketTransport } from "@cloudflare/puppeteer/internal/node/NodeWebSocketTransport.js";
 import { Browser, type BrowserOptions } from "../../src/browser/browser.ts";
 import { CHROMIUM_FLAGS, ensureChromium } from "../../src/cli/local/chromium.ts";
 import { isOnDomains } from "../../src/protocol/addresses.ts";
@@ -42,7 +42,7 @@ export async function startChromium(flags: string[] = []) {
   return {
     url,
     pid: child.pid,
-    connect: async () => new Connection(url, await BrowserWebSocketTransport.create(url), 0, 60_000),
+    connect: async () => new Connection(url, await NodeWebSocketTransport.create(url), 0, 60_000),
     async stop() {
       if (child.exitCode === null && child.signalCode === null) process.kill(-child.pid, "SIGKILL");
       await exited;

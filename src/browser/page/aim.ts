@@ -1,12 +1,13 @@
 // Finds where a press hits an element, and makes sure at the moment of the press that it hits no other.
 import type { Obstacle, PageApi, Point } from "../page-api.ts";
 import { hintOf } from "./hint.ts";
+import { isInert } from "./layers.ts";
 import { elementOf, GONE, nodeOf } from "./nodes.ts";
 import { nextFrame, watchChanges } from "./rest.ts";
 import { CONTROL_ROLES, identify, statedRoleOf } from "./roles.ts";
 import { isDisabled } from "./states.ts";
 import { readText } from "./text.ts";
-import { boxOf, elementAt, findFocus, is, isInert, isShown, isWithin, lineageOf, readOwn } from "./tree.ts";
+import { boxOf, elementAt, findFocus, is, isShown, isWithin, lineageOf, readOwn } from "./tree.ts";
 
 const SPOTS = [0.5, 0.15, 0.85].flatMap((y) => [0.5, 0.1, 0.9].map((x) => ({ x, y })));
 const PRESS_EVENTS = [

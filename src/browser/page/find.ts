@@ -1,11 +1,12 @@
 // Searching the whole page. In long lists, items whose raw text cannot match are never walked.
 import type { PageApi } from "../page-api.ts";
-import { idOf, nodeOf, usableIdOf } from "./nodes.ts";
+import { findModal, isInert } from "./layers.ts";
+import { elementOf, usableIdOf } from "./nodes.ts";
 import { findRoot } from "./read.ts";
 import { BARE_ROLES, CONTROL_ROLES, GROUP_ROLES, identify, roleOf, statedRoleOf } from "./roles.ts";
 import { hidesValue, labelOption, readValue } from "./states.ts";
 import { tidy } from "./text.ts";
-import { findModal, hasSuspects, is, isInert, isShown, isWithin, lineageOf, listRoots, queryAll } from "./tree.ts";
+import { hasSuspects, is, isShown, isWithin, lineageOf, listRoots, queryAll } from "./tree.ts";
 import { type Draft, type Scope, toLine, Walk } from "./walk.ts";
 
 const MAX_MATCHES = 40;
@@ -130,6 +131,7 @@ export const find: PageApi["find"] = (query, rootId) => {
   };
 };
 
+const PLAIN_CONTROLS = ":is(a[href], button):not([role], [aria-label], [aria-labelledby], [contenteditable])";
 const TAGS_OF_ROLE: Record<string, string> = {
   button: "button, input, summary",
   link: "a, area",
@@ -138,33 +140,34 @@ const TAGS_OF_ROLE: Record<string, string> = {
   img: "img",
 };
 
-export const listNamed: PageApi["listNamed"] = ({ role, name }, lastId) => {
+export const countNamed: PageApi["countNamed"] = ({ role, name }, { nth = -1, before }) => {
   const isBare = BARE_ROLES.has(role) || role === "text" || role === "scrollable";
   const usual = TAGS_OF_ROLE[role] ?? (CONTROL_ROLES.has(role) ? ":not(div, span, td, tr, li, a, p)" : "*");
   const wanted = fold(tidy(name));
   const firstWord = wanted.split(/[ …]/)[0] ?? "";
-  const last = lastId === undefined ? undefined : nodeOf(lastId);
-  const end = last && lineageOf(last).next().value;
+  const end = before === undefined ? undefined : elementOf(before);
   const modal = findModal();
   const matches = (element: Element) => {
     if (role === "text") {
       const hasText = [...element.childNodes].some((child) => child instanceof Text && /\S/.test(child.data));
       if (!hasText || !fold(element.textContent).includes(firstWord)) return false;
     } else if ((isBare ? roleOf(element) : statedRoleOf(element)) !== role) return false;
-    // The text of a plain link or button is its name, which spares most of them the full computation.
-    const isPlain =
-      is(element, "a, button") &&
-      !element.firstElementChild &&
-      !is(element, "[aria-label], [aria-labelledby], [title]");
-    if (isPlain && element.getRootNode() === document && !fold(element.textContent).includes(firstWord)) return false;
     if (!(isShown(element) || role === "file")) return false;
     const identity = identify(element);
     return identity.role === role && fold(identity.name) === wanted && !isInert(element, modal ?? null);
   };
-  const ids: number[] = [];
+  /** The text of a plain link or button is its name, which spares the thousands in a table the full computation. */
+  const matchesIfPlain = (element: Element) => {
+    const text = element.firstElementChild || isBare || modal ? "" : tidy(element.textContent);
+    if (!text || text.length > 100 || !is(element, PLAIN_CONTROLS)) return undefined;
+    const isRole = role === (element.localName === "a" ? "link" : "button");
+    return isRole && fold(text) === wanted && isShown(element) && !element.closest("[inert]");
+  };
+  const found: Element[] = [];
   for (const element of queryAll(isBare ? "*" : `${usual}, [role], [contenteditable]`)) {
-    if (element === end) return [...ids, idOf(element)];
-    if (matches(element)) ids.push(usableIdOf(element));
+    if (element === end || (nth >= 0 && found.length > nth)) break;
+    if (matchesIfPlain(element) ?? matches(element)) found.push(element);
   }
-  return ids;
+  const chosen = found[nth];
+  return { count: found.length, id: chosen && usableIdOf(chosen) };
 };

@@ -1,10 +1,11 @@
 // The two ways to read a page in order: around the viewport, and on from a position.
 import type { PageApi } from "../page-api.ts";
+import { findModal, listShownLayers } from "./layers.ts";
 import { elementOf, nodeOf } from "./nodes.ts";
 import { takeChanges, watchChanges } from "./rest.ts";
 import { hidesValue } from "./states.ts";
 import { shorten } from "./text.ts";
-import { boxOf, elementAt, findFocus, findModal, hasSuspects, isShown, lineageOf, parentOf, queryAll } from "./tree.ts";
+import { boxOf, elementAt, findFocus, hasSuspects, lineageOf, parentOf } from "./tree.ts";
 import { type Scope, toLine, Walk } from "./walk.ts";
 
 const SMALL_PAGE_ELEMENTS = 1200;
@@ -20,8 +21,7 @@ export function findRoot(id?: number): Element | undefined {
 function listFloating(): Node[] {
   const corners = [0.03, 0.5, 0.95].flatMap((x) => [0.03, 0.5, 0.95].map((y) => [x, y] as const));
   const hits = corners.map(([x, y]) => elementAt(x * innerWidth, y * innerHeight));
-  const layers = queryAll("dialog[open], [popover], [role=dialog], [role=alertdialog], [role=alert]").slice(0, 20);
-  return [...hits, findFocus(), ...layers.filter(isShown)].filter((node) => node !== null);
+  return [...hits, findFocus(), ...listShownLayers().slice(0, 20)].filter((node) => node !== null);
 }
 
 /** The index of the first child that reaches below `top`, in a list that runs down the page. */

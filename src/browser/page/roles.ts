@@ -3,7 +3,7 @@ import { computeAccessibleName, getRole } from "dom-accessibility-api";
 import type { Identity } from "../page-api.ts";
 import { onNode } from "./channel.ts";
 import { readText, shorten, tidy } from "./text.ts";
-import { is, isShown, parentOf } from "./tree.ts";
+import { isShown, parentOf } from "./tree.ts";
 
 const NAME_CHARS = 120;
 

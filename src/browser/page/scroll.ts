@@ -1,7 +1,8 @@
 import type { PageApi } from "../page-api.ts";
+import { findModal } from "./layers.ts";
 import { elementOf, GONE } from "./nodes.ts";
 import { watchChanges } from "./rest.ts";
-import { elementAt, findModal, lineageOf, queryAll } from "./tree.ts";
+import { elementAt, lineageOf, queryAll } from "./tree.ts";
 
 function canScroll(element: Element, isSideways: boolean): boolean {
   const room = isSideways ? element.scrollWidth - element.clientWidth : element.scrollHeight - element.clientHeight;

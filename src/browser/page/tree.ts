@@ -111,19 +111,3 @@ export function isShown(element: Element): boolean {
   const parent = parentOf(element);
   return parent !== null && getComputedStyle(element).display === "contents" && isShown(parent);
 }
-
-/** The dialog that makes all else inert. */
-export function findModal(): Element | undefined {
-  const modals = queryAll("dialog:modal");
-  const focus = findFocus();
-  return modals.findLast((modal) => focus && isWithin(focus, modal)) ?? modals.at(-1);
-}
-
-export function isInert(element: Element, modal: Element | null = findModal() ?? null): boolean {
-  if (modal && !isWithin(element, modal)) return true;
-  for (const ancestor of lineageOf(element)) {
-    if (ancestor.hasAttribute("inert")) return true;
-    if (ancestor === modal) break;
-  }
-  return false;
-}

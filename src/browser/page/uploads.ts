@@ -4,9 +4,10 @@ import { announce } from "./fill.ts";
 import { anyNodeOf, elementOf, GONE, idOf } from "./nodes.ts";
 import { watchChanges } from "./rest.ts";
 import { takesDrops } from "./roles.ts";
-import { lineageOf } from "./tree.ts";
+import { lineageOf, queryAll } from "./tree.ts";
 
 let parts: Blob[] = [];
+const shares = new WeakMap<File, number>();
 
 export const addFilePart: PageApi["addFilePart"] = (base64, isFirst) => {
   if (isFirst) parts = [];
@@ -44,9 +45,10 @@ function accepts(input: HTMLInputElement, { name, type }: File): boolean {
   return kinds.length === 0 || kinds.some(fits);
 }
 
-export const giveFile: PageApi["giveFile"] = (id, { name, type }) => {
+export const giveFile: PageApi["giveFile"] = (id, { name, type, share }) => {
   const node = anyNodeOf(id);
   const file = new File(parts, name, { type });
+  shares.set(file, share);
   parts = [];
   watchChanges();
   const dataTransfer = new DataTransfer();
@@ -54,6 +56,16 @@ export const giveFile: PageApi["giveFile"] = (id, { name, type }) => {
     if (node.matches(":disabled")) return { obstacle: "it is disabled.", lasting: true };
     if (!accepts(node, file)) return { obstacle: `it accepts only ${node.accept}.`, lasting: true };
     const earlier = node.multiple ? [...(node.files ?? [])].filter((other) => other.name !== name) : [];
+    const others = queryAll("input[type=file]")
+      .filter(isFileInput)
+      .filter((other) => other !== node && other.form && other.form === node.form);
+    const together = [...earlier, file, ...others.flatMap((other) => [...(other.files ?? [])])];
+    if (together.reduce((sum, item) => sum + (shares.get(item) ?? 0), 0) > 1) {
+      return {
+        obstacle: "with it, the form's files would be too large for one request. Send them one at a time.",
+        lasting: true,
+      };
+    }
     for (const item of [...earlier, file]) dataTransfer.items.add(item);
     node.files = dataTransfer.files;
     announce(node);

@@ -1,5 +1,6 @@
 // Turns the drawn tree into lines. A scope says which parts to enter, so the cost follows what is shown.
 import type { Format, Line } from "../page-api.ts";
+import { listShownLayers } from "./layers.ts";
 import { idOf, usableIdOf } from "./nodes.ts";
 import {
   BARE_ROLES,
@@ -13,7 +14,7 @@ import {
 } from "./roles.ts";
 import { showStates, showValue } from "./states.ts";
 import { findCut, tidy, UNREAD_TAGS } from "./text.ts";
-import { childrenOf, is, isShown, queryAll, shadowOf, suspectHost } from "./tree.ts";
+import { childrenOf, is, isShown, shadowOf, suspectHost } from "./tree.ts";
 
 export interface Draft extends Omit<Line, "id"> {
   node: Node;
@@ -41,7 +42,7 @@ export class Walk {
   readonly #isText: boolean;
   readonly #deadline = performance.now() + TIME_LIMIT_MS;
   /** Pages mark what lies behind their own dialogs with aria-hidden. Elsewhere it is on things that people do see. */
-  readonly #hasDialog = queryAll("[role=dialog], [role=alertdialog], [aria-modal=true]").some(isShown);
+  readonly #hasDialog = listShownLayers().some((layer) => is(layer, "[role*=dialog], [aria-modal=true]"));
   #chars = 0;
   #depth = 0;
   #nesting = 0;

@@ -3,7 +3,7 @@ import type { PageApi } from "../page-api.ts";
 import { aim, aimThrough, endPress, listenForPresses } from "./aim.ts";
 import { blob, nameDownload } from "./downloads.ts";
 import { commitFill, focus, listenForTyping, planFill, readBack, typeSecret } from "./fill.ts";
-import { find, listNamed } from "./find.ts";
+import { countNamed, find } from "./find.ts";
 import { hintOf } from "./hint.ts";
 import { elementOf, GONE, idOf, isRecycled, RECYCLED } from "./nodes.ts";
 import { readOn, readViewport } from "./read.ts";
@@ -14,7 +14,7 @@ import { elementAt, findFocus, lineageOf, noteRoot, takeSuspects } from "./tree.
 import { addFilePart, giveFile, planUpload } from "./uploads.ts";
 
 const api: PageApi = {
-  ...{ readViewport, readOn, find, listNamed, rest },
+  ...{ readViewport, readOn, find, countNamed, rest },
   ...{ aim, aimThrough, endPress, focus, scroll },
   ...{ planFill, typeSecret, readBack, commitFill },
   ...{ addFilePart, planUpload, giveFile, blob, nameDownload },

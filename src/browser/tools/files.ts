@@ -12,6 +12,8 @@ import { browserTool, Ref } from "./define.ts";
 import { findTarget, refuse, type Target } from "./target.ts";
 
 const CHOOSER_MS = 2000;
+/** A message above 32 MiB would close the socket to the browser. */
+const MESSAGE_BYTES = 28 * 1024 * 1024;
 const PART_BYTES = 512 * 1024;
 const FileName = z.string().trim().max(1000).describe("A file's id or name");
 
@@ -42,12 +44,22 @@ async function findReceiver(browser: Browser, target: Target): Promise<Place> {
   return owner ? { frame: owner, id: await registerNode(owner, chooser.backendNodeId) } : target;
 }
 
-async function sendBytes({ frame }: Place, body: ReadableStream<Uint8Array>): Promise<void> {
+/** Chrome shows the gate a body twice in one message: in base64, and as escaped text without the invalid bytes. */
+function measureMessage(bytes: Buffer): number {
+  const text = JSON.stringify(bytes.toString().replaceAll("\ufffd", ""));
+  return (bytes.length * 4) / 3 + text.length + 5 * text.replace(/[ -~]+/g, "").length;
+}
+
+/** Gives the share of the gate's largest message that the bytes would take. */
+async function sendBytes({ frame }: Place, body: ReadableStream<Uint8Array>): Promise<number> {
+  let share = 0;
   await ask(frame, "addFilePart", "", true);
   let chunks: Uint8Array[] = [];
   const flush = async () => {
     const bytes = Buffer.concat(chunks);
     chunks = [];
+    share += measureMessage(bytes) / MESSAGE_BYTES;
+    if (share > 1) throw new Error("A file with such content is too large to check at this size. Nothing was sent.");
     for (let at = 0; at < bytes.length; at += PART_BYTES) {
       await ask(frame, "addFilePart", bytes.toString("base64", at, at + PART_BYTES), false);
     }
@@ -57,6 +69,7 @@ async function sendBytes({ frame }: Place, body: ReadableStream<Uint8Array>): Pr
     if (chunks.reduce((sum, { length }) => sum + length, 0) >= PART_BYTES) await flush();
   }
   await flush();
+  return share;
 }
 
 export const upload = browserTool({
@@ -74,10 +87,10 @@ export const upload = browserTool({
         );
       }
       const receiver = await findReceiver(browser, target);
-      await sendBytes(receiver, body);
+      const share = await sendBytes(receiver, body);
       browser.beginAction(receiver.frame, false);
       const type = getMimeType(info.name.toLowerCase())?.split(";")[0] ?? "";
-      const obstacle = await ask(receiver.frame, "giveFile", receiver.id, { name: info.name, type }).catch(
+      const obstacle = await ask(receiver.frame, "giveFile", receiver.id, { name: info.name, type, share }).catch(
         unlessBlocked,
       );
       if (obstacle) throw refuse(target, "given the file", obstacle);

@@ -19,10 +19,11 @@ export interface Target extends Place {
 
 const APPEARANCE_MS = 3000;
 
-function listIn(frame: Frame, identity: Identity, last?: number): Promise<number[]> {
-  if (frame.parent && frame.hangs.length > 1) return Promise.resolve([]);
-  const listing = ask(frame, "listNamed", identity, last);
-  return frame.parent ? listing.catch(() => []) : listing;
+async function countIn(frame: Frame, identity: Identity, limit: { nth?: number; before?: number }) {
+  if (!frame.parent) return ask(frame, "countNamed", identity, limit);
+  // Trouble in one frame should not keep an element in another from being found.
+  const counted = frame.hangs.length > 1 ? undefined : await ask(frame, "countNamed", identity, limit).catch(ignore);
+  return counted ?? { count: 0 };
 }
 
 async function locate(browser: Browser, on: On): Promise<Place> {
@@ -31,10 +32,9 @@ async function locate(browser: Browser, on: On): Promise<Place> {
     let skip = on.nth ?? 0;
     try {
       for (const frame of [...(await browser.currentTab()).frames.values()]) {
-        const ids = await listIn(frame, on);
-        const id = ids[skip];
+        const { count, id } = await countIn(frame, on, { nth: skip });
         if (id !== undefined) return { frame, id };
-        skip -= ids.length;
+        skip -= count;
       }
     } catch (error) {
       const mayPass = error instanceof Blocked && ["navigating", "replaced"].includes(error.reason);
@@ -48,9 +48,9 @@ async function locate(browser: Browser, on: On): Promise<Place> {
 
 async function countBefore({ frame, id }: Place, identity: Identity): Promise<number> {
   const frames = [...frame.tab.frames.values()];
-  const earlier = frames.slice(0, frames.indexOf(frame)).map((other) => listIn(other, identity));
-  const lists = await Promise.all([...earlier, listIn(frame, identity, id)]);
-  return Math.max(0, lists.flat().length - 1);
+  const earlier = frames.slice(0, frames.indexOf(frame)).map((other) => countIn(other, identity, {}));
+  const counts = await Promise.all([...earlier, countIn(frame, identity, { before: id })]);
+  return counts.reduce((sum, { count }) => sum + count, 0);
 }
 
 export function showIdentity(browser: Browser, { role, name }: Identity): string {
