@@ -98,6 +98,17 @@ describe("an approval rule", () => {
     expect([(await rig.get(session, `${WAIT}&after=${seq}`)).status, orders().length]).toEqual(["completed", 1]);
   });
 
+  it("never sends a body too large for the browser's socket, and goes on in a new browser", async () => {
+    const expression = "fetch('/order', { method: 'POST', body: 'x'.repeat(20e6) })";
+    const { task, told } = obey([call("evaluate", { expression })]);
+    const session = await rig.start({ task, start_url: rig.site.url, approve });
+    expect([session.status, told[0], orders().length]).toEqual([
+      "completed",
+      expect.stringContaining("browser was lost"),
+      0,
+    ]);
+  });
+
   it("lets a page of analytics, GraphQL queries and a search by POST run, with few words for the model", async () => {
     const { task, told } = obey([({ text }) => call("click", { ref: findRef(text, 'button "Buy"') })]);
     const rules = [{ url: "*/graphql" }];

@@ -14,7 +14,7 @@ const REFUSED = new Map<string, string>(
          Network.getResponseBodyForInterception Network.takeResponseBodyForInterceptionAsStream
          Network.loadNetworkResource Page.disable Page.removeScriptToEvaluateOnNewDocument
          Page.removeScriptToEvaluateOnLoad Page.setPrerenderingAllowed Target.setAutoAttach Target.autoAttachRelated
-         Target.detachFromTarget Storage.runBounceTrackingMitigations`,
+         Target.detachFromTarget`,
       ],
       [
         WRAPPED,
@@ -54,6 +54,9 @@ function findReason(method: string, params: Record<string, unknown>, contextId: 
   }
   if (OPENS_URL.has(method) && !/^(https?:\/\/|about:blank$|$)/i.test(String(params.url ?? ""))) {
     return "only http and https pages can be opened";
+  }
+  if (method === "Page.createIsolatedWorld" || params.worldName) {
+    return "a new world would have ways of sending that the gate does not see. Use evaluate";
   }
   if (method === "Input.dispatchDragEvent" && Object(params.data).files?.length) return `${DISK}. Use upload`;
   return undefined;

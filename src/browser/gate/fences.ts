@@ -1,5 +1,7 @@
 import type { Protocol } from "devtools-protocol";
 import { bundle } from "#bundles";
+import { type Cdp, ignore } from "../cdp.ts";
+import { WORLD } from "../frame.ts";
 import { isRead, type Policy } from "./decide.ts";
 import { isPrivateHost } from "./private-address.ts";
 
@@ -28,6 +30,27 @@ export function toContextOptions({
   return { disposeOnDetach: true, proxyServer: DEAD_PROXY, proxyBypassList: ["<-loopback>", ...rules].join(";") };
 }
 
-export function toInitScript(policy: Policy): string {
-  return bundle("gate-teardown.js") + (policy.allowedDomains ? bundle("gate-allow-list.js") : "");
+/** Takes from a new target the ways of sending that Fetch does not see. All commands go out at once. */
+export function closeSideDoors(cdp: Cdp, type: string, policy: Policy): Promise<unknown> {
+  const unseen = bundle("gate-unseen.js") + (policy.allowedDomains ? bundle("gate-allow-list.js") : "");
+  if (type === "service_worker") return runBeforeScripts(cdp, unseen);
+  if (type !== "page" && type !== "iframe") return Promise.resolve();
+  const addScript = (source: string, worldName?: string) =>
+    cdp.send("Page.addScriptToEvaluateOnNewDocument", { source, worldName, runImmediately: true });
+  return Promise.all([
+    addScript(unseen + bundle("gate-teardown.js")),
+    addScript(unseen, WORLD),
+    type === "page" && cdp.send("Page.setPrerenderingAllowed", { isAllowed: false }),
+  ]);
+}
+
+/** A waiting worker does not have its APIs yet. It gets them just before its first script. */
+function runBeforeScripts(cdp: Cdp, expression: string): Promise<unknown> {
+  cdp.on("Debugger.paused", () => {
+    Promise.all([cdp.send("Runtime.evaluate", { expression }), cdp.send("Debugger.resume")]).catch(ignore);
+  });
+  return Promise.all([
+    cdp.send("Debugger.enable"),
+    cdp.send("Debugger.setInstrumentationBreakpoint", { instrumentation: "beforeScriptExecution" }),
+  ]);
 }

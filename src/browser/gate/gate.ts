@@ -5,7 +5,7 @@ import type { Cdp, Connection } from "../cdp.ts";
 import { readBody } from "./body.ts";
 import { type Circumstances, type Decision, decide, findFence, findRules, type Outgoing } from "./decide.ts";
 import { Documents } from "./documents.ts";
-import { listPatterns, toContextOptions, toInitScript } from "./fences.ts";
+import { closeSideDoors, listPatterns, toContextOptions } from "./fences.ts";
 import { type Grant, inspectRequest } from "./grant.ts";
 import { Hold } from "./hold.ts";
 import { News } from "./news.ts";
@@ -89,11 +89,7 @@ export class Gate {
       const fence = this.#host.policy.allowedDomains && findFence(url, this.#host.policy);
       if (fence) this.#news.addFenced(fence, this.#place(url), false);
     });
-    const script = { source: toInitScript(this.#host.policy), runImmediately: true };
-    await Promise.all([
-      cdp.send("Network.enable", NETWORK_BUFFERS),
-      (type === "page" || type === "iframe") && cdp.send("Page.addScriptToEvaluateOnNewDocument", script),
-    ]);
+    await Promise.all([cdp.send("Network.enable", NETWORK_BUFFERS), closeSideDoors(cdp, type, this.#host.policy)]);
   }
 
   /** The hook is offered each document's response, and returns true if it took that over, as for a download. */

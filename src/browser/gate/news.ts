@@ -10,6 +10,7 @@ export interface SentWrite {
   /** How likely it is that the model meant it: 2 for a form, 1 for a call to the page's own site, else 0. */
   weight: number;
   outcome?: Outcome;
+  isTold?: boolean;
 }
 
 const SHOWN = 3;
@@ -27,7 +28,7 @@ export function isDoubtful(outcome: Outcome | undefined): boolean {
 
 function describe({ id, label, outcome }: SentWrite): string {
   if (isDoubtful(outcome)) {
-    const cause = outcome === "failed" ? "the connection failed" : `a gateway answered ${outcome}`;
+    const cause = outcome === "failed" ? "no whole answer came" : `a gateway answered ${outcome}`;
     return `Write ${id} is in doubt: ${label} was sent, but ${cause}. The site may have acted: look before going on.`;
   }
   if (outcome === "cancelled") return `Sent ${label}; the page did not wait for the answer. The site may have acted.`;
@@ -74,6 +75,7 @@ export class News {
     const others = writes.filter(({ outcome }) => !isDoubtful(outcome));
     const meant = others.filter(({ weight }) => weight > 0);
     const background = others.filter(({ weight }) => weight === 0);
+    for (const write of writes) write.isTold = true;
     this.#fenced.clear();
     this.#blocks.clear();
     this.#writes.clear();

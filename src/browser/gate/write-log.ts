@@ -7,6 +7,7 @@ import { withoutQuery } from "./url-pattern.ts";
 type Paused = Protocol.Fetch.RequestPausedEvent;
 
 const LABEL_CHARS = 200;
+const FORM_WEIGHT = 2;
 const BROKEN = /CONNECTION|INCOMPLETE_CHUNKED|LENGTH_MISMATCH|EMPTY_RESPONSE|HTTP2|QUIC|TIMED_OUT|NETWORK_CHANGED/;
 
 export interface WriteStore {
@@ -27,9 +28,9 @@ export function labelRequest(request: Outgoing, redact: (text: string) => string
   return redact(label).slice(0, LABEL_CHARS);
 }
 
-/** Orders lines for the model and decides nothing, so the last two labels of a host are near enough to its site. */
+/** Between 0 and 1 it only orders lines for the model, so the last two labels of a host are near enough to its site. */
 export function weigh({ request, resourceType }: Paused): number {
-  if (resourceType === "Document") return 2;
+  if (resourceType === "Document") return FORM_WEIGHT;
   const toSite = (url: string) => URL.parse(url)?.hostname.split(".").slice(-2).join(".");
   const page = toSite(readHeader(request, "origin")) ?? toSite(readHeader(request, "referer"));
   return page === undefined || page === toSite(request.url) ? 1 : 0;
@@ -88,7 +89,9 @@ export class WriteLog {
     this.#loading.clear();
   }
 
-  #settle(write: SentWrite, outcome: Outcome): void {
+  #settle(write: SentWrite, seen: Outcome): void {
+    // A form that was still waiting when its call ended is cancelled by the model's next move, not by the page.
+    const outcome = seen === "cancelled" && write.isTold && write.weight === FORM_WEIGHT ? "failed" : seen;
     if (isDoubtful(write.outcome) || write.outcome === outcome) return;
     write.outcome = outcome;
     this.#store.settle(write.id, outcome);

@@ -122,9 +122,9 @@ describe("a rule's pattern", () => {
     ["shop.example/a.c", "https://shop.example/abc", false],
   ])("%s against %s is %s", (pattern, url, expected) => expect(matchesPattern(pattern, url)).toBe(expected));
 
-  it("agrees with a regular expression", () => {
+  it("agrees with a regular expression", async () => {
     const text = (letters) => fc.string({ unit: fc.constantFrom(...letters), maxLength: 7 });
-    void fc.assert(
+    await fc.assert(
       fc.property(text("ab*"), text("ab"), (glob, path) => {
         const expected = new RegExp(`^${glob.replaceAll("*", ".*")}$`).test(path);
         expect(matchesPattern(`x.example/${glob}`, `https://x.example/${path}`)).toBe(expected);
@@ -139,10 +139,10 @@ describe("a rule's pattern", () => {
 });
 
 describe("reading GraphQL", () => {
-  it("finds a mutation's root fields whatever stands in its strings, comments, arguments and aliases", () => {
+  it("finds a mutation's root fields whatever stands in its strings, comments, arguments and aliases", async () => {
     const name = fc.stringMatching(/^[a-z]{1,6}$/);
     const noise = fc.string({ unit: fc.constantFrom(...'{}()"#\\ ', "mutation", "query") });
-    void fc.assert(
+    await fc.assert(
       fc.property(fc.array(name, { minLength: 1 }), name, noise, fc.boolean(), (fields, alias, text, mutates) => {
         const body = fields.map(
           (field) => `${alias}: ${field}(a: { b: ${JSON.stringify(text)} }) @skip(if: $x) { id }`,
@@ -249,6 +249,7 @@ describe("the cdp tool's guard", () => {
     ["DOM.setFileInputFiles", {}, "disk"],
     ["Input.dispatchDragEvent", { data: { files: ["/a"] } }, "disk"],
     ["Page.navigate", { url: " view-source:file:///a" }, "only http"],
+    ["Page.createIsolatedWorld", {}, "gate does not see"],
     ["Fetch.disable ", {}, "Domain.command"],
   ])("refuses %s and says why", (method, params, reason) =>
     expect(refuseCdp(method, params, "mine")).toContain(reason),

@@ -55,6 +55,19 @@ describe("the gate", () => {
     await eventually(() => host.writes.map(({ outcome }) => outcome)).toEqual(host.writes.map(() => 200));
   });
 
+  it("leaves Background Fetch, which it cannot see, to no page, frame, world or worker", async () => {
+    const probe = "typeof ServiceWorkerRegistration.prototype.__lookupGetter__('backgroundFetch')";
+    const { run, site, browser } = await rig.openAt({
+      "/sw.js": script(`fetch("/found/" + ${probe}, { method: "POST" })`),
+    });
+    const { main } = browser.tabs.active;
+    const inWorld = await main.cdp.send("Runtime.evaluate", { expression: probe, contextId: await main.world() });
+    const inFrame = await run(`${frame('""')}.contentWindow.eval("${probe}")`);
+    expect([await run(probe), inWorld.result.value, inFrame]).toEqual(["undefined", "undefined", "undefined"]);
+    await run(`navigator.serviceWorker.register("/sw.js"); 0`);
+    await eventually(() => paths(site.writes())).toEqual(["/found/undefined"]);
+  });
+
   it("checks each hop of a redirect that keeps the body", async () => {
     const { run, gate, host, site } = await rig.openAt(
       { "/old": () => new Response(null, { status: 307, headers: { location: "/pay" } }) },
@@ -93,6 +106,15 @@ describe("the gate", () => {
       "cancelled",
     ]);
     expect(gate.takeNews().join("\n")).toMatch(/Write w2 is in doubt.*504[\s\S]*did not wait for the answer/);
+  });
+
+  it("doubts a form whose answer the model did not wait for", async () => {
+    const { run, go, host, site, gate } = await rig.openAt({ "/pay": never });
+    await run(submit("/pay", "_self"));
+    await until(() => site.writes().length === 1);
+    expect(gate.takeNews()).toEqual([expect.stringContaining("no answer yet")]);
+    await go(site.url);
+    await eventually(() => host.writes).toMatchObject([{ inDoubt: true }]);
   });
 
   it("stops a repeat of a write in doubt, whatever its query or body, and lets other writes go", async () => {
@@ -155,6 +177,10 @@ describe("the allow-list", () => {
     beacon: (out) => `navigator.sendBeacon("${out}")`,
     "event source": (out) => `source = new EventSource("${out}"); source.onerror = () => source.close()`,
     prefetch: (out) => `document.head.innerHTML = '<link rel=prefetch href="${out}">'`,
+    // Only the proxy meets a speculation, so the line for the model comes from the fetch behind it.
+    speculation: (out) =>
+      `document.head.append(Object.assign(document.createElement("script"), { type: "speculationrules",
+        text: '{"prefetch":[{"urls":["${out}"]}],"prerender":[{"urls":["${out}"]}]}' })); fetch("${out}")`,
     worker: () => `new Worker("/out.js")`,
     "shared worker": () => `new SharedWorker("/out.js")`,
     "service worker": () => `navigator.serviceWorker.register("/out.js")`,
