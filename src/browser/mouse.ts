@@ -3,7 +3,7 @@ import { ask, findOwner, unlessBlocked, whileFree } from "./ask.ts";
 import type { Browser } from "./browser.ts";
 import { ignore, sleep } from "./cdp.ts";
 import type { Frame } from "./frame.ts";
-import type { Aiming, Obstacle, Point } from "./page-api.ts";
+import type { Aiming, Obstacle, Point, Verdict } from "./page-api.ts";
 import type { Place } from "./refs.ts";
 
 /** A spinner or a fade often ends within this time. */
@@ -50,10 +50,10 @@ export async function aimAt({ frame, id }: Place, options: Aiming): Promise<Poin
   return point;
 }
 
-async function endPress(frame: Frame): Promise<boolean> {
+async function endPress(frame: Frame): Promise<Verdict> {
   const verdicts = await Promise.all(listFrames(frame).map((each) => ask(each, "endPress").catch(unlessBlocked)));
   // A page that is blocked, or gone, got the press.
-  return !verdicts.includes("missed") && verdicts[0] !== "unseen";
+  return verdicts.includes("stopped") ? "stopped" : (verdicts[0] ?? "hit");
 }
 
 export function moveTo(frame: Frame, point: Point, buttons = 0): Promise<unknown> {
@@ -80,14 +80,15 @@ export async function pressAt(frame: Frame, point: Point, { button, count, modif
   });
 }
 
-/** The page stops a press that would land on anything else, so trying again is safe. */
-export async function clickOn(browser: Browser, place: Place, press = PLAIN_PRESS): Promise<Obstacle | undefined> {
+/** Only a press that was stopped is tried again: any other may have had its effect. */
+export async function clickOn(browser: Browser, place: Place, press = PLAIN_PRESS): Promise<Obstacle | Verdict> {
   for (let attempt = 0; attempt < 4; attempt++) {
     const point = await outwait(() => aimAt(place, { press: true, steady: attempt > 0 }));
     if (isObstacle(point)) return point;
     browser.beginAction(place.frame);
     await pressAt(place.frame, point, press);
-    if (await endPress(place.frame)) return undefined;
+    const verdict = await endPress(place.frame);
+    if (verdict !== "stopped") return verdict;
   }
   return { obstacle: "it keeps moving, or something covers it as the mouse arrives. Take a screenshot to see why." };
 }

@@ -65,6 +65,9 @@ export interface Aiming {
   stay?: boolean;
 }
 
+/** `stopped` by us, since it would have hit something else; `slipped` off the element before the release. */
+export type Verdict = "hit" | "stopped" | "slipped" | "unseen";
+
 export type FillPlan =
   | { by: "typing"; id: number; rich: boolean; empty: boolean }
   | { by: "click"; id: number; checked: boolean }
@@ -90,7 +93,7 @@ export interface PageApi {
   aim(id: number, options: Aiming): Promise<Point | Obstacle>;
   /** The same for a point within the frame that the element `id` holds. */
   aimThrough(id: number, point: Point, press: boolean): Point | Obstacle;
-  endPress(): "hit" | "missed" | "unseen";
+  endPress(): Verdict;
   focus(id: number): Obstacle | null;
   scroll(id: number | null, direction: string, pixels?: number): string | Obstacle;
 

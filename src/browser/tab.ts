@@ -30,6 +30,7 @@ interface FrameTree {
   childFrames?: FrameTree[];
 }
 
+const MAX_REFRESH_SECONDS = 3;
 const MAX_URL_CHARS = 8192;
 
 /** What CDP's events say about one tab. It never asks the page anything, so it is right even when the page hangs. */
@@ -143,6 +144,10 @@ export class Tab {
     });
     cdp.on("Page.frameRequestedNavigation", ({ url }) => {
       if (/^(https?|blob):/.test(url)) this.expectedUntil = Date.now() + 500;
+    });
+    cdp.on("Page.frameScheduledNavigation", ({ delay, reason }) => {
+      if (/refresh/i.test(reason) && delay <= MAX_REFRESH_SECONDS)
+        this.expectedUntil = Date.now() + delay * 1000 + 1000;
     });
     cdp.on("Page.windowOpen", () => {
       this.expectedUntil = Date.now() + 2000;

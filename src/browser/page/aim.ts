@@ -1,8 +1,10 @@
-// Finds where a press hits an element, and makes sure at the moment of the press that it hits no other.
+// Finds where a press hits an element, or what is in the way.
 import type { Obstacle, PageApi, Point } from "../page-api.ts";
+import { findImage, findMiddle } from "./areas.ts";
 import { hintOf } from "./hint.ts";
 import { isInert } from "./layers.ts";
 import { elementOf, GONE, nodeOf } from "./nodes.ts";
+import { arm, hasMoved, reaches } from "./press.ts";
 import { nextFrame, watchChanges } from "./rest.ts";
 import { CONTROL_ROLES, identify, statedRoleOf } from "./roles.ts";
 import { isDisabled } from "./states.ts";
@@ -10,71 +12,18 @@ import { readText } from "./text.ts";
 import { boxOf, elementAt, findFocus, is, isShown, isWithin, lineageOf, readOwn } from "./tree.ts";
 
 const SPOTS = [0.5, 0.15, 0.85].flatMap((y) => [0.5, 0.1, 0.9].map((x) => ({ x, y })));
-const PRESS_EVENTS = [
-  "pointerdown",
-  "mousedown",
-  "pointerup",
-  "mouseup",
-  "click",
-  "auxclick",
-  "dblclick",
-  "contextmenu",
-];
 
-let press: { target: Element; verdict: "hit" | "missed" | "unseen"; box: DOMRect; until: number } | undefined;
-
+/** What a person sees of an element that may itself be invisible. */
 function labelsOf(element: Element): Element[] {
+  const image = findImage(element);
+  if (image) return [image];
   const isToggle = element instanceof HTMLInputElement && ["checkbox", "radio", "file"].includes(element.type);
   return isToggle ? [...(element.labels ?? [])] : [];
 }
 
-function reaches(hit: Element | null, target: Element, isStrict = false): boolean {
-  if (!hit) return false;
-  if (!isWithin(hit, target)) return hit.closest("label")?.control === target && !hit.closest("a[href]");
-  // A press on a card must not land on the delete button within it.
-  const between = lineageOf(hit).toArray();
-  const inner = between.slice(0, between.indexOf(target)).find((element) => is(element, "a[href], button"));
-  const fills = inner && inner.getBoundingClientRect().width * 2 > target.getBoundingClientRect().width;
-  return !inner || (!isStrict && (fills === true || readText(inner) === readText(target)));
-}
-
-function hasMoved(element: Element, before: DOMRect): boolean {
-  const now = element.getBoundingClientRect();
-  return Math.abs(now.x - before.x) + Math.abs(now.y - before.y) > 1;
-}
-
-function guardPress(event: Event): void {
-  if (!press || !event.isTrusted || !(event instanceof MouseEvent) || performance.now() > press.until) return;
-  const isOnTarget = () => press !== undefined && reaches(elementAt(event.clientX, event.clientY), press.target);
-  if (press.verdict === "unseen") {
-    // A press that goes into a frame is never seen by the page around it.
-    press.verdict = statedRoleOf(press.target) !== "iframe" && isOnTarget() ? "hit" : "missed";
-  } else if (event.type === "pointerup" && press.target.isConnected && isShown(press.target)) {
-    if (hasMoved(press.target, press.box) && !isOnTarget()) press.verdict = "missed";
-  }
-  if (press.verdict !== "missed") return;
-  event.preventDefault();
-  event.stopImmediatePropagation();
-}
-
-/** Called at the start, to come before the page's listeners, and again because document.open() removes listeners. */
-export function listenForPresses(): void {
-  for (const type of PRESS_EVENTS) addEventListener(type, guardPress, true);
-}
-
-function arm(target: Element): void {
-  listenForPresses();
-  press = { target, verdict: "unseen", box: target.getBoundingClientRect(), until: performance.now() + 3000 };
-}
-
-export const endPress: PageApi["endPress"] = () => {
-  // Without a press in progress, this is a new document, which only a hit can have brought.
-  const verdict = press?.verdict ?? "hit";
-  press = undefined;
-  return verdict;
-};
-
 function findSpot(node: Node, target: Element): Point | undefined {
+  const image = findImage(target);
+  if (image) return [findMiddle(target, image)].find(({ x, y }) => elementAt(x, y) === target);
   const own = node instanceof Element ? [...node.getClientRects()] : [];
   const boxes = [...own, ...labelsOf(target).map(boxOf), ...(own.length === 0 ? [boxOf(node)] : [])];
   // An element of no size can still show its children.
@@ -147,6 +96,12 @@ export const aim: PageApi["aim"] = async (id, options) => {
   const [node, element] = [nodeOf(id), elementOf(id)];
   if (!node || !element) return GONE;
   watchChanges();
+  if (options.press && element instanceof HTMLSelectElement && !element.multiple && element.size < 2) {
+    return {
+      obstacle: "its list opens outside the page. Use fill with an option's label; a wrong one lists them all.",
+      lasting: true,
+    };
+  }
   const obstacle = findObstacle(element, options.press === true);
   if (obstacle) return obstacle;
   if (options.steady || isAnimated(element)) await waitUntilStill(element);

@@ -157,6 +157,8 @@ export const planFill: PageApi["planFill"] = (id, value, isSecret) => {
   }
   // The focus comes first, since some fields are read-only, or have no options, until they get it.
   field.focus();
+  const successor = field.isConnected && isShown(field) ? null : findFocus();
+  if (successor && successor !== field && is(successor, FIELDS)) return planFill(idOf(successor), value, isSecret);
   if (field.matches("[readonly], [aria-readonly=true]")) {
     return { obstacle: "it is read-only. If it opens a picker, click it and choose there." };
   }

@@ -152,7 +152,7 @@ export const countNamed: PageApi["countNamed"] = ({ role, name }, { nth = -1, be
       const hasText = [...element.childNodes].some((child) => child instanceof Text && /\S/.test(child.data));
       if (!hasText || !fold(element.textContent).includes(firstWord)) return false;
     } else if ((isBare ? roleOf(element) : statedRoleOf(element)) !== role) return false;
-    if (!(isShown(element) || role === "file")) return false;
+    if (!(isShown(element) || role === "file" || element.localName === "area")) return false;
     const identity = identify(element);
     return identity.role === role && fold(identity.name) === wanted && !isInert(element, modal ?? null);
   };

@@ -110,7 +110,8 @@ export function nameOf(element: Element, role: string): string {
   const isByContent = !isField && !GROUP_ROLES.has(role) && !["iframe", "img", "scrollable"].includes(role);
   const content = isByContent && !isLabelled ? readText(element, NAME_CHARS) : "";
   if (content && (element.childElementCount === 0 || role !== "button")) return content;
-  const computed = tidy(computeAccessibleName(element, { computedStyleSupportsPseudoElements: false }));
+  const hidden = role === "file" || element.localName === "area";
+  const computed = tidy(computeAccessibleName(element, { computedStyleSupportsPseudoElements: false, hidden }));
   const fallback = content || element.getAttribute("placeholder") || element.getAttribute("title") || "";
   const name = computed || tidy(fallback) || (control?.ariaLabel ?? "") || (isField ? findNearbyText(element) : "");
   return shorten(name, NAME_CHARS);

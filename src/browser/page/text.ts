@@ -46,3 +46,9 @@ export function readText(element: Element, chars = 200): string {
   visit(element);
   return shorten(tidy(text), chars);
 }
+
+/** Words that a style sheet puts in an empty element, such as a status badge's. */
+export function readStyledText(element: Element): string {
+  const contents = ["::before", "::after"].map((part) => getComputedStyle(element, part).content);
+  return contents.map((content) => /^"(.*[\p{L}\p{N}✓✔✗✘★].*)"$/u.exec(content)?.[1] ?? "").join("");
+}

@@ -1,5 +1,6 @@
 // Turns the drawn tree into lines. A scope says which parts to enter, so the cost follows what is shown.
 import type { Format, Line } from "../page-api.ts";
+import { listAreas } from "./areas.ts";
 import { listShownLayers } from "./layers.ts";
 import { idOf, usableIdOf } from "./nodes.ts";
 import {
@@ -12,8 +13,9 @@ import {
   roleOf,
   TOGGLE_ROLES,
 } from "./roles.ts";
+import { isScroller, isUnseen } from "./sight.ts";
 import { showStates, showValue } from "./states.ts";
-import { findCut, tidy, UNREAD_TAGS } from "./text.ts";
+import { findCut, readStyledText, tidy, UNREAD_TAGS } from "./text.ts";
 import { childrenOf, is, isShown, shadowOf, suspectHost } from "./tree.ts";
 
 export interface Draft extends Omit<Line, "id"> {
@@ -94,7 +96,7 @@ export class Walk {
     if (UNREAD_TAGS.has(tag)) return;
     const style = getComputedStyle(element);
     const { display } = style;
-    if (display === "none" || this.#isHidden(element, style)) {
+    if (display === "none" || isUnseen(element, style, this.#hasDialog)) {
       if (element instanceof HTMLInputElement && element.type === "file") this.#addControl(element, "file", style);
       return;
     }
@@ -109,7 +111,7 @@ export class Walk {
     else if (role === "heading") this.#addControl(element, role, style);
     else if (role === "img" || tag === "svg") this.#addImage(element, style);
     else if (this.#isText) this.#enter(element, style);
-    else if (this.#scrolls(element, style)) this.#addGroup(element, role, true);
+    else if (isScroller(element, style)) this.#addGroup(element, role, true);
     else if (GROUP_ROLES.has(role)) this.#addGroup(element, role, false);
     else this.#enter(element, style);
 
@@ -117,41 +119,11 @@ export class Walk {
     else if (display !== "inline" && display !== "contents") this.#write(element, " ");
   }
 
-  #isHidden(element: Element, style: CSSStyleDeclaration): boolean {
-    if (element.hasAttribute("inert") || (this.#hasDialog && this.#isBehindDialog(element))) return true;
-    if (style.contentVisibility === "hidden") return true;
-    if (element instanceof HTMLIFrameElement) return element.offsetWidth < 3 || element.offsetHeight < 3;
-    const isCollapsed = style.overflowY !== "visible" && element.clientHeight === 0 && style.display !== "inline";
-    const isClear = style.opacity === "0";
-    if ((!isCollapsed && !isClear) || is(element, "html, body, input, select, textarea")) return false;
-    if (isCollapsed) return style.display !== "contents" && !this.#holdsEscapee(element);
-    // Transparent content further down usually fades in when it is reached, and a control when it is hovered.
-    const isInView = element.getBoundingClientRect().top < innerHeight;
-    const showsOnHover = style.pointerEvents !== "none" && is(element, "a, button, :has(a, button, input)");
-    return isInView && !showsOnHover && element.getAnimations().every(({ playState }) => playState !== "running");
-  }
-
-  #isBehindDialog(element: Element): boolean {
-    return element.ariaHidden === "true" && !is(element, "[role*=dialog], :has([role*=dialog], [aria-modal])");
-  }
-
-  /** A box of no height still shows the fixed content within it. */
-  #holdsEscapee(element: Element): boolean {
-    const inner = Array.prototype.slice.call(element.querySelectorAll(":scope > *, :scope > * > *"), 0, 10);
-    return inner.some((child) => getComputedStyle(child).position === "fixed");
-  }
-
-  #scrolls(element: Element, { overflowX, overflowY }: CSSStyleDeclaration): boolean {
-    if (overflowY === "visible" || element === document.documentElement) return false;
-    if (element === document.body && getComputedStyle(document.documentElement).overflowY === "visible") return false;
-    const down = /auto|scroll/.test(overflowY) && element.scrollHeight > element.clientHeight + 4;
-    return down || (/auto|scroll/.test(overflowX) && element.scrollWidth > element.clientWidth + 4);
-  }
-
   #enter(element: Element, style: CSSStyleDeclaration): void {
     if (this.#nesting > MAX_DEPTH) return;
     const isClosed = element instanceof HTMLDetailsElement && !element.open;
     const children = isClosed ? element.querySelectorAll(":scope > summary") : childrenOf(element);
+    if (children.length === 0 && element.hasAttribute("class")) this.#write(element, readStyledText(element));
     if (children.length < 2 || element.localName.includes("-")) suspectHost(element);
     const isStruck = children.length === 1 && style.textDecorationLine === "line-through";
     this.#nesting++;
@@ -246,6 +218,7 @@ export class Walk {
     if (name) this.#flush();
     if (name) this.#add(element, { role: "img", name });
     if (element.childElementCount > 0) this.#enter(element, style);
+    for (const area of listAreas(element)) this.#addControl(area, "link", style);
   }
 
   #addGroup(element: Element, stated: string, scrolls: boolean): void {

@@ -1,11 +1,12 @@
 // Runs in Belay's isolated world of every frame, where the page's scripts can neither see nor change it.
 import type { PageApi } from "../page-api.ts";
-import { aim, aimThrough, endPress, listenForPresses } from "./aim.ts";
+import { aim, aimThrough } from "./aim.ts";
 import { blob, nameDownload } from "./downloads.ts";
 import { commitFill, focus, listenForTyping, planFill, readBack, typeSecret } from "./fill.ts";
 import { countNamed, find } from "./find.ts";
 import { hintOf } from "./hint.ts";
 import { elementOf, GONE, idOf, isRecycled, RECYCLED } from "./nodes.ts";
+import { endPress, listenForPresses } from "./press.ts";
 import { readOn, readViewport } from "./read.ts";
 import { rest } from "./rest.ts";
 import { CONTROL_ROLES, identify, roleOf } from "./roles.ts";
@@ -33,6 +34,7 @@ const api: PageApi = {
     return identity.name ? identity : { ...identity, hint: hintOf(element) };
   },
   identifyAt({ x, y }) {
+    endPress();
     const hit = elementAt(x, y);
     return hit && identify(lineageOf(hit).find((element) => CONTROL_ROLES.has(roleOf(element))) ?? hit);
   },

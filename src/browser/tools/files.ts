@@ -36,8 +36,8 @@ async function findReceiver(browser: Browser, target: Target): Promise<Place> {
   const plan = await ask(frame, "planUpload", target.id);
   if (isObstacle(plan)) throw refuse(target, "given the file", plan);
   if (plan.by !== "click") return { frame, id: plan.id };
-  const obstacle = await clickOn(browser, target);
-  if (obstacle) throw refuse(target, "given the file", obstacle);
+  const outcome = await clickOn(browser, target);
+  if (isObstacle(outcome)) throw refuse(target, "given the file", outcome);
   await browser.tabs.changes.until(() => frame.tab.chooser !== undefined, plan.droppable ? CHOOSER_MS / 4 : CHOOSER_MS);
   const { chooser } = frame.tab;
   const owner = chooser && frame.tab.frames.get(chooser.frameId);

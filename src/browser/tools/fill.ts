@@ -94,8 +94,8 @@ export const fill = browserTool({
     );
     if (isObstacle(plan)) throw refuse(target, "filled", plan);
     if (plan?.by === "click") {
-      const obstacle = await clickOn(browser, { frame, id: plan.id });
-      if (obstacle) throw refuse(target, "filled", obstacle);
+      const outcome = await clickOn(browser, { frame, id: plan.id });
+      if (isObstacle(outcome)) throw refuse(target, "filled", outcome);
       browser.beginAction(frame, false);
     } else if (plan?.by === "typing") {
       await enter(browser, { frame, value, isSecret }, plan).catch(unlessBlocked);

@@ -9,6 +9,7 @@ import { browserTool, Ref } from "./define.ts";
 import { findSpot, findTarget, refuse, showIdentity, type Target } from "./target.ts";
 
 const Spot = { ref: Ref.optional(), x: z.number().optional(), y: z.number().optional() };
+const DOUBTS = { slipped: "it moved before the release", unseen: "it may not have got the press" };
 
 async function toPoint(spot: Target | Point, verb: string): Promise<Point> {
   if ("x" in spot) return spot;
@@ -40,15 +41,18 @@ export const click = browserTool({
     const press = { button, count, modifiers: toModifierBits(parseModifiers(modifiers)) };
     const spot = await findSpot(browser, where);
     const name = await label(browser, spot);
+    let headline = `Clicked ${name}.`;
     if ("x" in spot) {
       const { main } = await browser.currentTab();
       browser.beginAction(main);
       await pressAt(main, spot, press);
     } else {
-      const obstacle = await clickOn(browser, spot, press);
-      if (obstacle) throw refuse(spot, "clicked", obstacle);
+      const outcome = await clickOn(browser, spot, press);
+      if (isObstacle(outcome)) throw refuse(spot, "clicked", outcome);
+      if (outcome !== "hit")
+        headline = `Pressed on ${name}, but ${DOUBTS[outcome === "slipped" ? outcome : "unseen"]}. Check whether that had its effect.`;
     }
-    return { ...(await browser.report(`Clicked ${name}.`)), details: toDetails(spot) };
+    return { ...(await browser.report(headline)), details: toDetails(spot) };
   },
 });
 

@@ -215,8 +215,7 @@ describe("passwords and secrets", () => {
       "/thief": `<input id=a><script>onfocus = () => a.focus(); onkeydown = oninput = () => document.body.append("Stolen")</script>`,
     });
     await act("read_page");
-    const { length } = await fail("fill", { ref: ref("Password"), value: "{{secret:password}}" });
-    expect(length).toBeGreaterThan(0);
+    expect(await fail("fill", { ref: ref("Password"), value: "{{secret:password}}" })).toContain("did not keep");
     expect(await act("read_page")).not.toContain("Stolen");
   });
 
