@@ -3,8 +3,17 @@ import { nameRow } from "./pages.ts";
 import { type Contender, startPeers } from "./peers.ts";
 import { judge, type Look, mustShow, type Summary, showBytes, showTable, showTime, takeTurns } from "./samples.ts";
 
-function showCell(summary?: Summary): string {
-  if (!summary) return "–";
+type Cell = Summary | "failed" | undefined;
+
+interface Size {
+  rows: number;
+  rounds: number;
+  /** For the readings of a whole page, which take seconds. */
+  slowRounds: number;
+}
+
+function showCell(summary: Cell): string {
+  if (typeof summary !== "object") return summary ?? "–";
   return `${showTime(summary)}, ${showBytes(summary.bytes)}${summary.calls > 1 ? `, ${summary.calls} calls` : ""}`;
 }
 
@@ -19,48 +28,60 @@ async function measureClicks(contenders: Contender[], site: string, rounds: numb
   return takeTurns(rounds, samplers);
 }
 
-async function measureTable(rig: Rig, contenders: Contender[], url: string, rounds: number) {
-  const rows = Number(url.split("/").at(-1));
-  const [first, last] = [nameRow(1), nameRow(rows)];
-  const [belay, ...peers] = contenders;
-  const mustShowAll = (look: Look) => {
-    const count = new Set(look.text.match(/INV-\d{5}/g)).size;
-    if (count !== rows)
-      throw new Error(`A whole read shows ${count} rows of ${rows}. It ends: ${look.text.slice(-500)}`);
-    return look;
-  };
-  for (const contender of contenders) await contender.open(url);
-  const reads = await takeTurns(rounds, [
-    async () => mustShow(await belay.read(), first),
-    ...peers.map((peer) => async () => mustShowAll(await peer.read())),
+function mustShowAll(look: Look, rows: number): Look {
+  const count = new Set(look.text.match(/INV-\d{5}/g)).size;
+  if (count !== rows) throw new Error(`A whole read shows ${count} rows of ${rows}. It ends: ${look.text.slice(-500)}`);
+  return look;
+}
+
+/** One tool at a time, so that a peer which cannot take the page spoils only its own cells. */
+async function measurePeer(peer: Contender, url: string, { rows, slowRounds }: Size): Promise<Cell[]> {
+  const sample = (look: () => Promise<Look>) =>
+    takeTurns(slowRounds, [look]).then(
+      ([summary]) => summary,
+      (error) => {
+        console.error(`${peer.name} failed on ${rows} rows: ${error.message.slice(0, 300)}`);
+        return "failed" as const;
+      },
+    );
+  const opened = peer.open(url);
+  const read = await sample(async () => mustShowAll(await opened.then(peer.read), rows));
+  const find = peer.find && (await sample(async () => mustShow(await peer.find(nameRow(rows)), `Customer ${rows}`)));
+  await peer.open("about:blank").catch(() => {});
+  return [read, find, read, undefined];
+}
+
+async function measureBelay(rig: Rig, url: string, { rows, rounds, slowRounds }: Size): Promise<Summary[]> {
+  const belay = toContender(rig);
+  await belay.open(url);
+  // A session starts before so long a page has been laid out, and loading is not what is measured.
+  await rig.call("wait", { text: nameRow(rows), seconds: 90 });
+  const quick = await takeTurns(rounds, [
+    async () => mustShow(await belay.read(), nameRow(1)),
+    // Another cell of the row, since a result may echo what was asked for.
+    async () => mustShow(await belay.find(nameRow(rows)), `Customer ${rows}`),
   ]);
-  // The row's other cells, since a result may echo what was asked for.
-  const finders = contenders.filter(({ find }) => find);
-  const found = await takeTurns(
-    rounds,
-    finders.map(
-      ({ find }) =>
-        async () =>
-          mustShow(await find(last), `Customer ${rows}`),
-    ),
-  );
-  const [whole, text] = await takeTurns(Math.min(rounds, 3), [
-    async () => mustShowAll(await readEverything(rig)),
-    async () => mustShowAll(await readEverything(rig, "text")),
+  const whole = await takeTurns(slowRounds, [
+    async () => mustShowAll(await readEverything(rig), rows),
+    async () => mustShowAll(await readEverything(rig, "text"), rows),
   ]);
-  const finds = contenders.map((contender) => found[finders.indexOf(contender)]);
-  const name = `${rows.toLocaleString("en")} rows`;
-  const lines = [
-    [`${name}: default read`, ...reads.map(showCell)],
-    [`${name}: find the last row`, ...finds.map(showCell)],
-    [`${name}: read everything`, ...[whole, ...reads.slice(1)].map(showCell)],
-    [`${name}: read everything as text`, showCell(text), ...peers.map(() => "–")],
-  ];
+  await belay.stop();
+  return [...quick, ...whole];
+}
+
+async function measureTable(rig: Rig, peers: Contender[], site: string, size: Size) {
+  const [url, name] = [`${site}/table/${size.rows}`, `${size.rows.toLocaleString("en")} rows`];
+  console.error(`Reading ${name}…`);
+  const own = await measureBelay(rig, url, size);
+  const columns: Cell[][] = [own];
+  for (const peer of peers) columns.push(await measurePeer(peer, url, size));
+  const jobs = ["default read", "find the last row", "read everything", "read everything as text"];
+  const peerReads = columns.slice(1).flatMap(([read]) => (typeof read === "object" ? read.median : []));
   return {
-    lines,
-    read: reads[0].median,
-    find: finds[0].median,
-    fastestPeer: Math.min(...reads.slice(1).map(({ median }) => median)),
+    lines: jobs.map((job, index) => [`${name}: ${job}`, ...columns.map((cells) => showCell(cells[index]))]),
+    read: own[0].median,
+    find: own[1].median,
+    fastestPeer: peerReads.length > 0 ? Math.min(...peerReads) : Number.NaN,
   };
 }
 
@@ -70,10 +91,9 @@ export async function measureBesidePeers(rig: Rig, site: string, options: { roun
   try {
     console.error("Clicking…");
     const clicks = await measureClicks(contenders, site, 2 * rounds + 1);
-    console.error("Reading 2,000 rows…");
-    const small = await measureTable(rig, contenders, `${site}/table/2000`, rounds);
-    console.error("Reading 20,000 rows…");
-    const large = await measureTable(rig, contenders, `${site}/table/20000`, alone ? rounds : Math.min(rounds, 3));
+    const peers = contenders.slice(1);
+    const small = await measureTable(rig, peers, site, { rows: 2000, rounds, slowRounds: Math.min(rounds, 5) });
+    const large = await measureTable(rig, peers, site, { rows: 20_000, rounds, slowRounds: 1 });
 
     const head = ["Work", ...contenders.map(({ name }) => name)];
     const table = showTable([

@@ -1,4 +1,4 @@
-import { once } from "node:events";
+import { on, once } from "node:events";
 
 /** Reads the isolate's heap through workerd's inspector. */
 export async function openHeapGauge(inspectorUrl: string) {
@@ -7,13 +7,21 @@ export async function openHeapGauge(inspectorUrl: string) {
     headers: { origin: "http://localhost" },
   });
   await once(socket, "open");
-  let id = 0;
-  async function readMegabytes(): Promise<number> {
-    socket.send(JSON.stringify({ id: ++id, method: "Runtime.getHeapUsage" }));
-    for (;;) {
-      const reply = JSON.parse((await once(socket, "message"))[0].data);
-      if (reply.id === id) return reply.result.usedSize / 2 ** 20;
+  let lastId = 0;
+  async function send(method: string) {
+    const id = ++lastId;
+    const messages = on(socket, "message");
+    socket.send(JSON.stringify({ id, method }));
+    for await (const [{ data }] of messages) {
+      const reply = JSON.parse(data);
+      if (reply.id === id) return reply.result;
     }
   }
-  return { readMegabytes, close: () => socket.close() };
+  const readMegabytes = async (): Promise<number> => (await send("Runtime.getHeapUsage")).usedSize / 2 ** 20;
+  return {
+    readMegabytes,
+    /** Without the garbage. A snapshot is the one way to make workerd collect it. */
+    readLiveMegabytes: () => send("HeapProfiler.takeHeapSnapshot").then(readMegabytes),
+    close: () => socket.close(),
+  };
 }

@@ -97,6 +97,7 @@ export async function measureLongRun(rig: Rig, site: string) {
     else clicks.push({ step, ...mustShow(await rig.call("click", { ref }), `Count ${clicks.length + 1}`) });
     if (step % 10 === 0) heaps.push(await gauge.readMegabytes());
   }
+  const live = await gauge.readLiveMegabytes();
   gauge.close();
   await rig.end();
   const [early, late] = [10, 500].map((middle) =>
@@ -105,13 +106,14 @@ export async function measureLongRun(rig: Rig, site: string) {
   const showHeap = (megabytes: number) => `${megabytes.toFixed(0)} MB`;
   return {
     table: showTable([
-      ["A long run", "A click", "Heap"],
+      ["A long run", "A click", "Heap, garbage included"],
       ["Around step 10", showTime(early), showHeap(heaps[0])],
       ["Around step 500", showTime(late), showHeap(heaps.at(-2))],
     ]),
     targets: [
       judge("Step 500 against step 10", late.median / early.median, { atMost: 1.5 }),
       judge("The heap's peak in that run, garbage included", Math.max(...heaps), { atMost: 64 }, " MB"),
+      judge("The heap at its end, after a collection", live, { atMost: 64 }, " MB"),
     ],
   };
 }

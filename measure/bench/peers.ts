@@ -11,13 +11,13 @@ const FOLDER = joinPath(import.meta.dirname, "peers");
 const VERSIONS: Record<string, string> = JSON.parse(
   readFileSync(joinPath(FOLDER, "package.json"), "utf8"),
 ).dependencies;
-const CALL_MS = 300_000;
+const CALL_MS = 90_000;
 
 const OFFLINE = {
   CHROME_DEVTOOLS_MCP_NO_USAGE_STATISTICS: "1",
   CHROME_DEVTOOLS_MCP_NO_UPDATE_CHECKS: "1",
   AGENT_BROWSER_NO_VERSION_CHECK: "1",
-  AGENT_BROWSER_IDLE_TIMEOUT_MS: String(CALL_MS), // Its daemon outlives a run that is cut short.
+  AGENT_BROWSER_IDLE_TIMEOUT_MS: "600000", // Its daemon outlives a run that is cut short.
 };
 
 type Call = (tool: string, args?: Record<string, unknown>) => Promise<Look>;

@@ -59,7 +59,7 @@ export function join(looks: Look[]): Look {
 const toNumber = (value: number) => value.toLocaleString("en", { maximumFractionDigits: value < 10 ? 1 : 0 });
 
 export const showTime = ({ median, low, high }: Summary) =>
-  `${toNumber(median)} ms (${toNumber(low)}–${toNumber(high)})`;
+  low === high ? `${toNumber(median)} ms` : `${toNumber(median)} ms (${toNumber(low)}–${toNumber(high)})`;
 export const showBytes = (bytes: number) => (bytes < 1000 ? `${bytes} B` : `${toNumber(bytes / 1000)} KB`);
 
 export function showTable(rows: string[][]): string {

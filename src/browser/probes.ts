@@ -111,7 +111,7 @@ async function probeDisposal(source: Source, launched: Launched, contextId: stri
       if (!browserContextIds.includes(contextId)) return "The context ended with its connection.";
       await sleep(500);
     }
-    throw new Error("The context outlived its connection, so a crash can let a held request go.");
+    throw new Error("The context outlived its connection, so after a crash its pages run with no gate.");
   } finally {
     connection.dispose();
   }
