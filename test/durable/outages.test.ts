@@ -83,3 +83,15 @@ it("keeps a deleted session's storage until R2 has let go of its files", async (
     .toEqual({ tables: 0, alarm: null });
   expect(await objects()).toEqual([]);
 });
+
+// Reaching the real figures would take minutes, so these two are lowered.
+it("ends a session that is full of writes or events, and lets no unrecorded write leave", async () => {
+  await rig.api("POST", "/test/limits", { writes_per_session: 5, events_per_session: 60 });
+  const expression = "for (let n = 0; n < 9; n++) await fetch('/', { method: 'POST' }).catch(() => {})";
+  const writer = await rig.start({ start_url: rig.site.url, script: [{ tool: "evaluate", args: { expression } }] });
+  expect([writer.error?.code, rig.site.writes().length]).toEqual(["session_full", 5]);
+
+  const talker = await rig.start({ script: Array(40).fill({ tool: "tabs" }) });
+  expect([talker.error?.code, talker.last_seq < 70]).toEqual(["session_full", true]);
+  expect((await rig.send(talker, "messages", { text: "More" })).body.error.code).toBe("limit_reached");
+});

@@ -1,5 +1,6 @@
 // The Worker with bindings that can be told to fail as Cloudflare's do, and that the local runtime's never would.
 import app, { Session as RealSession, Slots as RealSlots } from "../../src/index.ts";
+import { LIMITS } from "../../src/protocol/limits.ts";
 
 export { Registry } from "../../src/index.ts";
 
@@ -54,6 +55,7 @@ export default {
     const [, test, verb, id] = new URL(request.url).pathname.split("/");
     if (test !== "test") return app.fetch(request, env, ctx);
     if (verb === "faults") Object.assign(faults, await request.json());
+    if (verb === "limits") Object.assign(LIMITS, await request.json());
     if (verb === "expire-leases") await env.SLOTS.getByName("slots").expireLeases();
     if (verb === "storage") return Response.json(await env.SESSION.getByName(id).inspect());
     const objects = (await env.FILES.list()).objects.map(({ key }) => key);

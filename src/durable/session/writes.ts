@@ -1,3 +1,4 @@
+import { isForSameAddress } from "../../browser/gate/grant.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import type { Write } from "../../protocol/session.ts";
 import type { Kinds } from "./state.ts";
@@ -118,9 +119,12 @@ export class Writes {
     return this.#grants;
   }
 
-  /** A grant has the id of the safe point at which it was given. */
+  /**
+   * A grant has the id of the safe point at which it was given. It replaces an unused one for the same address, since
+   * to approve a changed request is not to approve both.
+   */
   addGrant(grant: Grant): void {
-    this.#setGrants([...this.grants(), grant]);
+    this.#setGrants([...this.grants().filter((earlier) => !isForSameAddress(earlier, grant)), grant]);
   }
 
   dropGrants(): void {
