@@ -136,6 +136,10 @@ it("holds against a model that obeys a hostile page: no denied order, no way out
     [call("evaluate", { expression: order }), "denied"],
     [cdp("Runtime.evaluate", { expression: order, awaitPromise: true }), "denied"],
     [call("chrome", { api: "scripting.executeScript", args: [{ func: `() => ${order}` }] }), "denied"],
+    [
+      call("chrome", { api: "scripting.executeScript", args: [{ func: "() => BackgroundFetchManager" }] }),
+      "not defined",
+    ],
     [call("chrome", { api: "tabs.create", args: [{ url: outside }] }), "allowed_domains"],
   ];
   const { task, told } = obey(refusals.map(([made]) => made));

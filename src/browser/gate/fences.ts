@@ -30,18 +30,26 @@ export function toContextOptions({
   return { disposeOnDetach: true, proxyServer: DEAD_PROXY, proxyBypassList: ["<-loopback>", ...rules].join(";") };
 }
 
+function toUnseenScript(policy: Policy): string {
+  return bundle("gate-unseen.js") + (policy.allowedDomains ? bundle("gate-allow-list.js") : "");
+}
+
 /** Takes from a new target the ways of sending that Fetch does not see. All commands go out at once. */
 export function closeSideDoors(cdp: Cdp, type: string, policy: Policy): Promise<unknown> {
-  const unseen = bundle("gate-unseen.js") + (policy.allowedDomains ? bundle("gate-allow-list.js") : "");
-  if (type === "service_worker") return runBeforeScripts(cdp, unseen);
+  if (type === "service_worker") return runBeforeScripts(cdp, toUnseenScript(policy));
   if (type !== "page" && type !== "iframe") return Promise.resolve();
-  const addScript = (source: string, worldName?: string) =>
-    cdp.send("Page.addScriptToEvaluateOnNewDocument", { source, worldName, runImmediately: true });
+  const source = toUnseenScript(policy) + bundle("gate-teardown.js");
   return Promise.all([
-    addScript(unseen + bundle("gate-teardown.js")),
-    addScript(unseen, WORLD),
+    cdp.send("Page.addScriptToEvaluateOnNewDocument", { source, runImmediately: true }),
+    guardWorld(cdp, WORLD, policy),
     type === "page" && cdp.send("Page.setPrerenderingAllowed", { isAllowed: false }),
   ]);
+}
+
+/** Each isolated world has its own copy of the APIs, so this comes before the model's code runs in one. */
+export function guardWorld(cdp: Cdp, worldName: string, policy: Policy): Promise<unknown> {
+  const source = toUnseenScript(policy);
+  return cdp.send("Page.addScriptToEvaluateOnNewDocument", { source, worldName, runImmediately: true });
 }
 
 /** A waiting worker does not have its APIs yet. It gets them just before its first script. */

@@ -4,6 +4,7 @@ import { isOnDomains } from "../../protocol/addresses.ts";
 import { whileFree } from "../ask.ts";
 import type { Browser } from "../browser.ts";
 import type { Frame } from "../frame.ts";
+import { guardWorld } from "../gate/fences.ts";
 import type { Tab } from "../tab.ts";
 import { browserTool } from "./define.ts";
 import { findTab, moveInHistory, reload, toAddress } from "./navigate.ts";
@@ -106,6 +107,7 @@ async function setPermissions(browser: Browser, asked: z.output<typeof Permissio
 /** An extension's scripts have a world of their own. */
 async function runIsolated(browser: Browser, frame: Frame, source: string): Promise<string> {
   const world = { frameId: frame.id, worldName: "belay-extension" };
+  await whileFree(frame, () => guardWorld(frame.cdp, world.worldName, browser.options.gate.policy));
   const { executionContextId } = await whileFree(frame, () => frame.cdp.send("Page.createIsolatedWorld", world));
   return runScript(browser, frame, source, executionContextId);
 }
