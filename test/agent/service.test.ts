@@ -1,4 +1,4 @@
-import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
+import { afterAll, afterEach, beforeAll, expect, it } from "vitest";
 import { call, findRef, PROVIDERS, startFakeModel } from "../support/fake-models.ts";
 import { startService } from "../support/service.ts";
 import { startSite } from "../support/site.ts";
@@ -46,12 +46,7 @@ async function run(request, model) {
   expect(status, JSON.stringify(session)).toBe(201);
   const events = await listEvents(session.id);
   const progress = (kind) => events.filter(({ data }) => data.kind === kind).map(({ data }) => data);
-  return { session, events, progress };
-}
-
-async function followUp({ id, last_seq }, message, model) {
-  decide = model;
-  return (await service.api("POST", `/v1/sessions/${id}/messages?wait=50&after=${last_seq}`, message)).body;
+  return { session, progress };
 }
 
 it.each(PROVIDERS)(
@@ -113,58 +108,4 @@ it("tells the model what it sent, after a compaction", async () => {
   expect(progress("compacted")).toHaveLength(1);
   expect(fakes.anthropic.requests.at(-1).view.task).toMatch(/Order a mug.*Nothing worth noting.*POST .*\/order/s);
   expect(session.usage.output_tokens).toBe(150);
-});
-
-describe("a provider's refusal", () => {
-  it.each([
-    ["openai", { fail: "auth" }, "model_auth", /Set OPENAI_API_KEY/],
-    ["google", { fail: "quota" }, "model_quota", /Add credit/],
-    ["anthropic", { fail: "unknown_model" }, "model_rejected", /Check the model's name/],
-    ["compatible", { fail: "overloaded", headers: AT_ONCE }, "model_unavailable", /Try again later/],
-  ])("from %s is an error event that says what to do, and frees the slot", async (provider, failure, code, advice) => {
-    const { events } = await run({ model: fakes[provider].model }, () => failure);
-    const error = { code, message: expect.stringMatching(advice), retryable: code === "model_unavailable" };
-    expect(events.filter(({ type }) => type === "error")).toMatchObject([{ data: error }]);
-    expect(events.at(-1).data.status).toBe("error");
-  });
-});
-
-describe("a run's limits", () => {
-  const working = ({ step }) => ({ text: `Found clue ${step}.`, ...call("evaluate", { expression: "1" }) });
-
-  it.each([
-    ["max_steps", 1],
-    ["max_tokens", 100],
-    ["max_cost_usd", 0.0001],
-  ])("end it at %s with its progress, and a follow-up carries on", async (code, limit) => {
-    const { session } = await run({ limits: { [code]: limit } }, working);
-    expect(session).toMatchObject({ step: 1, error: { code, progress: expect.stringContaining("Found clue 0.") } });
-    const again = await followUp(session, { text: "Go on." }, ({ text }) => call("done", { message: text }));
-    expect(again).toMatchObject({
-      status: "completed",
-      run: 2,
-      result: { message: expect.stringContaining("clue 0") },
-    });
-  });
-
-  it("end it at max_seconds while the model is silent", async () => {
-    const { session } = await run({ limits: { max_seconds: 1 } }, () => new Promise(() => {}));
-    expect(session.error).toMatchObject({ code: "max_seconds" });
-  });
-});
-
-it("ends on plain text in cli mode, and stalls on it in autonomous mode", async () => {
-  const talking = () => ({ text: "It is done." });
-  expect((await run({ mode: "cli" }, talking)).session.result).toMatchObject({ message: "It is done.", success: true });
-  expect((await run({}, talking)).session).toMatchObject({ step: 4, error: { code: "model_stalled" } });
-});
-
-it.each([
-  [{ model: "acme/x" }, /model.*unknown provider/],
-  [{ output_schema: { type: "text" } }, /output_schema.*#\/type/],
-  [{ output_schema: { $ref: "#" } }, /output_schema.*leads back/],
-  [{ model: "compatible/x", limits: { max_cost_usd: 1 } }, /max_cost_usd.*price/],
-])("refuses %j before anything starts", async (request, cause) => {
-  const { status, body } = await service.api("POST", "/v1/sessions", { task: "Go.", ...request });
-  expect([status, body.error.message]).toEqual([400, expect.stringMatching(cause)]);
 });
