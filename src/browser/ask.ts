@@ -61,13 +61,25 @@ export async function whileFree<T>(frame: Frame, start: () => Promise<T>, timeou
     (value) => (outcome = { value }),
     (error) => (outcome = { error }),
   );
-  await changes.until(() => findBlock(tab) !== undefined, timeoutMs ?? patienceMs, work);
+  const waitForWork = (ms: number) => changes.until(() => findBlock(tab) !== undefined, ms, work);
+  await waitForWork(timeoutMs ?? patienceMs);
+  // A large page can spend long on its layout. Only a script is taken for a hang, unless the layout has no end either.
+  const deadline = Date.now() + (timeoutMs || isSuspect ? 0 : patienceMs * 3);
+  for (let sightings = 0; !outcome && !findBlock(tab) && sightings < 2 && Date.now() < deadline; ) {
+    sightings = (await isInScript(frame)) ? sightings + 1 : 0;
+    await waitForWork(250);
+  }
   if (outcome && "value" in outcome) return outcome.value;
   const block = findBlock(tab);
   if (block) throw new Blocked(block);
   if (outcome) throw CONTEXT_GONE.test(String(outcome.error)) ? new Blocked("replaced") : outcome.error;
   frame.hangs = [...frame.hangs.slice(-2), Date.now()];
   throw new Blocked((await stopScript(frame)) ? "stopped" : "hung");
+}
+
+/** Chrome answers this command by interrupting a script, but it cannot interrupt a layout. */
+async function isInScript({ cdp }: Frame): Promise<boolean> {
+  return (await cdp.send("Performance.getMetrics", undefined, { timeout: 1000 }).catch(ignore)) !== undefined;
 }
 
 /** Whether the page answers again afterwards. */

@@ -60,13 +60,14 @@ export class Traffic {
       const url = request.url.slice(0, 500);
       const patience = this.#choosePatience(type, method, url);
       const lateMs = LATE_MS[siteOf(url) === siteOf(documentURL) ? "ownSite" : "otherSite"];
-      const awaitedUntil = Date.now() - (this.#inputAt ?? 0) < lateMs ? Date.now() + patience : 0;
+      const awaitedUntil = patience > 0 && Date.now() - (this.#inputAt ?? 0) < lateMs ? Date.now() + patience : 0;
       this.#flights.set(requestId, { cdp, frameId, loaderId, method, url, patience, awaitedUntil });
     });
     cdp.on("Network.responseReceived", ({ requestId, response }) => {
       const flight = this.#flights.get(requestId);
       if (!flight) return;
-      flight.patience = response.mimeType === "text/event-stream" ? POLL_PATIENCE_MS : BODY_PATIENCE_MS;
+      const isStream = response.mimeType === "text/event-stream";
+      flight.patience = Math.min(flight.patience, isStream ? POLL_PATIENCE_MS : BODY_PATIENCE_MS);
       flight.awaitedUntil = Math.min(flight.awaitedUntil, Date.now() + flight.patience);
       this.#onChange();
     });

@@ -107,8 +107,11 @@ function* listStates(element: Element, role: string, name: string): Generator<st
 export function showStates(element: Element, role: string, name: string, needsHint: boolean): string | undefined {
   let states = [...listStates(element, role, name)];
   // A lone symbol, such as ×, says little more than no name at all.
-  const isVague = needsHint && !/[\p{L}\p{N}]/u.test(name) && (name === "" || element.matches("[id], [class]"));
-  if (isVague && !(name === "" && role !== "textbox" && /[\p{L}\p{N}]/u.test(readText(element, 20)))) {
+  const hasAddress =
+    states.some((state) => state.startsWith("href=")) && !element.matches("[class], :has([class], img)");
+  const isVague =
+    needsHint && !hasAddress && !/[\p{L}\p{N}]/u.test(name) && (name === "" || element.matches("[id], [class]"));
+  if (isVague && !(name === "" && !FIELD_ROLES.has(role) && /[\p{L}\p{N}]/u.test(readText(element, 20)))) {
     const hint = hintOf(element);
     states = [
       ...states.filter((state) => !state.startsWith("class=") || !hint.includes(state.slice(6))),

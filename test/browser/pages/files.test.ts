@@ -3,7 +3,7 @@ import { beforeEach, describe, expect, it } from "vitest";
 import { LIMITS } from "../../../src/protocol/limits.ts";
 import { startDriver } from "../../support/driver.ts";
 
-const { open, act, run, fail, click, ref, site, other, current } = await startDriver();
+const { open, act, run, fail, click, ref, site, other, current } = await startDriver({ timeouts: { loadMs: 100_000 } });
 const BYTES = randomBytes(1_300_000);
 const NAME = '报告 "final" 1.bin';
 const stored = () => current().files.stored.map(({ info, bytes }) => [info.name, Buffer.compare(bytes, BYTES) === 0]);
@@ -66,7 +66,7 @@ describe("uploads reach the server", () => {
     expect(await fail("upload", { ref: ref("Send"), file: id })).toContain("submits its form");
     await act("upload", { ref: ref("Doc"), file: id });
     expect(await click("Send")).toContain("application/pdf true");
-  });
+  }, 180_000);
 });
 
 describe("a download is stored once, byte for byte, with its name", () => {

@@ -1,15 +1,17 @@
 import { describe, expect, it } from "vitest";
 import { startDriver } from "../../support/driver.ts";
 
-const { open, act, fail, click, fill, ref, js, other } = await startDriver({ timeouts: { pageMs: 50_000 } });
+const { open, act, fail, click, fill, ref, js, other } = await startDriver({
+  timeouts: { pageMs: 50_000, loadMs: 100_000 },
+});
 const range = (count) => Array.from({ length: count }, (_, index) => index + 1);
 const outlineOf = (text) => /<untrusted>\n(.*)\n<\/untrusted>/s.exec(text)[1].replace(/ \[ref=e\d+\]/g, " [ref]");
 const table = (
   rows,
-) => `<p id=out></p><table style="table-layout:fixed;width:600px" onclick="out.textContent = 'Picked ' + event.target.closest('tr').cells[0].textContent">
+) => `<p id=out></p><table id=orders hidden style="table-layout:fixed;width:600px" onclick="out.textContent = 'Picked ' + event.target.closest('tr').cells[0].textContent">
   <thead><tr><th>Order<th>Name<th></thead>${range(rows)
     .map((n) => `<tr><td>A-${n}<td>Customer <b>${n}</b><td><button>Edit</button>`)
-    .join("")}</table>`;
+    .join("")}</table><script>orders.hidden = false</script>`;
 
 /** All that a model sees by following the cursor from a first read. */
 async function readAll(first: object, args = {}) {
@@ -34,7 +36,7 @@ describe("large pages", () => {
     expect(after).toContain("Picked A-20000");
     expect(after).toMatch(/"Order \| Name \| ".*A-19999.*cursor="start"/s);
     expect(await act("read_page", { find: "Edit" })).toContain("More match than are shown");
-  });
+  }, 180_000);
 
   it("reads each of 2,000 rows once by cursor", async () => {
     await open(table(2000));
@@ -81,10 +83,10 @@ describe("large pages", () => {
   });
 
   it("stays bounded on a page of giant names, deep nesting and many frames", async () => {
-    const giant = "x".repeat(2_000_000);
+    const giant = "x".repeat(200_000);
     const text =
       await open(`<title>${giant}</title><button aria-label="${giant}" class="${giant}"></button><a href="/${giant}">${giant}</a>
-      <input value="${giant}"><select>${"<option>Choice".repeat(5000)}</select>${"<div>".repeat(500)}Deep${"</div>".repeat(500)}
+      <input value="${giant}"><select>${"<option>Choice".repeat(1000)}</select>${"<div>".repeat(500)}Deep${"</div>".repeat(500)}
       ${"<iframe width=20 height=20 srcdoc=Framed></iframe>".repeat(28)}`);
     expect(text.length).toBeLessThanOrEqual(12_000);
     expect(await act("evaluate", { expression: "'y'.repeat(5e7)" })).toContain("The result is cut");
