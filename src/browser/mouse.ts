@@ -1,5 +1,5 @@
 // Real mouse events, at a point that hits the element that was meant.
-import { ask, findOwner, unlessBlocked, whileFree } from "./ask.ts";
+import { ask, Blocked, findOwner, unlessBlocked, whileFree } from "./ask.ts";
 import type { Browser } from "./browser.ts";
 import { ignore, sleep } from "./cdp.ts";
 import type { Frame } from "./frame.ts";
@@ -76,6 +76,7 @@ export async function pressAt(frame: Frame, point: Point, { button, count, modif
   };
   await whileFree(frame, sendAll).catch((error) => {
     if (!isSent) throw error;
+    if (error instanceof Blocked && error.isHang) throw new Error(`The click was sent. ${error.message}`);
     unlessBlocked(error);
   });
 }

@@ -208,7 +208,7 @@ describe("a bounded wait, a clear result, and the session goes on", () => {
   it("after while (true) in a click, and in a script of the model", async () => {
     await impatient();
     await open(`${SHOW}<button onclick="while (true) {}">Spin</button><button onclick="show()">Go</button>`);
-    expect((await run("click", { ref: ref("Spin") })).text).toContain("did not respond");
+    expect((await run("click", { ref: ref("Spin") })).text).toMatch(/click was sent.*did not respond/);
     expect(await fail("evaluate", { expression: "while (true) {}" })).toContain("no result within 3 s");
     expect(await click('button "Go"')).toContain("Arrived");
   });
