@@ -3,8 +3,9 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { ensureNode, runOn } from "./node.js";
+import { endWithNpm, ensureNode, runOn } from "./node.js";
 
+endWithNpm();
 const root = fileURLToPath(new URL("..", import.meta.url));
 if (existsSync(join(root, "src"))) {
   await runOn(process.execPath, [join(root, "scripts/run.mjs"), "belay", ...process.argv.slice(2)]);

@@ -12,6 +12,17 @@ export function fail(message) {
   process.exit(5);
 }
 
+/** npm passes a signal only to its own shell, and none if it is killed. Its going is then taken for a SIGTERM. */
+export function endWithNpm() {
+  if (!process.env.npm_lifecycle_event) return;
+  const parent = process.ppid;
+  const watch = setInterval(() => {
+    if (process.ppid === parent) return;
+    clearInterval(watch);
+    process.kill(process.pid, "SIGTERM");
+  }, 200).unref();
+}
+
 /** The path of a Node that can run Wrangler: this one, or else one that micromamba puts into `cache`. */
 export function ensureNode(cache) {
   const [major, minor] = process.versions.node.split(".").map(Number);

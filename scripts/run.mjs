@@ -3,7 +3,7 @@
 import { existsSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { ensureNode, fail, runOn } from "../bin/node.js";
+import { endWithNpm, ensureNode, fail, runOn } from "../bin/node.js";
 
 const root = dirname(dirname(fileURLToPath(import.meta.url)));
 const [task, ...args] = process.argv.slice(2);
@@ -13,6 +13,7 @@ const isOwnInstall = process.env.npm_command !== "pack" && process.env.npm_comma
 if (task === "prepare" && isOwnInstall && realpathSync(process.env.npm_config_local_prefix ?? ".") === root)
   process.exit();
 
+endWithNpm();
 const node = ensureNode(join(root, ".belay/cache"));
 const run = (script, ...rest) => runOn(node, [join(root, script), ...rest]);
 const toStderr = { cwd: root, stdio: ["ignore", 2, 2] };

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
-import { makeUser } from "../support/cli.ts";
+import { MAIN, makeUser } from "../support/cli.ts";
 import { startService } from "../support/service.ts";
 import { startSite } from "../support/site.ts";
 
@@ -83,6 +83,29 @@ it("cancels the session on Ctrl-C", async () => {
   run.child.kill("SIGINT");
   expect((await run.ended).code).toBe(130);
   expect((await service.api("GET", `/v1/sessions/${id}`)).body.status).toBe("cancelled");
+});
+
+it.runIf(process.platform === "linux")("asks in a terminal, and never shows a secret answer", async () => {
+  const { launch, save } = makeCaller();
+  const fields = [
+    { name: "count", label: "How many", type: "number" },
+    { name: "pin", label: "Your pin", type: "secret" },
+  ];
+  save("ask.json", [
+    { tool: "ask_human", args: { kind: "question", message: "Details?", fields } },
+    { tool: "done", args: { message: "Took {{answer:count}} mugs" } },
+  ]);
+  // util-linux's `script` gives the command a real terminal.
+  const command = `stty cols 120 rows 40; '${process.execPath}' '${MAIN}' run --script ask.json`;
+  const run = launch("script", ["--quiet", "--return", "--command", command, "/dev/null"], { TERM: "xterm" });
+  await run.see(/◆.*How many/);
+  run.child.stdin.write("3\r");
+  await run.see(/◆.*Your pin/);
+  run.child.stdin.write("pin-5520\r");
+  const { code, stdout } = await run.ended;
+  expect(stdout).toContain("Took 3 mugs");
+  expect(stdout).not.toContain("5520");
+  expect(code).toBe(0);
 });
 
 it("cancels a session by its id", async () => {

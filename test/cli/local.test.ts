@@ -1,4 +1,5 @@
 import { expect, it, vi } from "vitest";
+import { ROOT } from "../../src/cli/local/paths.ts";
 import { startChromium } from "../support/chromium.ts";
 import { makeUser } from "../support/cli.ts";
 import { startSite } from "../support/site.ts";
@@ -28,6 +29,16 @@ it("keeps its key and its sessions across a kill, logs no link, and leaves no pr
 
   // With no server left, the command starts its own on the same folder, and the old key opens it.
   expect(await belay(["respond", id, "L", "--key", key])).toMatchObject({ code: 0, stdout: "Size L\n" });
+  await vi.waitFor(() => expect(processes()).toEqual([]), 20_000);
+});
+
+it.each(["SIGTERM", "SIGKILL"])("leaves no process when npm start gets %s", async (signal) => {
+  const { launch, folder, processes } = makeUser({ npm_config_update_notifier: "false" });
+  const npm = launch("npm", ["start", "--prefix", ROOT, "--", "--port", "0", "--state", folder]);
+  const [, url] = await npm.see(/ready on (\S+),/);
+  npm.child.kill(signal);
+  await npm.ended;
+  await expect(fetch(`${url}/healthz`)).rejects.toThrow("fetch failed");
   await vi.waitFor(() => expect(processes()).toEqual([]), 20_000);
 });
 
