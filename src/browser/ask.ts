@@ -1,4 +1,5 @@
 // Questions to the code inside a frame. None of them can hang: each ends with an answer or with the reason for none.
+import { bundle } from "#bundles";
 import { ignore } from "./cdp.ts";
 import type { Frame } from "./frame.ts";
 import type { PageApi } from "./page-api.ts";
@@ -94,7 +95,7 @@ async function stopScript({ cdp, tab }: Frame): Promise<boolean> {
 type Name = keyof PageApi;
 type Answer<N extends Name> = Awaited<ReturnType<PageApi[N]>>;
 
-async function evaluate(frame: Frame, name: Name, args: unknown[], options: object) {
+async function evaluate(frame: Frame, name: Name, args: unknown[], options: object, mayInstall = true) {
   const list = args.map((arg) => JSON.stringify(arg) ?? "undefined").join();
   const { result, exceptionDetails } = await frame.cdp.send("Runtime.evaluate", {
     expression: `belay.${name}(${list})`,
@@ -103,6 +104,11 @@ async function evaluate(frame: Frame, name: Name, args: unknown[], options: obje
     ...options,
   });
   if (!exceptionDetails) return result;
+  // Chrome runs no starting scripts in a frame that may not run scripts, such as one that shows an email.
+  if (mayInstall && exceptionDetails.exception?.className === "ReferenceError") {
+    await frame.cdp.send("Runtime.evaluate", { expression: bundle("world.js"), contextId: await frame.world() });
+    return evaluate(frame, name, args, options, false);
+  }
   const message = exceptionDetails.exception?.description?.split("\n")[0] ?? exceptionDetails.text;
   throw new Error(message.replace(/^Error: /, ""));
 }

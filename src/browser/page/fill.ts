@@ -6,7 +6,7 @@ import { watchChanges } from "./rest.ts";
 import { findHiddenControl, identify, isEditingHost, statedRoleOf, TOGGLE_ROLES } from "./roles.ts";
 import { hidesValue, isChecked, labelOption, listOptions, readValue, secretFields } from "./states.ts";
 import { tidy } from "./text.ts";
-import { findFocus, is, isShown, isWithin, lineageOf, queryAll } from "./tree.ts";
+import { findFocus, hasCallbacks, is, isShown, isWithin, lineageOf, queryAll } from "./tree.ts";
 
 const FIELDS = "input:not([type=hidden]), textarea, select, [contenteditable]:not([contenteditable=false])";
 const FORMATS = new Map([
@@ -186,7 +186,7 @@ export const typeSecret: PageApi["typeSecret"] = async (text) => {
       field.dispatchEvent(new KeyboardEvent(type, { key, keyCode, bubbles: true, composed: true, cancelable: true }));
     if (send("keydown")) document.execCommand("insertText", false, key);
     send("keyup");
-    await new Promise((resolve) => setTimeout(resolve));
+    if (hasCallbacks) await new Promise((resolve) => setTimeout(resolve));
   }
 };
 

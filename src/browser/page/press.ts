@@ -2,7 +2,7 @@
 import type { PageApi, Verdict } from "../page-api.ts";
 import { statedRoleOf } from "./roles.ts";
 import { readText } from "./text.ts";
-import { elementAt, findFocus, is, isShown, isWithin, lineageOf } from "./tree.ts";
+import { elementAt, findFocus, hasCallbacks, is, isShown, isWithin, lineageOf } from "./tree.ts";
 
 const EVENTS = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "auxclick", "dblclick", "contextmenu"];
 /** A dialog can keep the driver from ending a press, and a later one must not be stopped for it. */
@@ -63,6 +63,6 @@ export const endPress: PageApi["endPress"] = () => {
   const ended = press;
   press = undefined;
   // Without a press in progress, this is a new document, which only a hit can have brought.
-  if (!ended) return "hit";
+  if (!ended || !hasCallbacks) return "hit";
   return ended.verdict === "unseen" && statedRoleOf(ended.target) === "iframe" ? "hit" : ended.verdict;
 };

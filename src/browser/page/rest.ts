@@ -3,7 +3,7 @@ import type { PageApi, Unrest } from "../page-api.ts";
 import { on, send } from "./channel.ts";
 import { countDownloads } from "./downloads.ts";
 import { readText, shorten, tidy, UNREAD_TAGS } from "./text.ts";
-import { is, isShown, lineageOf, listRoots } from "./tree.ts";
+import { hasCallbacks, is, isShown, lineageOf, listRoots } from "./tree.ts";
 
 /** A longer timer is more often the end of a toast than the start of content, unless the page says it is loading. */
 const SHORT_TIMER_MS = 1000;
@@ -61,6 +61,7 @@ export function takeChanges(): { nodes: Node[]; brief: string[] } {
 
 /** After the next frame is drawn. A frame that is out of sight is never drawn, hence the timer. */
 export function nextFrame(): Promise<void> {
+  if (!hasCallbacks) return Promise.resolve();
   return new Promise((resolve) => {
     const fallback = setTimeout(resolve, 100);
     requestAnimationFrame(() => {

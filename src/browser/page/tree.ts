@@ -10,6 +10,9 @@ export function is(element: Element, selector: string): boolean {
   return Element.prototype.matches.call(element, selector);
 }
 
+/** In a frame that may not run scripts, our timers and listeners are never called either. */
+export const hasCallbacks = !matchMedia("(scripting: none)").matches;
+
 const closedRoots = new WeakMap<Element, ShadowRoot>();
 let knownRoots: WeakRef<ShadowRoot>[] = [];
 const seenRoots = new WeakSet<ShadowRoot>();

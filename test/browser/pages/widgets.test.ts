@@ -110,3 +110,15 @@ it("says what is selected", async () => {
   await open("<p style='margin:0;font-size:40px'>Lorem ipsum</p>");
   expect(await act("click", { x: 30, y: 30, count: 2 })).toContain('Selected: "Lorem"');
 });
+
+it("reads and clicks in frames that may not run scripts, as a mail reader's", async () => {
+  const folded =
+    "<p style='height:900px'>Hi</p><details><summary>More</summary>Inside</details><input aria-label=Reply>";
+  await open(`<iframe sandbox src=/mail></iframe><iframe sandbox=allow-same-origin srcdoc="${folded}"></iframe>`, {
+    "/mail": "<a href=/next>Confirm</a>",
+    "/next": "Confirmed",
+  });
+  expect(await click("More")).toMatch(/^Clicked.*Inside/s);
+  expect(await fill("Reply", "Yes")).toContain('value="Yes"');
+  expect(await click('link "Confirm"')).toMatch(/^Clicked.*Confirmed/s);
+});
