@@ -83,6 +83,22 @@ describe("an approval rule", () => {
     expect(orders()).toEqual([`card=4242+4242&price=12&csrf=${loads}`]);
   });
 
+  it("leaves the old price unapproved once the changed one is approved", async () => {
+    const order = (amount) => ({
+      tool: "evaluate",
+      args: { expression: `fetch("/order", { method: "POST", body: "price=" + ${amount} })` },
+    });
+    const script = [order("document.forms[0].price.value"), order(10)];
+    const session = await rig.start({ start_url: rig.site.url, script, approve, limits: { warm_seconds: 0 } });
+    await untilParked(session);
+    price = 12;
+    await rig.send(session, "messages", { text: "Stay warm.", limits: { warm_seconds: 60 } });
+    const changed = (await rig.answer(session, { approved: true })).body;
+    const third = (await rig.answer(changed, { approved: true })).body;
+    expect([third.interrupt?.request.body, orders()]).toEqual(["price=10", ["price=12"]]);
+    await rig.send(third, "cancel");
+  });
+
   it("takes no approval from the key when approvals_by is link", async () => {
     const webhook = { url: `${rig.site.url}/hook`, secret: `whsec_${btoa("a".repeat(32))}` };
     const session = await checkout({ approvals_by: "link", webhook });

@@ -34,9 +34,7 @@ it("shows a run step by step, and gives a script that repeats it with no tokens,
     secrets,
   });
   const recorded = (await rig.answer(asking, { colour: "blue" })).body;
-  await expect
-    .poll(async () => (await rig.get(recorded, "/replay")).steps.some(({ screenshot }) => screenshot), SOON)
-    .toBe(true);
+  await expect.poll(async () => (await rig.get(recorded, "/replay")).steps[4].screenshot, SOON).toBe("5.jpg");
   const replay = await rig.get(recorded, "/replay");
   expect(replay.steps).toMatchObject([
     { step: 1, answers: [{ answer: { colour: "blue" }, answered_by: "api" }] },

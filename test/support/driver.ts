@@ -48,7 +48,9 @@ export async function startDriver(options = {}) {
 
   /** The ref on the latest line that the model saw with these words. */
   function ref(words: string): string {
-    const line = seen.flatMap((text) => text.split("\n")).find((other) => other.includes(words) && /\[ref=/.test(other));
+    const line = seen
+      .flatMap((text) => text.split("\n"))
+      .find((other) => other.includes(words) && /\[ref=/.test(other));
     if (!line) throw new Error(`No line with a ref has ${words}. Seen:\n${seen.join("\n---\n")}`);
     return /\[ref=(e\d+)\]/.exec(line)[1];
   }

@@ -1,6 +1,6 @@
-import { execFileSync } from "node:child_process";
+import { buildWorker } from "../../src/cli/local/worker.ts";
 
-/** Builds what the Worker imports as `#bundles`. */
-export function setup() {
-  execFileSync(process.execPath, ["scripts/build.mjs"], { stdio: "inherit" });
+/** Builds `#bundles` and the Worker once, so that no test pays for it within its time. */
+export async function setup() {
+  await buildWorker();
 }

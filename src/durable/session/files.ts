@@ -17,7 +17,8 @@ export class Files implements FileStore {
   readonly #store: Store;
   readonly #shelf: Shelf;
   #uploads = 0;
-  #shooting = false;
+  #wanted: { step: number; take(): Promise<string | undefined> } | undefined;
+  #shooting: Promise<void> | undefined;
 
   constructor(store: Store) {
     this.#store = store;
@@ -50,33 +51,46 @@ export class Files implements FileStore {
     return file;
   }
 
-  /** Runs beside the next step, and is left out when the last one is still being taken or R2 fails. */
-  async keepScreenshot(take: () => Promise<string | undefined>): Promise<void> {
-    if (this.#shooting) return;
-    const store = this.#store;
-    const { step } = store.state;
-    try {
-      this.#shooting = true;
-      const jpeg = await take();
-      this.#shooting = false;
-      if (!jpeg) return;
-      const name = `${step}.jpg`;
-      await this.#upload(
-        this.#screenshotId(name),
-        name,
-        new Blob([store.keyring.seal(Buffer.from(jpeg, "base64"))]).stream(),
-      );
-      const record = store.records.get("step", step);
-      if (record) store.records.put("step", step, { ...record, screenshot: name });
-    } catch (error) {
-      store.log("A screenshot was not kept", { step, error: String(error) });
-    }
+  /** Runs beside the next step. Of the steps that pass while one is being taken, only the last gets its own. */
+  keepScreenshot(take: () => Promise<string | undefined>): void {
+    this.#wanted = { step: this.#store.state.step, take };
+    this.#shooting ??= this.#shoot();
+  }
+
+  /** The last page of a run is the one that people look for, so the browser stays until this resolves. */
+  async finishScreenshots(): Promise<void> {
+    await this.#shooting;
   }
 
   async readScreenshot(name: string): Promise<Uint8Array> {
     const file = await this.#shelf.open(this.#screenshotId(name));
     if (!file) throw new Refusal("not_found", "The session has no such screenshot.");
     return this.#store.keyring.open(await new Response(file.body).bytes());
+  }
+
+  async #shoot(): Promise<void> {
+    for (let wanted = this.#wanted; wanted; wanted = this.#wanted) {
+      this.#wanted = undefined;
+      const jpeg = await wanted.take();
+      if (jpeg && !this.#store.state.erasing) void this.#storeScreenshot(wanted.step, jpeg);
+    }
+    this.#shooting = undefined;
+  }
+
+  async #storeScreenshot(step: number, jpeg: string): Promise<void> {
+    const { keyring, records } = this.#store;
+    const name = `${step}.jpg`;
+    try {
+      await this.#upload(
+        this.#screenshotId(name),
+        name,
+        new Blob([keyring.seal(Buffer.from(jpeg, "base64"))]).stream(),
+      );
+      const record = this.#store.erased ? undefined : records.get("step", step);
+      if (record) records.put("step", step, { ...record, screenshot: name });
+    } catch (error) {
+      this.#store.log("A screenshot was not kept", { step, error: String(error) });
+    }
   }
 
   #screenshotId(name: string): string {

@@ -71,7 +71,7 @@ export async function runUntilStop(store: Store, seat: Seat, signal: AbortSignal
     }
     // A call that ran out of time was left midway, so the page may not show what it sent.
     if (outcome.stop === "error" && outcome.code === "max_seconds") store.writes.doubt("all");
-    else await seat.keep(signal);
+    else await Promise.all([seat.keep(signal), untilAborted(seat.files.finishScreenshots(), signal)]);
     signal.throwIfAborted();
     if (outcome.stop === "error") return failRun(store, outcome);
     if (store.state.inbox.length === 0 && !browser.gate.held) return completeRun(store, outcome);
@@ -106,7 +106,7 @@ async function waitForPerson({ store, seat, browser, signal }: Run, ask: Ask): P
   const [screenshot] = await Promise.all([untilAborted(browser.screenshot(), signal), seat.checkpoint(signal)]);
   signal.throwIfAborted();
   seat.driver = "nobody";
-  void seat.files.keepScreenshot(async () => screenshot);
+  seat.files.keepScreenshot(async () => screenshot);
   raiseInterrupt(store, ask, { url: browser.url, screenshot });
 }
 

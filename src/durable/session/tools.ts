@@ -28,7 +28,7 @@ export async function finishCall(run: Run, { image, ...result }: ToolResult, has
   const checkpoint = isDue ? await takeCheckpoint(browser, seat.checkpoints.latest) : undefined;
   signal.throwIfAborted();
   journal.stage({ url: browser.url, checkpoint });
-  if (hasActed) void seat.files.keepScreenshot(() => browser.screenshot());
+  if (hasActed && store.state.step > 0) seat.files.keepScreenshot(() => browser.screenshot());
   return { ...store.secrets.redactAll(result), ...(image && { image }) };
 }
 

@@ -1,0 +1,56 @@
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { gunzipSync } from "node:zlib";
+import { expect, it, onTestFinished } from "vitest";
+import { WAIT } from "../support/rig.ts";
+import { startService } from "../support/service.ts";
+import { click, fill } from "../support/steps.ts";
+import { SETTINGS, startScene } from "./stored-state/scene.ts";
+
+const FIXTURES = readdirSync("test/fixtures").filter((name) => name.startsWith("state-"));
+
+it("keeps the state of the first release", () => expect(FIXTURES).toContain("state-0.1.0.json.gz"));
+
+it.each(FIXTURES)("opens and resumes all of %s, also after BELAY_SECRET has changed", async (name) => {
+  const { ended, parked, link, replies, files } = JSON.parse(
+    gunzipSync(readFileSync(`test/fixtures/${name}`)).toString(),
+  );
+  const state = mkdtempSync(join(tmpdir(), "belay-stored-"));
+  for (const [path, base64] of Object.entries(files)) {
+    mkdirSync(dirname(join(state, path)), { recursive: true });
+    writeFileSync(join(state, path), base64, "base64");
+  }
+  const scene = await startScene();
+  const service = await startService({ state, settings: { ...scene.settings, BELAY_SECRET: "n".repeat(32) } });
+  onTestFinished(async () => {
+    await Promise.all([service.stop(), scene.stop()]);
+    rmSync(state, { recursive: true });
+  });
+  const get = async (path) => (await service.api("GET", path)).body;
+
+  expect((await get(`/v1/sessions/${parked}`)).error).toMatchObject({ code: "misconfigured" });
+  await service.restart({ BELAY_OLD_SECRETS: SETTINGS.BELAY_SECRET });
+
+  for (const [path, reply] of Object.entries(replies)) {
+    // A link is signed anew at each read.
+    expect(await get(path)).toMatchObject(
+      JSON.parse(JSON.stringify(reply, (key, value) => (key === "respond_url" ? undefined : value))),
+    );
+  }
+  const { screenshot } = replies[`/v1/sessions/${ended}/replay`].steps.find((step) => step.screenshot);
+  expect((await service.api("GET", `/v1/sessions/${ended}/screenshots/${screenshot}`)).status).toBe(200);
+
+  expect(await get(`/v1/sessions/${parked}`)).toMatchObject({ status: "waiting_human", browser: "parked" });
+  expect((await service.api("POST", new URL(link).pathname, { answer: { answer: "Yes" } })).status).toBe(200);
+  expect((await get(`/v1/sessions/${parked}${WAIT}`)).result?.message).toBe("Sent");
+
+  const followed = await service.api("POST", `/v1/sessions/${ended}/messages${WAIT}`, { text: "Check it." });
+  expect(followed.body).toMatchObject({ run: 2, result: { message: "Still sent" } });
+  await service.api("POST", `/v1/sessions${WAIT}`, {
+    profile: "login",
+    start_url: scene.url,
+    script: [fill("Name", "Profile"), click("Send")],
+  });
+  expect(scene.received).toEqual(["sid=7 ?dark name=Half+a+form&pin=246810", "sid=7 ?dark name=Profile&pin="]);
+});

@@ -1,0 +1,11 @@
+import { Session as RealSession } from "../../../src/index.ts";
+
+export { default, Registry, Slots } from "../../../src/index.ts";
+
+/** Waits for a century, where a caller may ask for 30 days, so that the stored session is still waiting when it is opened. */
+export class Session extends RealSession {
+  create(order, wait) {
+    order.request.limits.wait_seconds = 100 * 365 * 86_400;
+    return super.create(order, wait);
+  }
+}
