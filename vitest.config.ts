@@ -9,7 +9,8 @@ const patience = { testTimeout: 60_000, hookTimeout: 90_000 };
 
 export default defineConfig({
   test: {
-    maxWorkers: 2,
+    // One more than the cores, since many tests mostly wait.
+    maxWorkers: 3,
     globalSetup: "test/support/global-setup.ts",
     projects: [
       { test: { name: "node", include: ["test/**/*.test.ts"], exclude: ["**/*.workerd.test.ts"], ...patience } },

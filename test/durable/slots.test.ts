@@ -27,7 +27,7 @@ it(
 it(
   "takes 20 sessions to waiting_human on one slot and one browser, and finishes all once answered",
   async () => {
-    await rig.service.restart({ MAX_SLOTS: 1, MAX_BROWSERS: 1, MAX_QUEUED: 20 });
+    await rig.useStandIn({ MAX_SLOTS: 1, MAX_BROWSERS: 1, MAX_QUEUED: 20 });
     let mostBrowsers = 0;
     const watch = setInterval(async () => {
       mostBrowsers = Math.max(mostBrowsers, (await rig.slots()).browsers.open);

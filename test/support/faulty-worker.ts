@@ -20,7 +20,7 @@ function failing(binding, name) {
 
 export class Session extends RealSession {
   constructor(ctx, env) {
-    const launch = (url, init) => {
+    const launch = async (url, init) => {
       if (init?.method !== "POST") return env.BROWSER.fetch(url, init);
       launches.push(Date.now());
       if (faults.breakLaunches) return new Response("No browser", { status: 500 });

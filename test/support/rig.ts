@@ -50,6 +50,12 @@ export function useRig({ settings = {}, entry = undefined, pages = {}, blank = f
     events: async (session) => (await rig.get(session, "/events")).events,
     slots: async () => (await rig.api("GET", "/v1/slots")).body,
 
+    /** Restarts the service on the stand-in browser, for the rest of the file. */
+    async useStandIn(changed = {}) {
+      standIn = await startBlankBrowser();
+      await rig.service.restart({ ...standIn.settings, ...changed });
+    },
+
     async expectIdle() {
       await expect.poll(rig.slots, SOON).toMatchObject(IDLE);
       await expect.poll(() => standIn?.open() ?? rig.service.browserPids().length, SOON).toBe(0);

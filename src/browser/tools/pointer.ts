@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ask } from "../ask.ts";
+import { ask, unlessBlocked } from "../ask.ts";
 import type { Browser } from "../browser.ts";
 import { parseModifiers, toModifierBits } from "../keyboard.ts";
 import { aimAt, clickOn, dragBetween, isObstacle, moveTo, outwait, pressAt } from "../mouse.ts";
@@ -115,6 +115,8 @@ export const scroll = browserTool({
     const way = direction ?? (target && !isPanel ? "into_view" : "down");
     const moved = await ask(frame, "scroll", inner ? null : (target?.id ?? null), way, pixels);
     if (isObstacle(moved)) throw new Error(`Nothing was scrolled: ${moved.obstacle}`);
+    // An IntersectionObserver hears of a scroll only after the next frame, so settling starts a frame later.
+    await ask(frame, "rest", 0).catch(unlessBlocked);
     return { ...(await browser.report(`Scrolled ${moved}.`)), details: target && { on: target.on } };
   },
 });

@@ -6,6 +6,8 @@ import { EXIT, Failure } from "../failure.ts";
 import { CACHE, writeWhole } from "./paths.ts";
 
 const NAMES = ["chromium", "chromium-browser", "google-chrome-stable", "google-chrome"];
+/** The script only sets up a desktop session, and takes a sixth of each launch to do so. */
+const DEBIAN = { script: "/usr/bin/chromium", program: "/usr/lib/chromium/chromium" };
 const isRoot = process.getuid?.() === 0;
 
 /** Even a headless Chromium renders these for each window's address bar, which is most of the work of a launch. */
@@ -29,7 +31,8 @@ function findProgram(names: string[]): string | undefined {
 export function findChromium(): string | undefined {
   const named = process.env.CHROME_PATH?.trim();
   if (named && !existsSync(named)) throw new Failure(`CHROME_PATH is ${named}, and no such file exists.`);
-  return named ? resolve(named) : findProgram(NAMES);
+  const found = named ? resolve(named) : findProgram(NAMES);
+  return found === DEBIAN.script && existsSync(DEBIAN.program) ? DEBIAN.program : found;
 }
 
 /** Finds Chromium, or installs it where that needs no password. Without one, Wrangler downloads its own. */
