@@ -58,7 +58,7 @@ export async function measureGate(
   { rounds, served }: { rounds: number; served: { assets: number } },
 ) {
   console.error("Loading with and without the gate…");
-  const loads = { none: [], open: [], fenced: [] };
+  const loads = { none: [], watched: [], open: [], fenced: [] };
   for (let round = 0; round < Math.ceil(rounds / 2); round++) {
     for (const [gate, looks] of Object.entries(loads)) {
       served.assets = 0;
@@ -68,17 +68,19 @@ export async function measureGate(
       looks.push(...loadsMs.map((ms: number) => ({ ms, text: "" })));
     }
   }
-  const [none, open, fenced] = Object.values(loads).map(summarise);
+  const [none, watched, open, fenced] = Object.values(loads).map(summarise);
   return {
     table: showTable([
       [`Loading a page with ${SUBRESOURCES} subresources`, "Time"],
-      ["No gate", showTime(none)],
+      ["A bare browser", showTime(none)],
+      ["No gate, but CDP's network events, by which every tool waits for the page", showTime(watched)],
       ["Gate, where no check applies to a read", showTime(open)],
       ["Gate, checking every request (an allow-list, or private addresses refused)", showTime(fenced)],
     ]),
     targets: [
-      judge("Gate against none, where no check applies to a read", open.median / none.median, { atMost: 1.15 }),
-      judge("Gate against none, checking every request", fenced.median / none.median, { atMost: 1.15 }),
+      judge("Gate against no gate, where no check applies to a read", open.median / watched.median, { atMost: 1.15 }),
+      judge("Gate against no gate, checking every request", fenced.median / watched.median, { atMost: 1.15 }),
+      judge("The same, against a bare browser", fenced.median / none.median, { atMost: 1.15 }),
     ],
   };
 }

@@ -24,12 +24,12 @@ function makeHost(fence: object): GateHost {
 }
 
 /** Opens a tab, and gives a function that loads a page in it and says how long the page took by its own clock. */
-async function openTab({ connection }: Launched, gate?: Gate) {
+async function openTab({ connection }: Launched, gate: Gate | undefined, watches: boolean) {
   const { browserContextId } = await connection.send("Target.createBrowserContext", gate?.contextOptions() ?? {});
   const { targetId } = await connection.send("Target.createTarget", { url: "about:blank", browserContextId });
   const { targetInfo } = await connection.send("Target.getTargetInfo", { targetId });
   const cdp = await connection.createSession(targetInfo);
-  await Promise.all([cdp.send("Page.enable"), gate?.prepare(cdp, "page")]);
+  await Promise.all([cdp.send("Page.enable"), watches && cdp.send("Network.enable"), gate?.prepare(cdp, "page")]);
   return async (url: string): Promise<number> => {
     const loaded = new Promise((resolve) => cdp.once("Page.loadEventFired", resolve));
     await Promise.all([cdp.send("Page.navigate", { url }), loaded]);
@@ -46,7 +46,8 @@ export default {
     const launched = await launchBrowser({ binding: env.BROWSER });
     try {
       const fence = FENCES[query.get("gate") ?? "none"];
-      const load = await openTab(launched, fence && (await Gate.open(launched.connection, makeHost(fence))));
+      const gate = fence && (await Gate.open(launched.connection, makeHost(fence)));
+      const load = await openTab(launched, gate, query.get("gate") === "watched");
       await load(query.get("url"));
       const launchAndLoadMs = Date.now() - start;
       const loadsMs = [];

@@ -7,7 +7,7 @@ import { startSite } from "../../test/support/site.ts";
 import { median, withService } from "./rig.ts";
 
 const STEPS = 80;
-const ROUNDS = 3;
+const ROUNDS = 2;
 const RECONNECT_AFTER_EVENTS = 60;
 
 /** Gives the `seq` of each event that it got. A stalled one reads nothing until the run is over. */
@@ -50,7 +50,7 @@ export async function loadSubscribers(sized) {
   });
 
   return withService({ settings: model.settings }, async (rig) => {
-    async function timeStep(count: number): Promise<number> {
+    async function timeSteps(count: number): Promise<number[]> {
       const session = await rig.start({ task: "Count.", start_url: site.url });
       const over = Promise.withResolvers();
       const readers = [];
@@ -71,20 +71,23 @@ export async function loadSubscribers(sized) {
       const all = Array.from({ length: last_seq }, (_, index) => index + 1);
       for (const seqs of await Promise.all(readers)) deepEqual(seqs, all);
       model.requests.length = 0;
-      return (askedAt[STEPS] - askedAt[0]) / STEPS;
+      return askedAt.slice(1).map((at, index) => at - askedAt[index]);
     }
 
+    const mean = (values: number[]) => values.reduce((sum, value) => sum + value) / values.length;
     const counts = [0, sized(50), sized(500)];
     const times = counts.map(() => []);
-    await timeStep(0);
+    await timeSteps(0);
     for (let round = 0; round < ROUNDS; round++) {
-      for (const [index, count] of counts.entries()) times[index].push(await timeStep(count));
+      for (const [index, count] of counts.entries()) times[index].push(...(await timeSteps(count)));
     }
     return counts.map((count, index) => ({
       "Subscribers on one session": count,
       "Got every event once, in order": count,
-      "A step, ms": median(times[index]),
-      "The same, against none": `${(median(times[index]) / median(times[0])).toFixed(2)}×`,
+      "The median step, ms": median(times[index]),
+      "The median, against none": `${(median(times[index]) / median(times[0])).toFixed(2)}×`,
+      "The mean step, ms": mean(times[index]),
+      "The mean, against none": `${(mean(times[index]) / mean(times[0])).toFixed(2)}×`,
     }));
   }).finally(() => Promise.all([site.stop(), model.stop()]));
 }

@@ -51,7 +51,7 @@ export async function catchUp(run: Run): Promise<ToolResult | undefined> {
     redo: since.length === 0 && store.writes.doubts().length === 0,
   };
 
-  store.commit((state) => {
+  store.commit(() => {
     for (const [index, call] of history.unansweredCalls().entries()) {
       const other = asked || index > 0 ? notRun("the run stopped before this call") : interrupted;
       const tool = browserTools.find(({ name }) => name === call.name);
@@ -61,7 +61,7 @@ export async function catchUp(run: Run): Promise<ToolResult | undefined> {
     const text = notes.filter(Boolean).join("\n");
     if (text) history.append({ kind: "user", text: store.secrets.redact(text) });
     if (restored) store.writes.cover(since.map(({ id }) => id));
-    Object.assign(state, { resumedId: null, restored: null });
+    store.update({ resumedId: null, restored: null });
   });
   return asked?.callId ? undefined : outcome;
 }

@@ -53,7 +53,7 @@ export class Driver {
     const { status, turn, takeover } = this.#store.state;
     if (status === "running" && this.#lease?.turn === turn && now >= this.#lease.until) this.#queueAgain();
     if (takeover && now >= this.#takeover.idleAt) {
-      this.#store.commit((state) => Object.assign(state, { takeover: false, waitingSince: 0 }));
+      this.#store.update({ takeover: false, waitingSince: 0 });
     }
     const job = this.#busy ? undefined : this.#chooseJob(now);
     if (job) void this.#do(job);
@@ -99,8 +99,8 @@ export class Driver {
     const { turn } = this.#store.state;
     await this.#seat.keep(signal);
     // An answer that came meanwhile goes on with the live page.
-    if (this.#store.state.turn !== turn || this.#store.state.status === "running") return;
-    this.#store.commit(({ seat }) => Object.assign(seat ?? {}, { closing: true }));
+    const { seat, status, turn: turnNow } = this.#store.state;
+    if (seat && turnNow === turn && status !== "running") this.#store.update({ seat: { ...seat, closing: true } });
   }
 
   #explain(error: unknown): void {
@@ -119,9 +119,9 @@ export class Driver {
     const store = this.#store;
     store.commit((state) => {
       const attempt = ++state.refusedLaunches;
-      Object.assign(state, { seat: null, launch: state.launch + 1 });
+      store.update({ seat: null, launch: state.launch + 1 });
       if (attempt > MAX_REFUSALS[retryAfterMs === undefined ? "broken" : "busy"]) {
-        Object.assign(state, { takeover: false, refusedLaunches: 0 });
+        store.update({ takeover: false, refusedLaunches: 0 });
         if (state.status === "running") failRun(store, { code: "browser_unavailable", message, retryable: true });
         return;
       }

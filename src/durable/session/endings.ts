@@ -64,7 +64,7 @@ function endRun(store: Store, status: Status, reason: string, announce: () => vo
     store.records.remove("screenshot");
     announce();
     if (state.seat) state.seat.closing = true;
-    Object.assign(state, { interrupt: null, takeover: false, pause: false, endedAt: Date.now() });
+    store.update({ interrupt: null, takeover: false, pause: false, endedAt: Date.now() });
     store.move(status, reason);
   });
 }

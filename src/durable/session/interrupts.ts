@@ -32,7 +32,7 @@ export function raiseInterrupt(store: Store, ask: Ask, page: { url: string | nul
     const host = (page.url && URL.parse(page.url)?.hostname) || null;
     store.records.put("asked", interrupt.safe_point_id, { ...ask, host, interrupt, linkAttempts: 0 });
     store.records.put("screenshot", 0, page.screenshot ?? "");
-    Object.assign(state, { interrupt, waitingSince: Date.now() });
+    store.update({ interrupt, waitingSince: Date.now() });
     if (ask.kind === "pause") state.pause = false;
     store.move("waiting_human", ask.kind);
     store.emit({ type: "interrupt", data: interrupt });
@@ -74,7 +74,7 @@ export function startTakeover(store: Store, safePointId: string): void {
   countLinkAttempt(store, asked);
   refuseUnlessWaitingAt(store, asked);
   if (asked.kind !== "takeover" || asked.answer) throw new Refusal("invalid_state", "No takeover is asked for here.");
-  if (!store.state.takeover) store.commit((state) => Object.assign(state, { takeover: true, turn: state.turn + 1 }));
+  if (!store.state.takeover) store.update({ takeover: true, turn: store.state.turn + 1 });
 }
 
 export function expireIfDue(store: Store): void {
@@ -141,7 +141,7 @@ function isSameAnswer(asked: Asked, given: Record<string, unknown>): boolean {
 }
 
 function recordAnswer(store: Store, asked: Asked, answer: Answer, by: "api" | "link"): Asked {
-  return store.commit((state) => {
+  return store.commit(() => {
     const id = asked.interrupt.safe_point_id;
     const masked = { ...answer };
     for (const { name, type } of asked.fields) {
@@ -156,18 +156,18 @@ function recordAnswer(store: Store, asked: Asked, answer: Answer, by: "api" | "l
       if (asked.grant) store.writes.addGrant({ ...asked.grant, id });
       if (asked.writeId) store.writes.clearDoubt(asked.writeId);
     }
-    Object.assign(state, { interrupt: { ...asked.interrupt, answered: true }, takeover: false });
+    store.update({ interrupt: { ...asked.interrupt, answered: true }, takeover: false });
     store.progress({ kind: "answer", safe_point_id: id, answer: shown, answered_by: by });
     return answered;
   });
 }
 
 function leaveWaiting(store: Store, asked: Asked): void {
-  store.commit((state) => {
+  store.commit(() => {
     const id = asked.interrupt.safe_point_id;
     store.records.put("asked", id, { ...asked, resumed: true });
     store.records.remove("screenshot");
-    Object.assign(state, { interrupt: null, takeover: false, resumedId: id });
+    store.update({ interrupt: null, takeover: false, resumedId: id });
     store.move("queued", "resumed");
   });
 }

@@ -9,7 +9,7 @@ export function addSafePoint(store: Store): SafePoint {
   return store.commit((state) => {
     const safePoint = { id: randomId("sp"), step: state.step, url: state.url, at: new Date().toISOString() };
     store.records.put("safePoint", state.safePoints++, safePoint);
-    Object.assign(state, { safePoint, recoveries: 0 });
+    store.update({ safePoint, recoveries: 0 });
     store.progress({ kind: "safe_point", safe_point: safePoint });
     return safePoint;
   });

@@ -32,11 +32,11 @@ export class Seat {
     if (this.#browser) return this.#browser;
     const store = this.#store;
     const seat = { id: null, since: Date.now(), closing: false };
-    store.commit((state) => Object.assign(state, { seat }));
+    store.update({ seat });
     // A launch is never abandoned, or its browser would be left open.
     const launched = await launchBrowser(this.#source, store.spec.request.allowed_domains);
     this.#launched = launched;
-    store.commit((state) => Object.assign(state, { seat: { ...state.seat, id: launched.id }, refusedLaunches: 0 }));
+    store.update({ seat: { ...(store.state.seat ?? seat), id: launched.id }, refusedLaunches: 0 });
     void launched.lost.then((reason) => this.#launched === launched && this.lose(reason));
 
     this.driver = "restore";
@@ -65,7 +65,7 @@ export class Seat {
     store.commit((state) => {
       store.writes.doubt("all");
       if (state.seat) state.seat.closing = true;
-      Object.assign(state, { lost: store.secrets.redact(reason), takeover: false });
+      store.update({ lost: store.secrets.redact(reason), takeover: false });
       if (state.status !== "running" || ++state.recoveries <= MAX_RECOVERIES) return;
       const message = `The browser was lost ${state.recoveries} times in a row, last because ${reason}. Send a message to try again.`;
       failRun(store, { code: "recovery_failed", message, retryable: true });
@@ -89,7 +89,7 @@ export class Seat {
     const store = this.#store;
     const [browser, launched, seat] = [this.#browser, this.#launched, store.state.seat];
     if (!seat) return;
-    store.commit((state) => Object.assign(state, { seat: { ...seat, closing: true } }));
+    store.update({ seat: { ...seat, closing: true } });
     this.#browser = this.#launched = undefined;
     await browser?.close();
     if (launched) await launched.close();

@@ -13,7 +13,7 @@ export function pause(store: Store): Done {
   const { status, interrupt, pause } = store.state;
   if (hasEnded(status)) throw new Refusal("session_ended", `The session has ended (${status}).`);
   if (pause || interrupt?.kind === "pause") return { duplicate: true };
-  store.commit((state) => Object.assign(state, { pause: true }));
+  store.update({ pause: true });
   return {};
 }
 
@@ -48,7 +48,7 @@ export function sendMessage(store: Store, request: MessageRequest, key: string):
     state.limits = limits;
     if (hasEnded(status)) {
       const spent = { steps: 0, seconds: 0, usage: NO_USAGE };
-      Object.assign(state, { run: state.run + 1, result: null, error: null, endedAt: null, recoveries: 0, spent });
+      store.update({ run: state.run + 1, result: null, error: null, endedAt: null, recoveries: 0, spent });
       store.move("queued", "follow_up");
     }
     store.progress({ kind: "message", from: "caller", text: store.secrets.redact(request.text) });

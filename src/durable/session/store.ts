@@ -70,6 +70,10 @@ export class Store {
     }
   }
 
+  update(changes: Partial<State>): void {
+    this.commit((state) => Object.assign(state, changes));
+  }
+
   notify(): void {
     for (const listener of this.listeners) listener();
   }
