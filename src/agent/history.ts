@@ -4,7 +4,7 @@ import type { Tool } from "./tool.ts";
 
 const MAX_OUTPUT_CHARS = 50_000;
 /** A shorter output is not worth blanking, and must not push a page out of its group's last few. */
-const SHORT_OUTPUT_CHARS = 300;
+export const SHORT_OUTPUT_CHARS = 300;
 const BLANKED = "[An old output, removed to save space.]";
 
 /** The model's view of a journal. It is a pure function of the entries, so it is the same after a restart. */

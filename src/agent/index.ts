@@ -3,7 +3,7 @@
 export { checkOutputSchema, doneTool } from "./done.ts";
 export type { Call, Entry, Journal, ReplyEntry, ResultEntry, ToolResult, Usage } from "./entries.ts";
 export { addUsage, NO_USAGE } from "./entries.ts";
-export { History } from "./history.ts";
+export { History, SHORT_OUTPUT_CHARS } from "./history.ts";
 export { runAgent } from "./loop.ts";
 export type { Model } from "./model.ts";
 export { createModel, listDefaultModels, type ProviderSettings, resolveModelName } from "./models/index.ts";

@@ -1,12 +1,13 @@
 import type { ToolResult } from "../agent/index.ts";
 import type { FileInfo } from "../protocol/session.ts";
-import { type Connection, ignore, within } from "./cdp.ts";
+import { type Connection, ignore } from "./cdp.ts";
 import { Downloads } from "./downloads.ts";
 import type { Frame } from "./frame.ts";
 import { Gate, type GateHost } from "./gate/gate.ts";
 import { type Action, settle } from "./settle.ts";
 import type { Tab } from "./tab.ts";
 import { Tabs, type Viewport } from "./tabs.ts";
+import { within } from "./time.ts";
 import { NO_CHANGE, View } from "./view.ts";
 
 const TIMEOUTS = {
@@ -49,11 +50,7 @@ export class Browser {
 
   static async open(connection: Connection, options: BrowserOptions): Promise<Browser> {
     const gate = await Gate.open(connection, options.gate);
-    // If this connection dies, Chrome destroys the context, and with it every request that the gate holds.
-    const { browserContextId } = await connection.send("Target.createBrowserContext", {
-      ...gate.contextOptions(),
-      disposeOnDetach: true,
-    });
+    const { browserContextId } = await connection.send("Target.createBrowserContext", gate.contextOptions());
     const browser = new Browser(connection, options, gate, browserContextId);
     await Promise.all([
       connection.send("Browser.setDownloadBehavior", { behavior: "deny", browserContextId, eventsEnabled: true }),

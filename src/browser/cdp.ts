@@ -5,35 +5,3 @@ export type { Connection } from "@cloudflare/puppeteer/internal/cdp/Connection.j
 export function ignore(): undefined {
   return undefined;
 }
-
-/** The value of `work`, or undefined once the time is up. */
-export async function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
-  let timer: ReturnType<typeof setTimeout> | undefined;
-  const late = new Promise<undefined>((resolve) => {
-    timer = setTimeout(() => resolve(undefined), ms);
-  });
-  try {
-    return await Promise.race([work, late]);
-  } finally {
-    clearTimeout(timer);
-  }
-}
-
-/** Like `AbortSignal.timeout`, but its timer ends with the work. One that ran on would keep the object from hibernating. */
-export async function withTimeout<T>(ms: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-  const abort = new AbortController();
-  const timer = setTimeout(() => abort.abort(new Error(`no answer in ${ms / 1000} s`)), ms);
-  return work(abort.signal).finally(() => clearTimeout(timer));
-}
-
-export function sleep(ms: number): Promise<void> {
-  return new Promise((resolve) => setTimeout(resolve, ms));
-}
-
-/** Cuts text whose length a page chooses. Where it can, it cuts between words: half a secret would escape redaction. */
-export function clip(text: string, chars: number): string {
-  if (text.length <= chars) return text;
-  const piece = text.slice(0, chars + 1);
-  const gap = Math.max(...[..." \n/?&="].map((mark) => piece.lastIndexOf(mark)));
-  return `${piece.slice(0, gap > 0 && gap > chars - 200 ? gap : chars).toWellFormed()}…`;
-}

@@ -1,7 +1,7 @@
 import { Connection } from "@cloudflare/puppeteer/internal/cdp/Connection.js";
 import type { ConnectionTransport } from "@cloudflare/puppeteer/internal/common/ConnectionTransport.js";
 import { z } from "zod";
-import { withTimeout } from "./cdp.ts";
+import { withTimeout } from "./time.ts";
 
 // Puppeteer's own launcher drops the status and headers of a refusal, so this file speaks to the binding itself.
 const BROWSER_RUN = "https://fake.host/v1";

@@ -1,9 +1,10 @@
 import { bundle } from "#bundles";
 import { LiveInput, type LiveOutput } from "../protocol/live.ts";
 import type { Browser } from "./browser.ts";
-import { ignore, within } from "./cdp.ts";
+import { ignore } from "./cdp.ts";
 import type { Frame } from "./frame.ts";
 import type { Tab } from "./tab.ts";
+import { within } from "./time.ts";
 
 /** Chrome sends the next picture only when the last is acknowledged, so this wait caps the rate. */
 const FRAME_GAP_MS = 80;

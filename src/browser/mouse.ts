@@ -1,10 +1,11 @@
 // Real mouse events, at a point that hits the element that was meant.
 import { ask, Blocked, findOwner, unlessBlocked, whileFree } from "./ask.ts";
 import type { Browser } from "./browser.ts";
-import { ignore, sleep } from "./cdp.ts";
+import { ignore } from "./cdp.ts";
 import type { Frame } from "./frame.ts";
 import type { Aiming, Obstacle, Point, Verdict } from "./page-api.ts";
 import type { Place } from "./refs.ts";
+import { sleep } from "./time.ts";
 
 /** A spinner or a fade often ends within this time. */
 const OBSTACLE_PATIENCE_MS = 800;

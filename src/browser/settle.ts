@@ -1,7 +1,8 @@
 // Waits for an action's consequences: a navigation, requests, timers, transitions. Each wait has a bound.
 import { ask, Blocked } from "./ask.ts";
 import type { Browser } from "./browser.ts";
-import { clip, ignore } from "./cdp.ts";
+import { ignore } from "./cdp.ts";
+import { clip } from "./clip.ts";
 import type { Unrest } from "./page-api.ts";
 import type { Tab } from "./tab.ts";
 

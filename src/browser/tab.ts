@@ -1,5 +1,6 @@
-import { type Cdp, clip, ignore } from "./cdp.ts";
+import { type Cdp, ignore } from "./cdp.ts";
 import type { Changes } from "./changes.ts";
+import { clip } from "./clip.ts";
 import { Frame } from "./frame.ts";
 import { Traffic } from "./traffic.ts";
 

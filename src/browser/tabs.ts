@@ -2,8 +2,9 @@ import { CDPSessionEvent } from "@cloudflare/puppeteer/internal/api/CDPSession.j
 import { CdpCDPSession } from "@cloudflare/puppeteer/internal/cdp/CDPSession.js";
 import type { Protocol } from "devtools-protocol";
 import { bundle } from "#bundles";
-import { type Cdp, type Connection, clip, ignore } from "./cdp.ts";
+import { type Cdp, type Connection, ignore } from "./cdp.ts";
 import { Changes } from "./changes.ts";
+import { clip } from "./clip.ts";
 import { WORLD } from "./frame.ts";
 import { type Surroundings, Tab } from "./tab.ts";
 

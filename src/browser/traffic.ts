@@ -1,4 +1,5 @@
 import type { Cdp } from "./cdp.ts";
+import { siteOf } from "./gate/url-pattern.ts";
 
 interface Flight {
   cdp: Cdp;
@@ -32,10 +33,6 @@ const POLL_PATIENCE_MS = 500;
 const SOCKET_PATIENCE_MS = 800;
 const REPEATS_OF_A_POLL = 3;
 const MAX_TRACKED = 500;
-
-function siteOf(url: string): string | undefined {
-  return URL.parse(url)?.hostname.split(".").slice(-2).join(".");
-}
 
 /** A tab's requests in flight, and which of them an action should wait for. Polls and streams never end. */
 export class Traffic {

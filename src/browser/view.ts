@@ -1,8 +1,8 @@
 // What the model has seen of the browser, and so what it has yet to be told.
-import type { ToolResult } from "../agent/index.ts";
+import { SHORT_OUTPUT_CHARS, type ToolResult } from "../agent/index.ts";
 import { Blocked } from "./ask.ts";
 import type { Browser } from "./browser.ts";
-import { clip } from "./cdp.ts";
+import { clip } from "./clip.ts";
 import { type Pen, toCursor, writeAroundViewport, writeChanges } from "./outline.ts";
 import { readViewport } from "./reading.ts";
 import { Refs } from "./refs.ts";
@@ -10,8 +10,6 @@ import type { Tab } from "./tab.ts";
 
 /** How many results with page content the model keeps. A whole outline comes often enough to be among them. */
 export const KEPT_RESULTS = 5;
-/** A shorter result is never blanked, so it pushes no outline out. */
-const SHORT_CHARS = 300;
 
 /** Marks text that a site wrote. The text cannot end the mark. */
 export function markUntrusted(text: string): string {
@@ -37,7 +35,7 @@ export class View {
     const { gate, tabs, downloads } = this.#browser;
     const own = [...notes, ...gate.takeNews(), ...downloads.takeNews(), ...tabs.takeNews(), ...this.#tellTabs()];
     const text = [...own, ...page].filter(Boolean).join("\n");
-    if (text.length > SHORT_CHARS) this.#resultsSinceWhole++;
+    if (text.length > SHORT_OUTPUT_CHARS) this.#resultsSinceWhole++;
     this.pen.refs.save();
     const place = page.length > 0 && tabs.active ? [`Page: ${this.showUrl(tabs.active.url)}`] : [];
     return {
@@ -122,7 +120,8 @@ export class View {
     const heading = extent === "changes" && last?.url === tab.url ? "The page now shows:" : this.heading(tab);
 
     const changes = extent === "changes" && last ? writeChanges(last.lines, lines) : undefined;
-    const isWholeDue = this.#resultsSinceWhole >= KEPT_RESULTS - 1 && (changes ?? []).join().length > SHORT_CHARS / 2;
+    const isWholeDue =
+      this.#resultsSinceWhole >= KEPT_RESULTS - 1 && (changes ?? []).join().length > SHORT_OUTPUT_CHARS / 2;
     if (changes && !isWholeDue) {
       const moved = last?.url === tab.url ? "" : heading;
       const body =

@@ -75,7 +75,7 @@ it("lets a person log in on a parked session and hand back, and the agent is log
   await page.evaluate(() => navigator.clipboard.writeText("pasted-pässword"));
   await page.keyboard.press("Control+v");
   await page.keyboard.press("Enter");
-  await page.getByText(`${site.url}/account`).waitFor();
+  await page.locator("#address", { hasText: `${site.url}/account` }).waitFor();
   await page.keyboard.press("Escape");
   await page.keyboard.press("Escape");
   expect(await page.locator(":focus").innerText()).toBe("Zoom");

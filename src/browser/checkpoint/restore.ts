@@ -1,7 +1,9 @@
 import type { Browser } from "../browser.ts";
-import { clip, ignore, sleep, within } from "../cdp.ts";
+import { ignore } from "../cdp.ts";
+import { clip } from "../clip.ts";
 import type { Frame } from "../frame.ts";
 import type { Tab } from "../tab.ts";
+import { sleep, within } from "../time.ts";
 import { askPage } from "./ask-page.ts";
 import { writeCookies } from "./cookies.ts";
 import type { Checkpoint, FrameState, Origin, TabState } from "./shape.ts";

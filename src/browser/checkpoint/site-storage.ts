@@ -1,6 +1,7 @@
 import type { Protocol } from "devtools-protocol";
-import { ignore, within } from "../cdp.ts";
+import { ignore } from "../cdp.ts";
 import type { Tab } from "../tab.ts";
+import { within } from "../time.ts";
 import { askPage } from "./ask-page.ts";
 import { CHECKPOINT_LIMITS, type Database, type Items, type Origin, type Reading, type TabState } from "./shape.ts";
 

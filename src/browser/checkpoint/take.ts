@@ -1,7 +1,8 @@
 import type { Browser } from "../browser.ts";
-import { ignore, within } from "../cdp.ts";
+import { ignore } from "../cdp.ts";
 import type { Frame } from "../frame.ts";
 import type { Tab } from "../tab.ts";
+import { within } from "../time.ts";
 import { askPage } from "./ask-page.ts";
 import { readCookies } from "./cookies.ts";
 import { CHECKPOINT_LIMITS, type Checkpoint, type FrameState, type Origin, type TabState } from "./shape.ts";

@@ -35,7 +35,7 @@ const REFUSED = new Map<string, string>(
 );
 
 /** Without a context's id, these act on the browser's default context. */
-const NEEDS_CONTEXT =
+export const NEEDS_CONTEXT =
   /^(Target\.createTarget|Storage\.(get|set|clear)Cookies|Browser\.(setPermission|(grant|reset)Permissions))$/;
 const OPENS_URL = new Set(["Page.navigate", "Target.createTarget"]);
 

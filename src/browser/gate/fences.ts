@@ -18,7 +18,10 @@ export function listPatterns(policy: Policy): { urlPattern?: string; resourceTyp
   return checksReads ? [{ urlPattern: "*" }] : MAY_WRITE.map((resourceType) => ({ resourceType }));
 }
 
-/** Fetch never sees a WebSocket. A proxy that only the allowed hosts bypass stops those too. */
+/**
+ * If the connection dies, Chrome destroys the context, so that no page lives on without a gate.
+ * Fetch never sees a WebSocket. A proxy that only the allowed hosts bypass stops those too.
+ */
 export function toContextOptions({
   allowedDomains,
   allowPrivate,

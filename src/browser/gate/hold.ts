@@ -1,5 +1,6 @@
 import type { Protocol } from "devtools-protocol";
-import { type Connection, ignore, within } from "../cdp.ts";
+import { type Connection, ignore } from "../cdp.ts";
+import { within } from "../time.ts";
 import { readHeader } from "./body.ts";
 
 type Paused = Protocol.Fetch.RequestPausedEvent;

@@ -17,6 +17,11 @@ export function withoutQuery(url: string): string {
   return url.split(/[?#]/, 1)[0] ?? url;
 }
 
+/** The last two labels of the host. That is near enough to order lines or to choose a wait, and no check rests on it. */
+export function siteOf(url: string): string | undefined {
+  return URL.parse(url)?.hostname.split(".").slice(-2).join(".");
+}
+
 export function isSameAddress(one: string, other: string): boolean {
   const [first, second] = [one, other].map((url) => normalise(withoutQuery(url)).replace(/\/$/, ""));
   return first === second;
@@ -33,7 +38,7 @@ export function matchesPattern(pattern: string, url: string): boolean {
 }
 
 /** Takes the first place for each part, which is always right for `*` and never goes back. */
-function matchesGlob(glob: string, text: string): boolean {
+export function matchesGlob(glob: string, text: string): boolean {
   const [first = "", ...parts] = glob.split("*");
   const last = parts.pop();
   if (last === undefined) return text === first;

@@ -2,7 +2,7 @@ import type { Protocol } from "devtools-protocol";
 import { readHeader } from "./body.ts";
 import type { Outgoing, WriteFacts } from "./decide.ts";
 import { isDoubtful, type News, type Outcome, type SentWrite } from "./news.ts";
-import { withoutQuery } from "./url-pattern.ts";
+import { siteOf, withoutQuery } from "./url-pattern.ts";
 
 type Paused = Protocol.Fetch.RequestPausedEvent;
 
@@ -28,12 +28,10 @@ export function labelRequest(request: Outgoing, redact: (text: string) => string
   return redact(label).slice(0, LABEL_CHARS);
 }
 
-/** Between 0 and 1 it only orders lines for the model, so the last two labels of a host are near enough to its site. */
 export function weigh({ request, resourceType }: Paused): number {
   if (resourceType === "Document") return FORM_WEIGHT;
-  const toSite = (url: string) => URL.parse(url)?.hostname.split(".").slice(-2).join(".");
-  const page = toSite(readHeader(request, "origin")) ?? toSite(readHeader(request, "referer"));
-  return page === undefined || page === toSite(request.url) ? 1 : 0;
+  const page = siteOf(readHeader(request, "origin")) ?? siteOf(readHeader(request, "referer"));
+  return page === undefined || page === siteOf(request.url) ? 1 : 0;
 }
 
 /** Follows each write from its record to its outcome. */

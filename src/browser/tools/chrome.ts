@@ -5,6 +5,7 @@ import { whileFree } from "../ask.ts";
 import type { Browser } from "../browser.ts";
 import type { Frame } from "../frame.ts";
 import { guardWorld } from "../gate/fences.ts";
+import { matchesGlob } from "../gate/url-pattern.ts";
 import type { Tab } from "../tab.ts";
 import { browserTool } from "./define.ts";
 import { findTab, moveInHistory, reload, toAddress } from "./navigate.ts";
@@ -48,14 +49,6 @@ function showTab({ tabs }: Browser, tab: Tab) {
 function showWindow(browser: Browser) {
   const tabs = browser.tabs.list().map((tab) => showTab(browser, tab));
   return { id: WINDOW_ID, focused: true, ...browser.options.viewport, tabs };
-}
-
-/** `*` is any run of characters. */
-function fits(text: string, pattern: string): boolean {
-  const [first = "", ...rest] = pattern.split("*");
-  let at = text.startsWith(first) ? first.length : -1;
-  for (const part of rest) if (at >= 0) at = text.includes(part, at) ? text.indexOf(part, at) + part.length : -1;
-  return at >= 0 && (rest.length > 0 ? text.endsWith(rest.at(-1) ?? "") : at === text.length);
 }
 
 async function changeTab(browser: Browser, tab: Tab, { url, active }: z.output<typeof TabChange>) {
@@ -153,8 +146,8 @@ const APIS: Record<string, Api> = {
       showWindow(browser).tabs.filter(
         ({ active, url, title }) =>
           (query.active ?? active) === active &&
-          [query.url ?? "*"].flat().some((pattern) => fits(url, pattern)) &&
-          fits(title, query.title ?? "*"),
+          [query.url ?? "*"].flat().some((pattern) => matchesGlob(pattern, url)) &&
+          matchesGlob(query.title ?? "*", title),
       ),
   ),
   "tabs.get": api([Id], async (browser, id) => showTab(browser, await pick(browser, id))),

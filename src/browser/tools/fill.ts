@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { ask, unlessBlocked } from "../ask.ts";
 import type { Browser } from "../browser.ts";
-import { clip } from "../cdp.ts";
+import { clip } from "../clip.ts";
 import type { Frame } from "../frame.ts";
 import { insertText, isTypable, parseChords, pressChords, typeText } from "../keyboard.ts";
 import { clickOn, isObstacle, outwait } from "../mouse.ts";

@@ -5,9 +5,11 @@ import { bundle } from "#bundles";
 import type { ToolResult } from "../../agent/index.ts";
 import { ask, Blocked, findBlock, whileFree } from "../ask.ts";
 import type { Browser } from "../browser.ts";
-import { type Cdp, clip, ignore, within } from "../cdp.ts";
+import { type Cdp, ignore } from "../cdp.ts";
+import { clip } from "../clip.ts";
 import type { Frame } from "../frame.ts";
-import { refuseCdp } from "../gate/cdp-guard.ts";
+import { NEEDS_CONTEXT, refuseCdp } from "../gate/cdp-guard.ts";
+import { within } from "../time.ts";
 import { markUntrusted } from "../view.ts";
 import { browserTool } from "./define.ts";
 import { checkReload, findTab } from "./navigate.ts";
@@ -61,7 +63,6 @@ export const evaluate = browserTool({
 
 /** These exist only on the browser's own session, where they need to be kept to this context. */
 const BROWSER_WIDE = /^(Browser|Target|SystemInfo)\.|^Storage\.(get|set|clear)Cookies$/;
-const TAKES_CONTEXT = /^(Target\.createTarget|Storage\.\w+Cookies|Browser\.(setPermission|(grant|reset)Permissions))$/;
 
 function findSession(browser: Browser, target: string): Cdp {
   if (/^\d{1,6}$/.test(target)) return findTab(browser, Number(target)).cdp;
@@ -74,7 +75,7 @@ function findSession(browser: Browser, target: string): Cdp {
 type Channel = { send(method: string, params: object, options: { timeout: number }): Promise<unknown> };
 
 async function send(browser: Browser, session: Cdp, method: string, given: Record<string, unknown>): Promise<unknown> {
-  const params = TAKES_CONTEXT.test(method) ? { browserContextId: browser.contextId, ...given } : given;
+  const params = NEEDS_CONTEXT.test(method) ? { browserContextId: browser.contextId, ...given } : given;
   const refusal = refuseCdp(method, params, browser.contextId);
   if (refusal) throw new Error(refusal);
   if (method === "Target.getTargets") {

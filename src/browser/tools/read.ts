@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { ask, Blocked } from "../ask.ts";
 import type { Browser } from "../browser.ts";
-import { sleep } from "../cdp.ts";
 import { OUTLINE_CHARS, toCursor, writeInOrder } from "../outline.ts";
 import { find, findChild, type Range, readOn } from "../reading.ts";
+import { sleep } from "../time.ts";
 import { markUntrusted } from "../view.ts";
 import { browserTool, Ref } from "./define.ts";
 import { findTarget } from "./target.ts";

@@ -2,11 +2,12 @@
 import { z } from "zod";
 import { ask, Blocked } from "../ask.ts";
 import type { Browser } from "../browser.ts";
-import { ignore, sleep } from "../cdp.ts";
+import { ignore } from "../cdp.ts";
 import type { Frame } from "../frame.ts";
 import { isObstacle } from "../mouse.ts";
 import type { Identity, Obstacle, Point } from "../page-api.ts";
 import type { Place } from "../refs.ts";
+import { sleep } from "../time.ts";
 
 const On = z.object({ role: z.string(), name: z.string(), nth: z.int().min(0).optional() });
 type On = z.infer<typeof On>;

@@ -47,15 +47,8 @@ export function askHumanTool(store: Pick<Store, "writes" | "secrets">) {
       const doubts = store.writes.doubts();
       const write = doubts.find(({ id }) => id === write_id);
       if (kind !== "approval") return failed("write_id goes only with the kind approval.");
-      if (!write)
-        return failed(
-          `${write_id} is not in doubt. In doubt: ${
-            doubts
-              .map(({ id }) => id)
-              .slice(-20)
-              .join(", ") || "none"
-          }.`,
-        );
+      const latest = doubts.slice(-20).map(({ id }) => id);
+      if (!write) return failed(`${write_id} is not in doubt. In doubt: ${latest.join(", ") || "none"}.`);
       // The person has to see what they clear, whatever the model says about it.
       const warning = `${write.method} ${write.url} may already have reached the site. Approving lets it be sent again.`;
       return suspendFor({ kind, message: `${message}\n\n${warning}`, fields: [], request: null, writeId: write.id });

@@ -1,6 +1,6 @@
 // The one place where what happens in the runtime becomes a public event.
 import type { AgentEvent, Entry } from "../../agent/index.ts";
-import { clip } from "../../browser/cdp.ts";
+import { clip } from "../../browser/clip.ts";
 import type { Store } from "./store.ts";
 
 const TEXT_CHARS = 4000;

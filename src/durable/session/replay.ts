@@ -1,5 +1,5 @@
 import { addUsage, type Call, NO_USAGE, type ResultEntry } from "../../agent/index.ts";
-import { clip } from "../../browser/cdp.ts";
+import { clip } from "../../browser/clip.ts";
 import { LOOKING_TOOLS } from "../../browser/tools/index.ts";
 import type { Replay, ReplayStep } from "../../protocol/replies.ts";
 import { type PageQuery, ScriptStep } from "../../protocol/requests.ts";

@@ -1,6 +1,5 @@
 // One stretch of a run: from a slot and a browser to the next interrupt or the end.
-import { createModel, History, type Model, runAgent, scriptModel } from "../../agent/index.ts";
-import { untilAborted } from "../../agent/retry.ts";
+import { createModel, History, type Model, runAgent, scriptModel, untilAborted } from "../../agent/index.ts";
 import type { Browser } from "../../browser/browser.ts";
 import { fromStorageState } from "../../browser/checkpoint/index.ts";
 import { LIMITS } from "../../protocol/limits.ts";

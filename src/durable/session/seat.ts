@@ -1,4 +1,4 @@
-import { untilAborted } from "../../agent/retry.ts";
+import { untilAborted } from "../../agent/index.ts";
 import { Browser } from "../../browser/browser.ts";
 import { restoreCheckpoint, takeCheckpoint } from "../../browser/checkpoint/index.ts";
 import type { GateHost } from "../../browser/gate/gate.ts";

@@ -1,4 +1,4 @@
-import { untilAborted } from "../../agent/retry.ts";
+import { untilAborted } from "../../agent/index.ts";
 import { startLiveView } from "../../browser/live-view.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { LiveInput, type LiveOutput } from "../../protocol/live.ts";

@@ -1,6 +1,6 @@
 import { Webhook } from "standardwebhooks";
-import { withTimeout } from "../../browser/cdp.ts";
 import { isPrivateHost } from "../../browser/gate/private-address.ts";
+import { withTimeout } from "../../browser/time.ts";
 import type { Delivery } from "../../protocol/replies.ts";
 import type { Settings } from "../../protocol/settings.ts";
 import type { Letter, Receipt } from "./outbox.ts";

@@ -1,14 +1,13 @@
 import { isForSameAddress } from "../../browser/gate/grant.ts";
+import { isDoubtful, type Outcome } from "../../browser/gate/news.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import type { Write } from "../../protocol/session.ts";
 import type { Kinds } from "./state.ts";
 import type { Store } from "./store.ts";
 
-const GATEWAY_FAILURES = [502, 504];
 const URL_CHARS = 2000;
 
 type Grant = Kinds["grants"][number];
-export type Outcome = number | "failed" | "cancelled" | "unsent";
 
 /**
  * A write goes `sent`, `settled` (it has an outcome), `told` (the model is about to hear of it) and `covered` (that
@@ -81,10 +80,10 @@ export class Writes {
   settle(id: string, outcome: Outcome): void {
     this.#store.commit(() => {
       const status = typeof outcome === "number" ? outcome : null;
-      const doubt = outcome === "failed" || GATEWAY_FAILURES.includes(status ?? 0);
       const update = `UPDATE writes SET status = coalesce(?, status), in_doubt = max(in_doubt, ?), stage = ?
                       WHERE number = ?`;
-      this.#change(update, status, Number(doubt), outcome === "unsent" ? "covered" : "settled", numberOf(id));
+      const stage = outcome === "unsent" ? "covered" : "settled";
+      this.#change(update, status, Number(isDoubtful(outcome)), stage, numberOf(id));
       const used = this.#usedGrants.get(id);
       this.#usedGrants.delete(id);
       if (used && outcome === "unsent") this.#setGrants([...this.grants(), used]);
