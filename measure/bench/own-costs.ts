@@ -6,6 +6,18 @@ import { judge, type Look, mustShow, rest, showTable, showTime, summarise, takeT
 
 const LONG_RUN_STEPS = 510;
 const LOADS_PER_BROWSER = 5;
+const GATES = {
+  none: "A bare browser",
+  watched: "No gate, but CDP's network events, by which every tool waits for the page",
+  idle: "Those, and Chrome's interception with a pattern that matches nothing",
+  open: "Gate, where no check applies to a read",
+  fenced: "Gate, checking every request (an allow-list, or private addresses refused)",
+};
+const PROCESSES = {
+  browser: "CPU of Chrome's main process",
+  "network.mojom.NetworkService": "Of its network process",
+  renderer: "Of its pages",
+};
 
 async function callBare(rig: Rig, query: Record<string, string>) {
   const { status, body } = await rig.service.api("GET", `/bench?${new URLSearchParams(query)}`);
@@ -58,29 +70,34 @@ export async function measureGate(
   { rounds, served }: { rounds: number; served: { assets: number } },
 ) {
   console.error("Loading with and without the gate…");
-  const loads = { none: [], watched: [], open: [], fenced: [] };
+  const samples = Object.fromEntries(Object.keys(GATES).map((gate) => [gate, []]));
   for (let round = 0; round < Math.ceil(rounds / 2); round++) {
-    for (const [gate, looks] of Object.entries(loads)) {
+    for (const gate of Object.keys(GATES)) {
       served.assets = 0;
-      const { loadsMs } = await callBare(rig, { url: `${site}/assets`, gate, loads: String(LOADS_PER_BROWSER) });
+      const { loads } = await callBare(rig, { url: `${site}/assets`, gate, loads: String(LOADS_PER_BROWSER) });
       if (served.assets !== SUBRESOURCES * (LOADS_PER_BROWSER + 1))
         throw new Error(`${served.assets} assets were served.`);
-      looks.push(...loadsMs.map((ms: number) => ({ ms, text: "" })));
+      samples[gate].push(...loads);
     }
   }
-  const [none, watched, open, fenced] = Object.values(loads).map(summarise);
+  const sum = (gate: string, toMs) => summarise(samples[gate].map((load) => ({ ms: toMs(load), text: "" })));
+  const [none, watched, idle, open, fenced] = Object.keys(GATES).map((gate) => sum(gate, ({ ms }) => ms));
+  const showCpu = (gate: string, type: string) =>
+    `${sum(gate, ({ before, after }) => after[type] - before[type]).median.toFixed(0)} ms`;
   return {
     table: showTable([
-      [`Loading a page with ${SUBRESOURCES} subresources`, "Time"],
-      ["A bare browser", showTime(none)],
-      ["No gate, but CDP's network events, by which every tool waits for the page", showTime(watched)],
-      ["Gate, where no check applies to a read", showTime(open)],
-      ["Gate, checking every request (an allow-list, or private addresses refused)", showTime(fenced)],
+      [`Loading a page with ${SUBRESOURCES} subresources`, "Time", ...Object.values(PROCESSES)],
+      ...Object.entries(GATES).map(([gate, name]) => [
+        name,
+        showTime(sum(gate, ({ ms }) => ms)),
+        ...Object.keys(PROCESSES).map((type) => showCpu(gate, type)),
+      ]),
     ]),
     targets: [
       judge("Gate against no gate, where no check applies to a read", open.median / watched.median, { atMost: 1.15 }),
       judge("Gate against no gate, checking every request", fenced.median / watched.median, { atMost: 1.15 }),
       judge("The same, against a bare browser", fenced.median / none.median, { atMost: 1.15 }),
+      judge("The same, against interception that matches nothing", fenced.median / idle.median, { atMost: 1.15 }),
     ],
   };
 }

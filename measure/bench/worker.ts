@@ -6,7 +6,7 @@ import service from "../../src/index.ts";
 
 export * from "../../src/index.ts";
 
-const FENCES = { none: undefined, open: {}, fenced: { allowedDomains: ["127.0.0.1"] } };
+const FENCES = { open: {}, fenced: { allowedDomains: ["127.0.0.1"] } };
 
 function makeHost(fence: object): GateHost {
   const policy = { allowPrivate: true, rules: [], onDoubt: "block" as const, ...fence };
@@ -38,6 +38,15 @@ async function openTab({ connection }: Launched, gate: Gate | undefined, watches
   };
 }
 
+/** The CPU time, in ms, that each kind of Chromium's processes has used so far. */
+async function readCpu({ connection }: Launched): Promise<Record<string, number>> {
+  const used = {};
+  for (const { type, cpuTime } of (await connection.send("SystemInfo.getProcessInfo")).processInfo) {
+    used[type] = (used[type] ?? 0) + cpuTime * 1000;
+  }
+  return used;
+}
+
 export default {
   async fetch(request: Request, env, context): Promise<Response> {
     const { pathname, searchParams: query } = new URL(request.url);
@@ -45,17 +54,21 @@ export default {
     const start = Date.now();
     const launched = await launchBrowser({ binding: env.BROWSER });
     try {
-      const fence = FENCES[query.get("gate") ?? "none"];
+      const kind = query.get("gate") ?? "none";
+      if (kind === "idle") await launched.connection.send("Fetch.enable", { patterns: [{ urlPattern: "nothing:" }] });
+      const fence = FENCES[kind];
       const gate = fence && (await Gate.open(launched.connection, makeHost(fence)));
-      const load = await openTab(launched, gate, query.get("gate") === "watched");
+      const load = await openTab(launched, gate, kind === "watched" || kind === "idle");
       await load(query.get("url"));
       const launchAndLoadMs = Date.now() - start;
-      const loadsMs = [];
-      while (loadsMs.length < Number(query.get("loads"))) {
+      const loads = [];
+      while (loads.length < Number(query.get("loads"))) {
         await scheduler.wait(250);
-        loadsMs.push(await load(query.get("url")));
+        const before = await readCpu(launched);
+        const ms = await load(query.get("url"));
+        loads.push({ ms, before, after: await readCpu(launched) });
       }
-      return Response.json({ launchAndLoadMs, loadsMs });
+      return Response.json({ launchAndLoadMs, loads });
     } finally {
       await launched.close();
     }
