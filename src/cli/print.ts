@@ -32,7 +32,7 @@ export function describeCall(tool: string, args: unknown): string {
 export function describeUsage({ step, usage }: Pick<Session, "step" | "usage">): string {
   const cost = usage.cost_usd ? `, $${usage.cost_usd.toFixed(4)}` : "";
   const tokens = (usage.input_tokens + usage.output_tokens).toLocaleString("en");
-  return `${step} steps, ${tokens} tokens${cost}, ${Math.round(usage.browser_seconds)} s of browser`;
+  return `${step} ${step === 1 ? "step" : "steps"}, ${tokens} tokens${cost}, ${Math.round(usage.browser_seconds)} s of browser`;
 }
 
 /** Shows a held request whole: a person approves what they see. */

@@ -30,7 +30,7 @@ export function failRun(store: Store, { code, message, retryable, progress }: Fa
   endRun(store, "error", code, () =>
     store.commit((state) => {
       const achieved = [
-        progress ?? `${state.spent.steps} steps were taken.`,
+        progress ?? `Steps taken: ${state.spent.steps}.`,
         state.url && `The last page was ${state.url}.`,
         describeWrites("Writes sent", store.writes.list()),
       ];
