@@ -9,6 +9,9 @@ import { sleep } from "./time.ts";
 
 /** A spinner or a fade often ends within this time. */
 const OBSTACLE_PATIENCE_MS = 800;
+/** How far along its way each move of a drag is. */
+const DRAG_SHARES = [0.1, 0.2, 0.4, 0.6, 0.8, 0.95, 1, 1];
+const SLIDE_PATIENCE_MS = 500;
 const BUTTON_BITS = { left: 1, right: 2, middle: 4 };
 
 export interface Press {
@@ -95,6 +98,15 @@ export async function clickOn(browser: Browser, place: Place, press = PLAIN_PRES
   return { obstacle: "it keeps moving, or something covers it as the mouse arrives. Take a screenshot to see why." };
 }
 
+/** A sortable list ignores the mouse while its items slide aside, so the last move of a drag waits for them. */
+async function waitForItems(frame: Frame, since: number): Promise<void> {
+  const deadline = Date.now() + SLIDE_PATIENCE_MS;
+  while (Date.now() < deadline) {
+    const rest = await ask(frame, "rest", Date.now() - since).catch(unlessBlocked);
+    if (rest?.unrest !== "timer") return;
+  }
+}
+
 /** Works both for pages that follow the mouse and for HTML's drag and drop, which Chrome hands over to us. */
 export async function dragBetween(
   frame: Frame,
@@ -124,7 +136,9 @@ export async function dragBetween(
     await whileFree(frame, () => button("mousePressed", from));
     end = await findEnd(() => moveTo(frame, { x: from.x + 6, y: from.y + 6 }, 1));
     let hasEntered = false;
-    for (const share of [0.1, 0.2, 0.4, 0.6, 0.8, 0.95, 1, 1]) {
+    const startedAt = Date.now();
+    for (const [step, share] of DRAG_SHARES.entries()) {
+      if (step === DRAG_SHARES.length - 1) await waitForItems(frame, startedAt);
       const point = { x: from.x + (end.x - from.x) * share, y: from.y + (end.y - from.y) * share };
       if (!data) await moveTo(frame, point, 1);
       else await drag(hasEntered ? "dragOver" : "dragEnter", point).then(() => (hasEntered = true));

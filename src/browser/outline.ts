@@ -107,6 +107,19 @@ function subtract(lines: string[], others: string[]): Set<number> {
   return left;
 }
 
+/** The stretch of `after` whose lines have changed places. A line that occurs twice says nothing about order. */
+function findReordered(before: string[], after: string[]): string[] {
+  const listUnique = (lines: string[]) => {
+    const groups = Map.groupBy(lines, (line) => line.trim());
+    return new Set([...groups.keys()].filter((line) => line !== "…" && groups.get(line)?.length === 1));
+  };
+  const [old, now] = [listUnique(before), listUnique(after)];
+  const oldOrder = [...old].filter((line) => now.has(line));
+  const moved = new Set([...now].filter((line) => old.has(line)).filter((line, index) => line !== oldOrder[index]));
+  const hasMoved = (line: string) => moved.has(line.trim());
+  return moved.size > 0 ? after.slice(after.findIndex(hasMoved), after.findLastIndex(hasMoved) + 1) : [];
+}
+
 /** What differs between two outlines of one page, or undefined if so much does that the whole is clearer. */
 export function writeChanges(before: string[], after: string[]): string[] | undefined {
   const added = subtract(after, before);
@@ -115,7 +128,8 @@ export function writeChanges(before: string[], after: string[]): string[] | unde
   const removed = [...subtract(before, after)]
     .map((index) => before[index]?.trim() ?? "")
     .filter((line) => !refOf(line) || !changedRefs.has(refOf(line)));
-  if (added.size > after.length * 0.6 || removed.length > after.length) return undefined;
+  const reordered = findReordered(before, after);
+  if (added.size + reordered.length > after.length * 0.6 || removed.length > after.length) return undefined;
 
   const depthOf = (line = "") => line.length - line.trimStart().length;
   const shown = new Set(added);
@@ -130,5 +144,6 @@ export function writeChanges(before: string[], after: string[]): string[] | unde
     .slice(0, MAX_REMOVED)
     .map((line) => `- ${line.length > 120 ? `${line.slice(0, 120).replace(/\S*$/, "")}…` : line}`);
   const rest = removed.length > MAX_REMOVED ? [`- and ${removed.length - MAX_REMOVED} more lines`] : [];
-  return [...lines, ...gone, ...rest];
+  const order = reordered.length > 0 ? ["In a new order:", ...reordered.map((line) => `  ${line}`)] : [];
+  return [...lines, ...gone, ...rest, ...order];
 }

@@ -100,7 +100,7 @@ export interface PageApi {
   hostname(): string;
   planFill(id: number, value: string, secret: boolean): FillPlan | Obstacle;
   typeSecret(text: string): Promise<void>;
-  readBack(id: number): { value: string; hidden: boolean; spread: boolean } | null;
+  readBack(id: number): { value: string; hidden: boolean; spread: boolean; caveat?: string } | null;
   commitFill(id: number): void;
 
   rest(ageMs: number): Promise<{ unrest: Unrest; changed: boolean; downloads: number }>;

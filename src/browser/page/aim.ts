@@ -9,7 +9,7 @@ import { nextFrame, watchChanges } from "./rest.ts";
 import { CONTROL_ROLES, identify, statedRoleOf } from "./roles.ts";
 import { isDisabled } from "./states.ts";
 import { readText } from "./text.ts";
-import { boxOf, elementAt, findFocus, is, isShown, isWithin, lineageOf, readOwn } from "./tree.ts";
+import { boxOf, elementAt, findFocus, is, isShown, isWithin, lineageOf, listAnimations, readOwn } from "./tree.ts";
 
 const SPOTS = [0.5, 0.15, 0.85].flatMap((y) => [0.5, 0.1, 0.9].map((x) => ({ x, y })));
 
@@ -86,14 +86,25 @@ async function waitUntilStill(element: Element): Promise<void> {
 }
 
 function isAnimated(element: Element): boolean {
-  return document.getAnimations().some(({ effect, playState }) => {
+  return listAnimations().some(({ effect, playState }) => {
     const moved = effect instanceof KeyframeEffect && playState === "running" ? effect.target : null;
     return moved && Number.isFinite(effect?.getComputedTiming().endTime) && isWithin(element, moved);
   });
 }
 
+/** A list that takes no typing keeps a speck of an input for the keyboard. The mouse uses the box around it. */
+function findFace(element: Element): Element | undefined {
+  if (!is(element, "input[role=combobox]") || !isShown(element) || isDisabled(element)) return undefined;
+  const face = lineageOf(element)
+    .take(4)
+    .find((part) => Math.min(boxOf(part).width, boxOf(part).height) > 2);
+  return face && boxOf(face).height <= 80 ? face : undefined;
+}
+
 export const aim: PageApi["aim"] = async (id, options) => {
-  const [node, element] = [nodeOf(id), elementOf(id)];
+  const meant = elementOf(id);
+  const face = meant && findFace(meant);
+  const [node, element] = [face ?? nodeOf(id), face ?? meant];
   if (!node || !element) return GONE;
   watchChanges();
   if (options.press && element instanceof HTMLSelectElement && !element.multiple && element.size < 2) {

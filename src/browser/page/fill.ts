@@ -190,6 +190,16 @@ export const typeSecret: PageApi["typeSecret"] = async (text) => {
   }
 };
 
+/** Why the page may yet drop or change what was typed, once the focus leaves. */
+function findCaveat(field: Element, value: string): string | undefined {
+  if (!typedInto.has(field) || value === "") return undefined;
+  if (field.ariaExpanded === "true" && statedRoleOf(field) === "combobox")
+    return "Its list is open, and the text may count only once you choose there.";
+  const [least, most] = [field.ariaValueMin, field.ariaValueMax].map((limit) => Number.parseFloat(limit ?? ""));
+  const limit = Number(value) < Number(least) ? `least ${least}` : Number(value) > Number(most) ? `most ${most}` : "";
+  return limit ? `It takes at ${limit}, so the page may change that when the focus leaves.` : undefined;
+}
+
 export const readBack: PageApi["readBack"] = (id) => {
   const field = elementOf(id);
   if (!field) return null;
@@ -198,7 +208,9 @@ export const readBack: PageApi["readBack"] = (id) => {
   }
   const fields = typedInto.has(field) ? [...typedInto] : [field];
   const value = fields.map((part) => readValue(part) ?? "").join("");
-  return { value: value.slice(0, 200_000), hidden: fields.some(hidesValue), spread: fields.length > 1 };
+  const hidden = fields.some(hidesValue);
+  const caveat = hidden ? undefined : findCaveat(field, value);
+  return { value: value.slice(0, 200_000), hidden, spread: fields.length > 1, caveat };
 };
 
 /** A person's `change` comes when the focus leaves, but leaving would close a list of suggestions. */

@@ -3,7 +3,7 @@ import type { PageApi, Unrest } from "../page-api.ts";
 import { on, send } from "./channel.ts";
 import { countDownloads } from "./downloads.ts";
 import { readText, shorten, tidy, UNREAD_TAGS } from "./text.ts";
-import { hasCallbacks, is, isShown, lineageOf, listRoots } from "./tree.ts";
+import { hasCallbacks, is, isShown, lineageOf, listAnimations, listRoots } from "./tree.ts";
 
 /** A longer timer is more often the end of a toast than the start of content, unless the page says it is loading. */
 const SHORT_TIMER_MS = 1000;
@@ -95,10 +95,11 @@ function saysLoading(isNewPage: boolean): boolean {
 
 /** A transition that the action began and that shows, hides or moves some content. Colours and ripples do not count. */
 function isTransitioning(since: number): boolean {
-  return document.getAnimations().some(({ effect, playState, startTime }) => {
+  return listAnimations().some(({ effect, playState, startTime }) => {
     if (!(effect instanceof KeyframeEffect) || playState !== "running" || effect.pseudoElement) return false;
     const isBrief = Number(effect.getComputedTiming().endTime) <= SHORT_TIMER_MS;
-    if (!isBrief || Number(startTime ?? since) < since || !effect.target?.textContent.trim()) return false;
+    if (!isBrief || Number(startTime ?? since) < since || !effect.target) return false;
+    if (!effect.target.textContent.trim() && !readText(effect.target, 20)) return false;
     if (effect.target.matches("a, button")) return false;
     const properties = Object.keys(effect.getKeyframes()[0] ?? {}).join();
     return /opacity|visibility|transform|translate|height|width|left|right|top|bottom|grid/i.test(properties);

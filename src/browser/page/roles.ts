@@ -3,7 +3,7 @@ import { computeAccessibleName, getRole } from "dom-accessibility-api";
 import type { Identity } from "../page-api.ts";
 import { onNode } from "./channel.ts";
 import { readText, shorten, tidy } from "./text.ts";
-import { isShown, parentOf } from "./tree.ts";
+import { isShown, parentOf, shadowOf } from "./tree.ts";
 
 const NAME_CHARS = 120;
 
@@ -72,6 +72,16 @@ export function statedRoleOf(element: Element): string {
   return findHiddenControl(element)?.type ?? TAG_ROLES.get(tag) ?? getRole(element) ?? "";
 }
 
+/** Dialogs and grids put an empty stop at each end, to catch the Tab key. */
+function isFocusGuard(element: Element): boolean {
+  return (
+    !element.hasChildNodes() &&
+    Math.min(element.clientWidth, element.clientHeight) <= 1 &&
+    !shadowOf(element) &&
+    getComputedStyle(element, "::before").content === "none"
+  );
+}
+
 function bareRoleOf(element: Element, style: CSSStyleDeclaration): string | undefined {
   if (element.getAttribute("draggable") === "true") return "draggable";
   const hasAttribute = (...names: string[]) => names.some((name) => element.hasAttribute(name));
@@ -81,7 +91,8 @@ function bareRoleOf(element: Element, style: CSSStyleDeclaration): string | unde
   const ownCursor = parent && getComputedStyle(parent).cursor !== cursor ? cursor : "";
   if (ownCursor === "grab" || ownCursor === "move") return "draggable";
   const isPressed = listeners.press.has(element) || (hasAny && hasAttribute("onclick", "onmousedown", "ondblclick"));
-  if (isPressed || ownCursor === "pointer" || element.getAttribute("tabindex") === "0") return "clickable";
+  if (isPressed || ownCursor === "pointer") return "clickable";
+  if (element.getAttribute("tabindex") === "0" && !isFocusGuard(element)) return "clickable";
   if (takesDrops(element)) return "dropzone";
   if (listeners.hover.has(element) || (hasAny && hasAttribute("onmouseover", "onmouseenter"))) return "hoverable";
   return undefined;
@@ -117,8 +128,11 @@ export function nameOf(element: Element, role: string): string {
   return shorten(name, NAME_CHARS);
 }
 
-/** A label that is merely written next to its field: after a checkbox, before anything else. */
+/** The field's label, or one that is merely written next to it: after a checkbox, before anything else. */
 function findNearbyText(field: Element): string {
+  // The computed name is empty if the field or its label is aria-hidden, as under a custom list.
+  const label = field instanceof HTMLInputElement || field instanceof HTMLSelectElement ? field.labels?.[0] : undefined;
+  if (label) return readText(label, NAME_CHARS);
   const isAfter = field instanceof HTMLInputElement && TOGGLE_ROLES.has(field.type);
   const step = (node: Node) => (isAfter ? node.nextSibling : node.previousSibling);
   for (let node = step(field), tries = 0; node && tries < 4; node = step(node), tries++) {

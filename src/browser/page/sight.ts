@@ -7,6 +7,8 @@ export function isUnseen(element: Element, style: CSSStyleDeclaration, hasDialog
   if (element instanceof HTMLIFrameElement) return element.offsetWidth < 3 || element.offsetHeight < 3;
   const isCollapsed = style.overflowY !== "visible" && element.clientHeight === 0 && style.display !== "inline";
   const isClear = style.opacity === "0";
+  // A custom control keeps such an input for its form's sake. Setting it would leave the control as it was.
+  if (isClear && is(element, "input[aria-hidden=true][tabindex='-1']")) return true;
   if ((!isCollapsed && !isClear) || is(element, "html, body, input, select, textarea")) return false;
   if (isCollapsed) return style.display !== "contents" && !holdsEscapee(element);
   // Transparent content further down usually fades in when it is reached, and a control when it is hovered.

@@ -2,6 +2,7 @@
 import { hintOf } from "./hint.ts";
 import { FIELD_ROLES, findHiddenControl, isEditingHost, TOGGLE_ROLES } from "./roles.ts";
 import { readText, shorten, tidy } from "./text.ts";
+import { isShown } from "./tree.ts";
 
 const VALUE_CHARS = 300;
 const OPTIONS_SHOWN = 12;
@@ -37,6 +38,16 @@ export function listOptions(options: HTMLOptionElement[], count: number): string
   return shown.join(", ") + (options.length > count ? ` and ${options.length - count} more` : "");
 }
 
+/** One line for each paragraph, as `fill` takes it. innerText alone would put an empty line between them. */
+function readEditor(editor: HTMLElement): string {
+  const blocks = [...editor.childNodes];
+  const hasParagraphs = blocks.some(({ nodeName }) => nodeName === "P");
+  const parts =
+    hasParagraphs && blocks.every((block) => block instanceof HTMLElement) ? blocks.filter(isShown) : [editor];
+  // biome-ignore lint/performance/useDomNodeTextContent: an editor's line breaks are only in its layout.
+  return parts.map((part) => part.innerText.replace(/\n$/, "")).join("\n");
+}
+
 export function readValue(element: Element): string | undefined {
   if (element instanceof HTMLSelectElement) return [...element.selectedOptions].map(labelOption).join(", ");
   if (element instanceof HTMLTextAreaElement) return element.value;
@@ -44,8 +55,7 @@ export function readValue(element: Element): string | undefined {
   if (element instanceof HTMLInputElement) {
     return element.type === "file" ? [...(element.files ?? [])].map(({ name }) => name).join(", ") : element.value;
   }
-  // biome-ignore lint/performance/useDomNodeTextContent: an editor's line breaks are only in its layout.
-  if (isEditingHost(element)) return element.innerText.replace(/\n$/, "");
+  if (isEditingHost(element)) return readEditor(element);
   return element.ariaValueText ?? element.ariaValueNow ?? undefined;
 }
 
@@ -99,7 +109,10 @@ function* listStates(element: Element, role: string, name: string): Generator<st
   if (element.ariaSort && element.ariaSort !== "none") yield shorten(element.ariaSort, 20);
   // Many widgets show their state by a class alone.
   const marker = element.getAttribute("class")?.match(/(?:^|[\s_-])(active|selected|checked|disabled)(?=\s|$)/);
-  if (marker) yield `class=${marker[1]}`;
+  if (marker && element.getAttribute(`aria-${marker[1]}`) !== "true") yield `class=${marker[1]}`;
+  // A calendar shows the same number for the days of two months.
+  const title = /^\d+$/.test(name) ? tidy(element.getAttribute("title") ?? "") : "";
+  if (title && title !== name) yield `title=${shorten(title, 60)}`;
   const address = element instanceof HTMLAnchorElement ? showAddress(element) : undefined;
   if (address) yield `href=${address}`;
 }
@@ -111,7 +124,16 @@ export function showStates(element: Element, role: string, name: string, needsHi
     states.some((state) => state.startsWith("href=")) && !element.matches("[class], :has([class], img)");
   const isVague =
     needsHint && !hasAddress && !/[\p{L}\p{N}]/u.test(name) && (name === "" || element.matches("[id], [class]"));
-  if (isVague && !(name === "" && !FIELD_ROLES.has(role) && /[\p{L}\p{N}]/u.test(readText(element, 20)))) {
+  const mayShowContent = !FIELD_ROLES.has(role) || role === "listbox";
+  if (
+    isVague &&
+    !(
+      name === "" &&
+      mayShowContent &&
+      !(element instanceof HTMLSelectElement) &&
+      /[\p{L}\p{N}]/u.test(readText(element, 20))
+    )
+  ) {
     const hint = hintOf(element);
     states = [
       ...states.filter((state) => !state.startsWith("class=") || !hint.includes(state.slice(6))),

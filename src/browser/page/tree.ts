@@ -63,6 +63,11 @@ export function queryAll(selector: string): Element[] {
   return listRoots().flatMap((root) => Array.from(root.querySelectorAll(selector)));
 }
 
+/** The document's own list leaves out those in shadow roots. */
+export function listAnimations(): Animation[] {
+  return listRoots().flatMap((root) => root.getAnimations());
+}
+
 export function childrenOf(element: Element): ArrayLike<Node> {
   const assigned = element instanceof HTMLSlotElement ? element.assignedNodes() : [];
   return assigned.length > 0 ? assigned : readOwn(shadowOf(element) ?? element, "childNodes");

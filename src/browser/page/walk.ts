@@ -1,6 +1,7 @@
 // Turns the drawn tree into lines. A scope says which parts to enter, so the cost follows what is shown.
 import type { Format, Line } from "../page-api.ts";
 import { listAreas } from "./areas.ts";
+import { CELLS, listCells, sortRows } from "./grids.ts";
 import { listShownLayers } from "./layers.ts";
 import { idOf, usableIdOf } from "./nodes.ts";
 import {
@@ -35,7 +36,6 @@ const ROW_CHARS = 600;
 const MAX_DEPTH = 400;
 const TIME_LIMIT_MS = 3000;
 const LEAF_TAGS = new Set(["input", "select", "textarea", "iframe", "frame", "img", "video", "audio", "progress"]);
-const CELLS = "td, th, [role=cell], [role=gridcell], [role=columnheader], [role=rowheader]";
 
 export class Walk {
   readonly lines: Draft[] = [];
@@ -122,7 +122,7 @@ export class Walk {
   #enter(element: Element, style: CSSStyleDeclaration): void {
     if (this.#nesting > MAX_DEPTH) return;
     const isClosed = element instanceof HTMLDetailsElement && !element.open;
-    const children = isClosed ? element.querySelectorAll(":scope > summary") : childrenOf(element);
+    const children = isClosed ? element.querySelectorAll(":scope > summary") : sortRows(childrenOf(element));
     if (children.length === 0 && element.hasAttribute("class")) this.#write(element, readStyledText(element));
     if (children.length < 2 || element.localName.includes("-")) suspectHost(element);
     const isStruck = children.length === 1 && style.textDecorationLine === "line-through";
@@ -172,8 +172,9 @@ export class Walk {
     const isPlain = element.childElementCount === 0 && !shadowOf(element) && tidy(element.textContent) === name;
     if (isPlain || LEAF_TAGS.has(element.localName) || (role === "textbox" && is(element, ":read-write"))) return;
     const inner = this.#nest(element, style);
+    const own = inner.filter((child) => child.depth === line.depth + 1);
     const isWrapper =
-      role === "clickable" && inner.length > 0 && inner.every((child) => child.usable && child.role !== "text");
+      role === "clickable" && own.length > 0 && own.every((child) => child.usable && child.role !== "text");
     if (isWrapper && !element.hasAttribute("aria-label") && this.lines.at(-inner.length - 1) === line) {
       this.#replace(
         [line, ...inner],
@@ -181,7 +182,7 @@ export class Walk {
       );
       return;
     }
-    if (BARE_ROLES.has(role) && inner.length > 1) {
+    if (BARE_ROLES.has(role) && inner.filter((child) => child.role !== "img").length > 1) {
       // One listener often serves a whole list, so each text within may be a target of its own.
       for (const child of inner) child.usable ||= child.role === "text" && inner.length < 100;
       if (!element.hasAttribute("aria-label")) line.name = "";
@@ -200,8 +201,8 @@ export class Walk {
   #dropLabel(field: Draft): void {
     const before = this.lines.at(-2);
     const isLabel = before?.role === "text" && before.name === field.name && this.lines.at(-1) === field;
-    if (isLabel && FIELD_ROLES.has(field.role) && before.depth === field.depth && !this.#isText)
-      this.lines.splice(-2, 1);
+    const isField = FIELD_ROLES.has(field.role) || TOGGLE_ROLES.has(field.role);
+    if (isLabel && isField && before.depth === field.depth && !this.#isText) this.lines.splice(-2, 1);
   }
 
   /** Apart from all other elements, since its fields may shadow any of its properties. */
@@ -236,7 +237,7 @@ export class Walk {
 
   /** A row of data is one line, with its controls below it. A row that lays out a page is just its content. */
   #addRow(row: Element, style: CSSStyleDeclaration): void {
-    const cells = [...row.children];
+    const cells = listCells(row);
     const isData = cells.length > 0 && cells.length <= 100 && cells.every((cell) => cell.matches(CELLS));
     if (!isData || row.querySelector("table, iframe") || row.textContent.replace(/\s+/g, " ").length > ROW_CHARS) {
       this.#enter(row, style);
@@ -257,7 +258,9 @@ export class Walk {
       const isSaid = (part: Draft, at: number) =>
         inner.slice(0, at).some((other) => other.depth < part.depth && other.name.includes(part.name));
       const words = inner.filter((part, at) => !isSaid(part, at));
-      texts.push(tidy(words.map((part) => (FIELD_ROLES.has(part.role) ? (part.value ?? "") : part.name)).join(" ")));
+      const text = words.map((part) => (FIELD_ROLES.has(part.role) ? (part.value ?? "") : part.name)).join(" ");
+      const isSorted = /^(a|de)scending$/.test(cell.ariaSort ?? "") && inner[0]?.node !== cell;
+      texts.push(tidy(isSorted ? `${text} (${cell.ariaSort})` : text));
       this.#replace(inner, this.#isText ? [] : inner.filter((part) => part.usable));
     }
     this.#depth--;

@@ -113,7 +113,7 @@ export const fill = browserTool({
       different: `${target.label} did not keep the value: it holds ${shown ?? "something else"} now. Try another format, its buttons, or keys.`,
       unread: `Entered the value in ${target.label}. The page moved on before it could be read back.`,
     }[verdict ?? "unread"];
-    const result = await browser.describe([headline, ...notes]);
+    const result = await browser.describe([headline, held?.caveat ?? "", ...notes]);
     return { ...result, details: { on: target.on }, ...(verdict === "different" && { failed: true }) };
   },
 });
