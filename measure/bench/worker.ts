@@ -25,7 +25,7 @@ function makeHost(fence: object): GateHost {
 
 /** Opens a tab, and gives a function that loads a page in it and says how long the page took by its own clock. */
 async function openTab({ connection }: Launched, gate: Gate | undefined, watches: boolean) {
-  const { browserContextId } = await connection.send("Target.createBrowserContext", gate?.contextOptions() ?? {});
+  const browserContextId = gate?.contextId ?? (await connection.send("Target.createBrowserContext")).browserContextId;
   const { targetId } = await connection.send("Target.createTarget", { url: "about:blank", browserContextId });
   const { targetInfo } = await connection.send("Target.getTargetInfo", { targetId });
   const cdp = await connection.createSession(targetInfo);

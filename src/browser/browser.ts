@@ -50,8 +50,8 @@ export class Browser {
 
   static async open(connection: Connection, options: BrowserOptions): Promise<Browser> {
     const gate = await Gate.open(connection, options.gate);
-    const { browserContextId } = await connection.send("Target.createBrowserContext", gate.contextOptions());
-    const browser = new Browser(connection, options, gate, browserContextId);
+    const browserContextId = gate.contextId;
+    const browser = new Browser(connection, options, gate);
     await Promise.all([
       connection.send("Browser.setDownloadBehavior", { behavior: "deny", browserContextId, eventsEnabled: true }),
       browser.tabs.start(),
@@ -60,14 +60,14 @@ export class Browser {
     return browser;
   }
 
-  private constructor(connection: Connection, options: BrowserOptions, gate: Gate, contextId: string) {
+  private constructor(connection: Connection, options: BrowserOptions, gate: Gate) {
     this.connection = connection;
     this.options = options;
     this.gate = gate;
-    this.contextId = contextId;
+    this.contextId = gate.contextId;
     this.timeouts = { ...TIMEOUTS, ...options.timeouts };
     this.tabs = new Tabs(connection, {
-      contextId,
+      contextId: gate.contextId,
       viewport: options.viewport,
       prepare: (cdp, type) => gate.prepare(cdp, type),
       pageTimeoutMs: this.timeouts.pageMs,

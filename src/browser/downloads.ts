@@ -5,7 +5,7 @@ import type { Protocol } from "devtools-protocol";
 import { LIMITS } from "../protocol/limits.ts";
 import { ask, askForObject } from "./ask.ts";
 import type { Browser } from "./browser.ts";
-import { type Cdp, type Connection, ignore } from "./cdp.ts";
+import { ignore, type Wire } from "./cdp.ts";
 import type { Frame } from "./frame.ts";
 
 type Paused = Protocol.Fetch.RequestPausedEvent;
@@ -18,7 +18,7 @@ const MAX_NEWS = 20;
 const SHOWN_TYPES =
   /^(text\/(html|plain|xml|css|javascript|markdown|event-stream)|image\/(png|jpeg|gif|webp|avif|bmp|x-icon)|(video|audio|multipart)\/.*|application\/(json|xml|javascript)|.*\+(xml|json)|)$/;
 
-function streamFrom(cdp: Pick<Cdp | Connection, "send">, handle: string, size = 0): ReadableStream<Uint8Array> {
+function streamFrom(cdp: Wire, handle: string, size = 0): ReadableStream<Uint8Array> {
   let received = 0;
   const close = () => void cdp.send("IO.close", { handle }).catch(ignore);
   return new ReadableStream({
@@ -147,7 +147,7 @@ export class Downloads {
     const isFile = wish || isFromLink || disposition.type === "attachment" || !SHOWN_TYPES.test(type);
     if (!isFile || status >= 400 || status === 204 || status === 205) return false;
 
-    const { connection } = this.#browser;
+    const { wire } = this.#browser.gate;
     const frame = this.#findFrame(frameId);
     const asked = isFromLink && frame ? await ask(frame, "nameDownload", request.url).catch(ignore) : undefined;
     if (wish) wish.isMet = true;
@@ -157,11 +157,11 @@ export class Downloads {
         if (Number(header("content-length")) > LIMITS.file_bytes) {
           throw new Error(`It has ${header("content-length")} bytes, and the limit is ${LIMITS.file_bytes}.`);
         }
-        const { stream } = await connection.send("Fetch.takeResponseBodyAsStream", { requestId });
-        return streamFrom(connection, stream, header("content-encoding") ? 0 : Number(header("content-length")));
+        const { stream } = await wire.send("Fetch.takeResponseBodyAsStream", { requestId });
+        return streamFrom(wire, stream, header("content-encoding") ? 0 : Number(header("content-length")));
       },
     );
-    await connection.send("Fetch.failRequest", { requestId, errorReason: "Aborted" }).catch(ignore);
+    await wire.send("Fetch.failRequest", { requestId, errorReason: "Aborted" }).catch(ignore);
     // A tab that was opened only for the file would stay blank.
     const isBlankPopup = frame?.tab.openerId && frame === frame.tab.main && frame.url === "about:blank";
     if (isBlankPopup) await this.#browser.tabs.close(frame.tab.id).catch(ignore);

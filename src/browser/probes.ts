@@ -62,12 +62,12 @@ async function probeLiveView(browser: Browser): Promise<string> {
 }
 
 async function probeDownload(browser: Browser, url: string): Promise<string> {
-  const { connection } = browser;
+  const { wire } = browser.gate;
   const taken = Promise.withResolvers<number>();
   async function take(requestId: string): Promise<number> {
-    const { stream } = await connection.send("Fetch.takeResponseBodyAsStream", { requestId });
-    const { data, base64Encoded } = await connection.send("IO.read", { handle: stream });
-    await connection.send("Fetch.failRequest", { requestId, errorReason: "Aborted" });
+    const { stream } = await wire.send("Fetch.takeResponseBodyAsStream", { requestId });
+    const { data, base64Encoded } = await wire.send("IO.read", { handle: stream });
+    await wire.send("Fetch.failRequest", { requestId, errorReason: "Aborted" });
     return Buffer.byteLength(data, base64Encoded ? "base64" : "utf8");
   }
   browser.gate.onResponse(async ({ requestId }) => {
@@ -98,6 +98,11 @@ async function probeHold(browser: Browser, url: string): Promise<string> {
   await cdpOf(browser).send("Runtime.evaluate", { expression });
   await expectSoon(held, "A POST was not held, so approval rules will not work.");
   return "A POST was held for approval.";
+}
+
+async function probeLatch({ gate, connection }: Browser): Promise<string> {
+  if (gate.wire === connection) throw new Error("There is no latch, so a write can leave unseen as a session crashes.");
+  return "A page of Belay's own stands behind the gate.";
 }
 
 /** Hangs up as a crash would, with the POST still held, and looks from a new connection at what is left. */
@@ -139,6 +144,7 @@ export async function probeBrowser(source: Source, site: Site, report: Report): 
     await report("allow-list proxy", () => probeProxy(browser, url));
     await report("downloads", () => probeDownload(browser, `${url}?download`));
     await report("gate", () => probeHold(browser, url));
+    await report("latch", () => probeLatch(browser));
     await report("crash safety", () => probeDisposal(source, launched, browser.contextId));
   } finally {
     await launching.then((launched) => launched.close(), ignore);

@@ -19,7 +19,17 @@ it("tries the browser and each provider, says what is wrong, and leaves no brows
 
   const { code, stdout } = await belay(["doctor", service.url, "--json"]);
   const { checks } = JSON.parse(stdout);
-  const passed = ["browser", "page", "live view", "allow-list proxy", "downloads", "gate", "crash safety", "storage"];
+  const passed = [
+    "browser",
+    "page",
+    "live view",
+    "allow-list proxy",
+    "downloads",
+    "gate",
+    "latch",
+    "crash safety",
+    "storage",
+  ];
   expect(checks).toMatchObject([
     ...passed.map((name) => ({ name, ok: true })),
     { name: expect.stringMatching(/^anthropic\//), ok: true },

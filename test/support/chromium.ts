@@ -106,13 +106,14 @@ export function makeFileStore() {
 }
 
 interface Options extends Partial<BrowserOptions> {
+  connection?: Connection;
   policy?: object;
   secrets?: Record<string, { value: string; domains: string[] }>;
 }
 
 /** Opens a Browser on a connection of its own. A gate sees all of a Chromium's requests, so open one at a time. */
 export async function openBrowser(chromium: Chromium, { policy, secrets = {}, ...options }: Options = {}) {
-  const connection = await chromium.connect();
+  const connection = options.connection ?? (await chromium.connect());
   const host = options.gate ?? makeGateHost(policy);
   const files = options.files ?? makeFileStore();
   const revealSecrets = (text: string, hostname: string) =>

@@ -6,16 +6,17 @@ import { isRead, type Policy } from "./decide.ts";
 import { isPrivateHost } from "./private-address.ts";
 
 /** Nothing can listen on port 0, so this proxy refuses everything. */
-const DEAD_PROXY = "http://127.0.0.1:0";
+export const DEAD_PROXY = "http://127.0.0.1:0";
 
 /** The types that can be anything but a GET. Fetch counts fetch() and EventSource as XHR. */
 const MAY_WRITE = ["Document", "XHR", "Ping", "CSPViolationReport", "Other"] as const;
+export const WRITE_PATTERNS = MAY_WRITE.map((resourceType) => ({ resourceType }));
 
 /** Pauses every request that a check could stop. Images and scripts go unseen only where no check applies to a read. */
 export function listPatterns(policy: Policy): { urlPattern?: string; resourceType?: (typeof MAY_WRITE)[number] }[] {
   const checksReads =
     policy.allowedDomains || !policy.allowPrivate || policy.rules.some(({ method }) => method && isRead(method));
-  return checksReads ? [{ urlPattern: "*" }] : MAY_WRITE.map((resourceType) => ({ resourceType }));
+  return checksReads ? [{ urlPattern: "*" }] : WRITE_PATTERNS;
 }
 
 /**

@@ -1,13 +1,14 @@
 import { Buffer } from "node:buffer";
 import type { Protocol } from "devtools-protocol";
 import type { HeldRequest } from "../../protocol/session.ts";
-import type { Cdp, Connection } from "../cdp.ts";
+import type { Cdp, Connection, Wire } from "../cdp.ts";
 import { readBody } from "./body.ts";
 import { type Circumstances, type Decision, decide, findFence, findRules, type Outgoing } from "./decide.ts";
 import { Documents } from "./documents.ts";
 import { closeSideDoors, listPatterns, toContextOptions } from "./fences.ts";
 import { type Grant, inspectRequest } from "./grant.ts";
 import { Hold } from "./hold.ts";
+import { setLatch } from "./latch.ts";
 import { News } from "./news.ts";
 import { labelRequest, WriteLog, type WriteStore, weigh } from "./write-log.ts";
 
@@ -34,7 +35,9 @@ function isGone(error: unknown): boolean {
 /** Sees every request of a browser, and carries out what `decide` says of it. */
 export class Gate {
   readonly documents = new Documents();
-  readonly #connection: Connection;
+  /** Where requests are paused. It is the connection itself if there is no latch. */
+  readonly wire: Wire;
+  readonly contextId: string;
   readonly #host: GateHost;
   readonly #news = new News();
   readonly #writes: WriteLog;
@@ -44,33 +47,31 @@ export class Gate {
   #takeResponse = async (_event: Paused) => false;
   #isClosed = false;
 
-  private constructor(connection: Connection, host: GateHost) {
-    this.#connection = connection;
+  private constructor(wire: Wire, contextId: string, host: GateHost) {
+    this.wire = wire;
+    this.contextId = contextId;
     this.#host = host;
     this.#writes = new WriteLog(host, this.#news);
   }
 
-  /** Has to come before any page: Fetch does not see those loaded earlier. */
+  /** Makes the context too. Fetch does not see a page that was loaded before the gate. */
   static async open(connection: Connection, host: GateHost): Promise<Gate> {
-    const gate = new Gate(connection, host);
-    connection.on("Fetch.requestPaused", (untyped) => {
-      // The connection's events are untyped.
-      const event = untyped as Paused;
+    const { browserContextId } = await connection.send("Target.createBrowserContext", toContextOptions(host.policy));
+    const wire = (await setLatch(connection, browserContextId)) ?? connection;
+    const gate = new Gate(wire, browserContextId, host);
+    // The connection's events are untyped, and this one is the same as a session's.
+    (wire as Cdp).on("Fetch.requestPaused", (event) => {
       if (gate.#held?.hold.claim(event)) return;
       const isResponse = event.responseStatusCode !== undefined || event.responseErrorReason !== undefined;
       // Whatever goes wrong here, the request does not leave.
       (isResponse ? gate.#receive(event) : gate.#check(event)).catch(() => gate.#abort(event));
     });
-    await connection.send("Fetch.enable", { patterns: listPatterns(host.policy) });
+    await wire.send("Fetch.enable", { patterns: listPatterns(host.policy) });
     return gate;
   }
 
   get held(): Held | undefined {
     return this.#held?.shown;
-  }
-
-  contextOptions(): Protocol.Target.CreateBrowserContextRequest {
-    return toContextOptions(this.#host.policy);
   }
 
   /** For each new target, before it runs. The commands are sent at once; a paused worker answers only when it runs. */
@@ -172,7 +173,7 @@ export class Gate {
   }
 
   async #hold(event: Paused, outgoing: Outgoing, shown: Held): Promise<void> {
-    const hold = new Hold(this.#connection, event);
+    const hold = new Hold(this.wire, event);
     this.#held = { hold, outgoing };
     const isWaiting = await hold.begin();
     if (this.#held?.hold !== hold) return;
@@ -217,15 +218,15 @@ export class Gate {
     this.#writes.answer(event, error ? (error === "Aborted" ? "cancelled" : "failed") : (status ?? "failed"));
     const isPage = event.resourceType === "Document" && !error && !(status && status >= 300 && status < 400);
     if (isPage && (await this.#takeResponse(event))) return;
-    await this.#connection.send("Fetch.continueRequest", { requestId });
+    await this.wire.send("Fetch.continueRequest", { requestId });
   }
 
   async #continue({ requestId }: Paused, interceptResponse: boolean, headers?: Header[]): Promise<void> {
-    await this.#connection.send("Fetch.continueRequest", { requestId, interceptResponse, headers });
+    await this.wire.send("Fetch.continueRequest", { requestId, interceptResponse, headers });
   }
 
   async #fulfil({ requestId }: Paused, html: string): Promise<void> {
-    await this.#connection.send("Fetch.fulfillRequest", {
+    await this.wire.send("Fetch.fulfillRequest", {
       requestId,
       responseCode: 200,
       responseHeaders: [{ name: "content-type", value: "text/html; charset=utf-8" }],
@@ -253,7 +254,7 @@ export class Gate {
     // An aborted navigation leaves the page as it was, where any other failure puts an error page in its place.
     const errorReason = resourceType === "Document" ? "Aborted" : "BlockedByClient";
     try {
-      await this.#connection.send("Fetch.failRequest", { requestId, errorReason }, { timeout: ABORT_MS });
+      await this.wire.send("Fetch.failRequest", { requestId, errorReason }, { timeout: ABORT_MS });
     } catch {
       // The page gave up first, or the browser is gone.
     }

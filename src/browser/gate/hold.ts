@@ -1,5 +1,5 @@
 import type { Protocol } from "devtools-protocol";
-import { type Connection, ignore } from "../cdp.ts";
+import { ignore, type Wire } from "../cdp.ts";
 import { within } from "../time.ts";
 import { readHeader } from "./body.ts";
 
@@ -8,7 +8,7 @@ type Paused = Protocol.Fetch.RequestPausedEvent;
 const STEP_MS = 5000;
 
 /**
- * Keeps one request waiting in a way that fails safe.
+ * Keeps one request waiting in a way that fails safe, also where there is no latch.
  *
  * Chrome sends a paused request on when its client dies, and the context's disposal does not always win that race.
  * So the request is first sent to port 0, which Chrome refuses without a connection, and it is that failure which
@@ -16,11 +16,11 @@ const STEP_MS = 5000;
  */
 export class Hold {
   readonly event: Paused;
-  readonly #connection: Connection;
+  readonly #wire: Wire;
   #next: ((event: Paused) => void) | undefined;
 
-  constructor(connection: Connection, event: Paused) {
-    this.#connection = connection;
+  constructor(wire: Wire, event: Paused) {
+    this.#wire = wire;
     this.event = event;
   }
 
@@ -29,7 +29,7 @@ export class Hold {
     const { requestId, request } = this.event;
     const { protocol, hostname } = new URL(request.url);
     const params = { requestId, url: `${protocol}//${hostname}:0/`, interceptResponse: true };
-    return (await this.#step(() => this.#connection.send("Fetch.continueRequest", params))) !== undefined;
+    return (await this.#step(() => this.#wire.send("Fetch.continueRequest", params))) !== undefined;
   }
 
   /** The request, paused anew at its real address. Undefined if the page has given up or follows no redirect. */
@@ -41,7 +41,7 @@ export class Hold {
       { name: "access-control-allow-credentials", value: "true" },
     ];
     const params = { requestId, responseCode: 307, responseHeaders, body: "" };
-    return this.#step(() => this.#connection.send("Fetch.fulfillRequest", params));
+    return this.#step(() => this.#wire.send("Fetch.fulfillRequest", params));
   }
 
   /** Takes the event that a step is waiting for. */

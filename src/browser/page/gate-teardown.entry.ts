@@ -1,6 +1,6 @@
 // When the session dies, Chrome drops the gate and closes the pages. A page with no handler for these events is
 // killed at once. One with a handler lives on for a moment, in which its paused requests and its farewells leave
-// unrecorded. So this runs before a page's own scripts, and lets it have no such handler.
+// unrecorded if there is no latch. So this runs before a page's own scripts, and lets it have no such handler.
 const FAREWELLS = ["pagehide", "unload", "visibilitychange", "webkitvisibilitychange", "freeze"];
 
 EventTarget.prototype.addEventListener = new Proxy(EventTarget.prototype.addEventListener, {

@@ -154,14 +154,14 @@ describe("the gate", () => {
 });
 
 it("leaves no tab alive when the browser is closed just as a page arrives", async () => {
-  const { run, host, close } = await rig.openAt({ "/pay": "paid" });
+  const { run, host, close, gate } = await rig.openAt({ "/pay": "paid" });
   const closed = new Promise((resolve) => {
     host.settle = () => setImmediate(() => resolve(close()));
   });
   await run(submit("/pay", "_self"));
   await closed;
   const { connection } = await rig.open();
-  expect((await connection.send("Target.getBrowserContexts")).browserContextIds).toHaveLength(1);
+  expect((await connection.send("Target.getBrowserContexts")).browserContextIds).not.toContain(gate.contextId);
 });
 
 describe("the allow-list", () => {

@@ -154,7 +154,7 @@ it.each(Object.keys(CHECKOUTS))(
     const next = await rig.open();
     await eventually(
       async () => (await next.connection.send("Target.getBrowserContexts")).browserContextIds,
-    ).toHaveLength(1);
+    ).not.toContain(gate.contextId);
     await next.go(`${site.url}/after`);
     expect(site.writes()).toEqual([]);
   },
