@@ -145,7 +145,7 @@ async function findSocket(base: URL): Promise<string> {
 /** Keeps the browser alive with a cheap command when the socket is idle, and gives it up when nothing comes back. */
 function watch(source: Source, id: string, socket: WebSocket): Launched {
   const lost = Promise.withResolvers<string>();
-  const transport: ConnectionTransport = { send: (message) => socket.send(message), close: () => socket.close() };
+  const transport: ConnectionTransport = { send, close: () => socket.close() };
   const connection = new Connection("", transport, 0, COMMAND_MS);
   // Beats are counted, not timed, so that a stall on this side is not taken for silence on the other.
   let quietBeats = 0;
@@ -154,6 +154,15 @@ function watch(source: Source, id: string, socket: WebSocket): Launched {
     if (quietBeats > SILENT_BEATS) end("the browser stopped answering");
     else if (quietBeats === 2) ping().catch(() => {});
   }, BEAT_MS);
+
+  /** A throw from here would come out of `connection.send` itself, past the `catch` on its promise. */
+  function send(message: string): void {
+    try {
+      socket.send(message);
+    } catch {
+      end("the connection to the browser closed");
+    }
+  }
 
   async function ping(): Promise<void> {
     await connection.send("Browser.getVersion");

@@ -57,6 +57,18 @@ describe("a browser from Browser Run", () => {
     expect(vi.getTimerCount()).toBe(0);
   });
 
+  it("is given up when its socket refuses a command, which then fails as a promise", async () => {
+    const source = fakeBinding();
+    const { connection, lost } = await launchBrowser(source);
+    source.socket.send = () => {
+      throw new TypeError("Can't call WebSocket send() after close().");
+    };
+    expect([await connection.send("Browser.getVersion").catch(String), await lost]).toEqual([
+      expect.stringContaining("closed"),
+      "the connection to the browser closed",
+    ]);
+  });
+
   it.each([
     [429, "Rate limit exceeded", { "retry-after": "7" }, 7000],
     [429, "Rate limit exceeded", {}, 20_000],

@@ -1,5 +1,6 @@
 import { Buffer } from "node:buffer";
 import type { FileStore } from "../../browser/browser.ts";
+import { ignore } from "../../browser/cdp.ts";
 import { Shelf } from "../../files/shelf.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { LIMITS } from "../../protocol/limits.ts";
@@ -71,7 +72,7 @@ export class Files implements FileStore {
   async #shoot(): Promise<void> {
     for (let wanted = this.#wanted; wanted; wanted = this.#wanted) {
       this.#wanted = undefined;
-      const jpeg = await wanted.take();
+      const jpeg = await wanted.take().catch(ignore);
       if (jpeg && !this.#store.state.erasing) void this.#storeScreenshot(wanted.step, jpeg);
     }
     this.#shooting = undefined;
