@@ -14,8 +14,8 @@ export const MAIN = join(ROOT, "src/cli/main.ts");
  */
 export function makeUser(userEnv: Record<string, string> = {}) {
   const folder = mkdtempSync(join(tmpdir(), "belay-user-"));
-  const { PATH, CHROME_PATH } = process.env;
-  const baseEnv = { PATH, CHROME_PATH, HOME: folder, TMPDIR: folder, ...userEnv };
+  const { PATH, CHROME_PATH, NODE_COMPILE_CACHE } = process.env;
+  const baseEnv = { PATH, CHROME_PATH, NODE_COMPILE_CACHE, HOME: folder, TMPDIR: folder, ...userEnv };
   const running = [];
   onTestFinished(async () => {
     for (const { child } of running) child.kill("SIGKILL");

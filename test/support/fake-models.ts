@@ -27,7 +27,7 @@ const KEY = "fake-provider-key-0123456789";
 const OUTPUT = { output: 20, thought: 30 };
 /** JSON.stringify escapes a surrogate only when it stands alone. */
 const LONE_SURROGATE = /(?<!\\)(\\\\)*\\ud[89a-f]/i;
-const IMAGE_DATA = /[A-Za-z\d+/]{1000,}={0,2}(?=")/g;
+const IMAGE_DATA = /(?<=[",])[A-Za-z\d+/]{1000,}={0,2}(?=")/g;
 
 /** A request, in the same form for every provider. */
 export interface View extends Conversation {

@@ -1,4 +1,5 @@
 import { spawnSync } from "node:child_process";
+import { hash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { delimiter, join, resolve } from "node:path";
@@ -10,8 +11,11 @@ const NAMES = ["chromium", "chromium-browser", "google-chrome-stable", "google-c
 const DEBIAN = { script: "/usr/bin/chromium", program: "/usr/lib/chromium/chromium" };
 const isRoot = process.getuid?.() === 0;
 
-/** Even a headless Chromium renders these for each window's address bar, which is most of the work of a launch. */
-const UNUSED_FEATURES = "WebUIOmniboxPopup,WebUIOmniboxAimPopup";
+/**
+ * Even a headless Chromium renders the first two for each window's address bar, which is most of the work of a launch.
+ * A spare renderer belongs to one browser context, and is thrown away as soon as another opens a page.
+ */
+const UNUSED_FEATURES = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess";
 
 export const CHROMIUM_FLAGS = [
   `--disable-features=${UNUSED_FEATURES}`,
@@ -35,18 +39,22 @@ export function findChromium(): string | undefined {
   return found === DEBIAN.script && existsSync(DEBIAN.program) ? DEBIAN.program : found;
 }
 
-/** Finds Chromium, or installs it where that needs no password. Without one, Wrangler downloads its own. */
-export function ensureChromium(): string | undefined {
-  const found = findChromium();
-  if (found || !isRoot || !findProgram(["apt-get"])) return found;
-  console.error("Installing Chromium with apt-get (once)…");
-  for (const args of [["update"], ["install", "--yes", "--no-install-recommends", "chromium"]]) {
+/** Installs a Debian package where that needs no password. */
+export function tryInstall(name: string): void {
+  if (!isRoot || !findProgram(["apt-get"])) return;
+  console.error(`Installing ${name} with apt-get (once)…`);
+  for (const args of [["update"], ["install", "--yes", "--no-install-recommends", name]]) {
     const env = { ...process.env, DEBIAN_FRONTEND: "noninteractive" };
     const { status, stderr } = spawnSync("apt-get", ["-qq", ...args], { env, encoding: "utf8" });
     if (status === 0) continue;
     const cause = stderr.trim().split("\n").at(-1);
     throw new Failure(`apt-get ${args[0]} failed (${cause}). Install Chromium or set CHROME_PATH.`, EXIT.unavailable);
   }
+}
+
+/** Finds Chromium, or installs it. Without one, Wrangler downloads its own. */
+export function ensureChromium(): string | undefined {
+  if (!findChromium()) tryInstall("chromium");
   return findChromium();
 }
 
@@ -67,6 +75,8 @@ export function offerChromium(): { XDG_CACHE_HOME?: string } {
 for flag; do case $flag in --disable-features=*) features=$flag,${UNUSED_FEATURES};; esac; done
 exec ${quoted} ${CHROMIUM_FLAGS.join(" ")} "$@" $features
 `;
-  writeWhole(join(CACHE, ".wrangler/chrome", build, "chrome"), script, 0o755);
-  return { XDG_CACHE_HOME: CACHE };
+  // A folder for each program, so that a service with another CHROME_PATH does not change this one's browser.
+  const cache = join(CACHE, "browsers", hash("sha256", chromium).slice(0, 12));
+  writeWhole(join(cache, ".wrangler/chrome", build, "chrome"), script, 0o755);
+  return { XDG_CACHE_HOME: cache };
 }

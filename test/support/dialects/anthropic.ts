@@ -21,8 +21,10 @@ function readText(blocks: { type: string; text?: string }[]): string {
   return texts.join("\n");
 }
 
-function bind({ system, tools, messages }: Body, before: number): string {
-  return sign(system, tools, messages.slice(0, before));
+function listPrefixes({ system, tools, messages }: Body): string[] {
+  const prefixes = [sign(system, tools)];
+  for (const message of messages) prefixes.push(sign(prefixes.at(-1), message));
+  return prefixes;
 }
 
 function error(status: number, type: string, message: string, details?: object) {
@@ -78,6 +80,7 @@ export const anthropic: Dialect<Body> = {
     const messages: Seen[] = [];
     const waiting = new Map<string, string>();
     const usedIds = new Set<string>();
+    const prefixes = listPrefixes(body);
     for (const [index, { role, content }] of body.messages.entries()) {
       const blocks = toBlocks<Block>(content);
       refuseUnless(blocks.length > 0, `messages.${index}: all messages must have non-empty content`);
@@ -105,8 +108,7 @@ export const anthropic: Dialect<Body> = {
       for (const block of blocks.filter((it) => it.type === "thinking")) {
         const [binding, seal] = block.signature.split(".");
         refuseUnless(verify(seal, binding, block.thinking), "Invalid `signature` in `thinking` block");
-        reasoning =
-          OLD_MODEL.test(body.model) || verify(binding, body.system, body.tools, body.messages.slice(0, index));
+        reasoning = OLD_MODEL.test(body.model) || verify(binding, prefixes[index]);
         refuseUnless(reasoning || dropsUnbound, `messages.${index}.content.0: ${UNBOUND}`);
       }
       const uses = blocks.filter((it) => it.type === "tool_use");
@@ -126,7 +128,7 @@ export const anthropic: Dialect<Body> = {
   },
 
   write({ text, calls = [], stop }, body, { fresh, cached, output, thought }) {
-    const binding = bind(body, body.messages.length);
+    const binding = sign(listPrefixes(body).at(-1));
     const content: Anthropic.Beta.BetaContentBlock[] = [
       // Current models leave the text of their thinking out, and still want the block back.
       { type: "thinking", thinking: "", signature: `${binding}.${sign(binding, "")}` },
