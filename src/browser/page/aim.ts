@@ -12,6 +12,7 @@ import { readText } from "./text.ts";
 import { boxOf, elementAt, findFocus, is, isShown, isWithin, lineageOf, listAnimations, readOwn } from "./tree.ts";
 
 const SPOTS = [0.5, 0.15, 0.85].flatMap((y) => [0.5, 0.1, 0.9].map((x) => ({ x, y })));
+const PLACEMENT = /(^|[\s;])(transform|translate|inset|left|right|top|bottom|margin-(left|right|top|bottom))\s*:/;
 
 /** What a person sees of an element that may itself be invisible. */
 function labelsOf(element: Element): Element[] {
@@ -92,6 +93,13 @@ function isAnimated(element: Element): boolean {
   });
 }
 
+/** Motion by script is in no list of animations. Its sign is a position in a style attribute. */
+function isPlacedByScript(element: Element): boolean {
+  return lineageOf(element).some((part) =>
+    PLACEMENT.test(readOwn(part, "attributes").getNamedItem("style")?.value ?? ""),
+  );
+}
+
 /** A list that takes no typing keeps a speck of an input for the keyboard. The mouse uses the box around it. */
 function findFace(element: Element): Element | undefined {
   if (!is(element, "input[role=combobox]") || !isShown(element) || isDisabled(element)) return undefined;
@@ -115,7 +123,7 @@ export const aim: PageApi["aim"] = async (id, options) => {
   }
   const obstacle = findObstacle(element, options.press === true);
   if (obstacle) return obstacle;
-  if (options.steady || isAnimated(element)) await waitUntilStill(element);
+  if (options.steady || isAnimated(element) || isPlacedByScript(element)) await waitUntilStill(element);
   if (!node.isConnected) return GONE;
   let point = findSpot(node, element);
   const shown = [element, ...labelsOf(element)].findLast((part) => boxOf(part).width > 1) ?? element;

@@ -122,6 +122,17 @@ describe("bringing into view", () => {
     expect(await click('"Go')).toContain('"hit;"');
   });
 
+  it.each(["go.style.marginLeft", "panel.style.translate"])(
+    "presses only once a script has stopped moving the button by %s",
+    async (property) => {
+      await open(`${SAY}<div id=panel><button id=go style="width:600px" onpointerdown="say(x)">Go</button></div>
+        <script>let x = 120; function move() { ${property} = (x -= 2) + "px"; if (x > 0) requestAnimationFrame(move) }</script>`);
+      await js("void move()");
+      await click('"Go');
+      expect(await js("out.textContent")).toBe("0;");
+    },
+  );
+
   it("clicks again when the button jumps between the press and the release", async () => {
     await open(`${SAY}<input id=email onblur="warning.hidden = false"><p id=warning hidden style="height:80px">Check it</p>
       <p><button onclick="say('sent')">Send</button></p><script>email.focus()</script>`);
