@@ -1,14 +1,13 @@
 import { spawnSync } from "node:child_process";
-import { hash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { delimiter, join, resolve } from "node:path";
 import { EXIT, Failure } from "../failure.ts";
-import { CACHE, writeWhole } from "./paths.ts";
+import { CACHE, nameFor, writeWhole } from "./paths.ts";
 
 const NAMES = ["chromium", "chromium-browser", "google-chrome-stable", "google-chrome"];
 /** The script only sets up a desktop session, and takes a sixth of each launch to do so. */
-const DEBIAN = { script: "/usr/bin/chromium", program: "/usr/lib/chromium/chromium" };
+export const DEBIAN = { script: "/usr/bin/chromium", program: "/usr/lib/chromium/chromium" };
 const isRoot = process.getuid?.() === 0;
 
 /**
@@ -76,7 +75,7 @@ for flag; do case $flag in --disable-features=*) features=$flag,${UNUSED_FEATURE
 exec ${quoted} ${CHROMIUM_FLAGS.join(" ")} "$@" $features
 `;
   // A folder for each program, so that a service with another CHROME_PATH does not change this one's browser.
-  const cache = join(CACHE, "browsers", hash("sha256", chromium).slice(0, 12));
+  const cache = join(CACHE, "browsers", nameFor(chromium));
   writeWhole(join(cache, ".wrangler/chrome", build, "chrome"), script, 0o755);
   return { XDG_CACHE_HOME: cache };
 }

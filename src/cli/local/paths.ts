@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { homedir } from "node:os";
@@ -28,6 +29,9 @@ export const QUIET_WRANGLER = {
   CLOUDFLARE_CF_FETCH_ENABLED: "false",
   CLOUDFLARE_LOAD_DEV_VARS_FROM_DOT_ENV: "false",
 };
+
+/** A short file name that stands for a path. */
+export const nameFor = (path: string) => hash("sha256", path).slice(0, 12);
 
 /** Renames the file into place, so that a service starting meanwhile never reads half of it. */
 export function writeWhole(path: string, text: string, mode = 0o644): void {

@@ -1,14 +1,14 @@
 import { execFile } from "node:child_process";
-import { createHash } from "node:crypto";
-import { existsSync, mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, parse, relative, resolve } from "node:path";
 import { promisify, stripVTControlCharacters } from "node:util";
 import type { SourcelessWorkerOptions } from "wrangler";
 import { EXIT, Failure } from "../failure.ts";
-import { IS_CHECKOUT, QUIET_WRANGLER, ROOT, WRANGLER, writeWhole } from "./paths.ts";
+import { IS_CHECKOUT, nameFor, QUIET_WRANGLER, ROOT, WRANGLER, writeWhole } from "./paths.ts";
 
 const ENTRY = join(ROOT, "src/index.ts");
+const BUILD_SCRIPT = "scripts/build.mjs";
 export const CONFIG = join(ROOT, "wrangler.toml");
 
 export interface BuiltWorker {
@@ -24,19 +24,27 @@ interface Manifest {
 
 const changedAt = (path: string) => statSync(resolve(ROOT, path), { throwIfNoEntry: false })?.mtimeMs;
 
+/** Wrangler sees the code for browsers only as text, so the files that it read are not all that count. */
+function listInputs(read: string[]): string[] {
+  const sources = readdirSync(join(ROOT, "src"), { recursive: true }).map((path) => `src/${path}`);
+  return [...read, ...sources, BUILD_SCRIPT, "wrangler.toml", "package-lock.json"];
+}
+
+function isStale({ inputs }: Manifest): boolean {
+  return listInputs(Object.keys(inputs)).some((path) => changedAt(path) !== inputs[path]);
+}
+
 /** Bundles the Worker by Wrangler's dry run, so that what runs locally is what is deployed. Unchanged source is not bundled again. */
 export async function buildWorker(entry = ENTRY): Promise<BuiltWorker> {
   const source = relative(ROOT, resolve(ROOT, entry));
-  const name =
-    resolve(ROOT, entry) === ENTRY ? "index" : createHash("sha256").update(source).digest("hex").slice(0, 12);
+  const name = resolve(ROOT, entry) === ENTRY ? "index" : nameFor(source);
   const script = join(ROOT, "build/worker", `${name}.js`);
   const manifestPath = `${script}on`;
-  if (IS_CHECKOUT) await promisify(execFile)(process.execPath, [join(ROOT, "scripts/build.mjs")]).catch(explainFailure);
 
   let manifest: Manifest | undefined = existsSync(manifestPath)
     ? JSON.parse(readFileSync(manifestPath, "utf8"))
     : undefined;
-  if (!manifest || (IS_CHECKOUT && Object.entries(manifest.inputs).some(([path, at]) => changedAt(path) !== at))) {
+  if (!manifest || (IS_CHECKOUT && isStale(manifest))) {
     manifest = await bundle(source, script);
     writeWhole(manifestPath, JSON.stringify(manifest));
   }
@@ -44,6 +52,7 @@ export async function buildWorker(entry = ENTRY): Promise<BuiltWorker> {
 }
 
 async function bundle(source: string, script: string): Promise<Manifest> {
+  await promisify(execFile)(process.execPath, [join(ROOT, BUILD_SCRIPT)]).catch(explainFailure);
   const out = mkdtempSync(join(tmpdir(), "belay-build-"));
   try {
     const meta = join(out, "meta.json");
@@ -57,8 +66,7 @@ async function bundle(source: string, script: string): Promise<Manifest> {
     const own = Object.keys(JSON.parse(readFileSync(meta, "utf8")).inputs).filter(
       (path) => !path.includes("node_modules"),
     );
-    const inputs = [...own, "wrangler.toml", "package-lock.json"].map((path) => [path, changedAt(path)]);
-    return { options, inputs: Object.fromEntries(inputs) };
+    return { options, inputs: Object.fromEntries(listInputs(own).map((path) => [path, changedAt(path)])) };
   } finally {
     rmSync(out, { recursive: true, force: true });
   }
