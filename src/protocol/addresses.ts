@@ -3,6 +3,8 @@ import { LIMITS } from "./limits.ts";
 
 const SCHEME = /^[a-z][a-z\d+.-]*:(?!\d+(?:[/?#]|$))/i;
 const LOCAL_HOST = /^(localhost|\d+\.\d+\.\d+\.\d+|\[[\da-f:]+\])([:/?#]|$)/i;
+/** The URL parser also takes commas, quotes and empty labels for a host. */
+const HOST = /^(\.?[\w-]+(\.[\w-]+)*\.?|\[[\da-f:]+\])$/;
 
 /** Reads an http(s) address as people type it. Without a scheme it is https, or http for localhost and IP addresses. */
 export function toWebUrl(typed: string): URL | undefined {
@@ -23,10 +25,11 @@ function toDomain(typed: string): string | undefined {
   const wildcard = text.startsWith("*.") ? "*." : "";
   const rest = text.slice(wildcard.length);
   const url = /:\d+\/?$|[*@]/.test(rest) ? undefined : toWebUrl(`http://${rest}`);
-  return url && url.href === `${url.origin}/` ? wildcard + url.hostname.replace(/\.$/, "") : undefined;
+  const isHost = url && url.href === `${url.origin}/` && HOST.test(url.hostname);
+  return isHost ? wildcard + url.hostname.replace(/\.$/, "") : undefined;
 }
 
-export const Domain = z
+const Domain = z
   .string()
   .max(LIMITS.name_chars)
   .refine(toDomain, {
@@ -34,6 +37,28 @@ export const Domain = z
     abort: true,
   })
   .overwrite((typed) => toDomain(typed) ?? typed);
+
+/** `.x` means what it does in a cookie: `x` and every host below it. */
+export const Domains = z
+  .array(Domain)
+  .min(1)
+  .overwrite((domains) =>
+    domains.flatMap((domain) => (domain.startsWith(".") ? [domain.slice(1), `*${domain}`] : domain)),
+  )
+  .max(LIMITS.domains);
+
+/** A rule that can match nothing would let the very write through that it was written to hold. */
+export const UrlPattern = z
+  .string()
+  .trim()
+  .min(1)
+  .max(LIMITS.pattern_chars)
+  .refine((pattern) => !/^[a-z]+\s/i.test(pattern), "must be the URL alone; a method goes in the rule's method field")
+  .refine((pattern) => !/^["'`]/.test(pattern), "must not stand in quotes of its own")
+  .refine(
+    (pattern) => !/^[^?]*,\s*(https?:\/\/|\*?\/|[\w*.-]+\.[a-z]+\/)/i.test(pattern),
+    "must be one pattern; give each its own rule, or write * for a comma that belongs to the URL",
+  );
 
 /** `*.x` covers every host below `x` but not `x` itself, as Browser Run's guardrails have it. */
 export function isOnDomains(hostname: string, domains: readonly string[]): boolean {

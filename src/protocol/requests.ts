@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Domain, WebUrl } from "./addresses.ts";
+import { Domains, UrlPattern, WebUrl } from "./addresses.ts";
 import { EVENT_TYPES } from "./events.ts";
 import { STATUSES } from "./lifecycle.ts";
 import { LIMITS } from "./limits.ts";
@@ -55,12 +55,7 @@ export const ScriptStep = z.strictObject({
 export type ScriptStep = z.input<typeof ScriptStep>;
 
 export const ApprovalRule = z.strictObject({
-  url: z
-    .string()
-    .trim()
-    .min(1)
-    .max(LIMITS.pattern_chars)
-    .describe("Matches the whole URL; * is any run of characters."),
+  url: UrlPattern.describe("Matches the whole URL; * is any run of characters."),
   method: z
     .string()
     .trim()
@@ -73,7 +68,7 @@ export type ApprovalRule = z.infer<typeof ApprovalRule>;
 
 export const Secret = z.strictObject({
   value: z.string().min(1).max(LIMITS.secret_chars),
-  domains: z.array(Domain).min(1).max(LIMITS.domains),
+  domains: Domains,
 });
 export type Secret = z.infer<typeof Secret>;
 
@@ -101,7 +96,7 @@ export const CreateRequest = z
       `must be at most ${LIMITS.schema_bytes} bytes`,
     ).optional(),
     secrets: z.record(Name, Secret).check(atMost(LIMITS.secrets)).default({}),
-    allowed_domains: z.array(Domain).min(1).max(LIMITS.domains).optional(),
+    allowed_domains: Domains.optional(),
     approve: z.array(ApprovalRule).max(LIMITS.approval_rules).default([]),
     approvals_by: word(["any", "link"]).default("any"),
     on_doubt: word(["block", "warn"]).default("block"),

@@ -33,8 +33,15 @@ export function matchesPattern(pattern: string, url: string): boolean {
   const scheme = text.slice(0, text.indexOf("//") + 2);
   const hasScheme = /^[a-z*]+:\/\//i.test(pattern);
   const full = hasScheme ? pattern : scheme + pattern.replace(/^\/\//, "").replace(/^\//, "*/");
-  // Parsing gives a pattern the spelling of real URLs, but it also ends a bare `host*` with a slash.
-  return matchesGlob(full.toLowerCase(), text) || matchesGlob(normalise(full), text);
+  // Parsing gives a pattern the spelling of real URLs, but it needs a real scheme, and ends `host*` with a slash.
+  const parsed = normalise(full.replace(/^\w*\*\w*:\/\//, (any) => (matchesGlob(any, scheme) ? scheme : any)));
+  const globs = [full.toLowerCase(), full.endsWith("*") ? parsed.replace(/\*\/$/, "*") : parsed];
+  return [text, unescapeAll(text)].some((spelling) => globs.some((glob) => matchesGlob(glob, spelling)));
+}
+
+/** The address as a person reads it, and so writes it in a pattern. */
+function unescapeAll(url: string): string {
+  return (new URLSearchParams(`=${url.replace(/[&+]/g, encodeURIComponent)}`).get("") ?? url).toLowerCase();
 }
 
 /** Takes the first place for each part, which is always right for `*` and never goes back. */

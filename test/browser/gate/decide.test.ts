@@ -119,6 +119,14 @@ describe("a rule's pattern", () => {
     ["localhost:81/pay", "http://localhost:81/pay", true],
     ["/pay*", "https://shop.example/pay", true],
     ["bücher.example/zahlen/ä b", "https://xn--bcher-kva.example/zahlen/%C3%A4%20b", true],
+    ["*bestätigen*", "https://shop.example/BEST%C3%84TIGEN", true],
+    ["*place order*", "https://shop.example/place%20order", true],
+    ["*%C3%A4*", "https://shop.example/ä", true],
+    ["*://bücher.example/zahlen/ä", "https://xn--bcher-kva.example/zahlen/%C3%A4", true],
+    ["http*://shop.example:443/pay", "https://shop.example/pay", true],
+    ["ws*://shop.example/pay", "https://shop.example/pay", false],
+    ["bücher.example*", "https://xn--bcher-kva.example/a", true],
+    ["*?to=a+b&n=[1]", "https://shop.example/?to=a+b&n=%5B1%5D", true],
     ["shop.example/a.c", "https://shop.example/abc", false],
   ])("%s against %s is %s", (pattern, url, expected) => expect(matchesPattern(pattern, url)).toBe(expected));
 
