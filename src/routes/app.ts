@@ -14,7 +14,8 @@ import { profiles } from "./profiles.ts";
 import { sessions } from "./sessions.ts";
 import { tasks } from "./tasks.ts";
 
-const RETRY_AFTER_SECONDS = 10;
+/** A passing failure is worth another try within the client's default patience. A full queue takes longer. */
+const RETRY_AFTER_SECONDS: Partial<Record<keyof typeof ERROR_STATUS, string>> = { unavailable: "1", queue_full: "10" };
 const DEFAULT_HEADERS = {
   "cache-control": "no-store",
   "referrer-policy": "no-referrer",
@@ -61,6 +62,6 @@ app.onError((error, c) => {
   }
   const { data } = error instanceof Refusal ? error : new Refusal("internal", "Belay failed. Its log says why.");
   if (data.code === "unauthorized") c.header("www-authenticate", "Bearer");
-  if (data.code === "queue_full" || data.code === "unavailable") c.header("retry-after", String(RETRY_AFTER_SECONDS));
+  c.header("retry-after", RETRY_AFTER_SECONDS[data.code]);
   return c.json({ error: data }, ERROR_STATUS[data.code]);
 });
