@@ -1,12 +1,9 @@
 import { once } from "node:events";
-import { createWriteStream, existsSync, mkdirSync } from "node:fs";
-import { join, parse } from "node:path";
-import { pipeline } from "node:stream/promises";
 import type { Answer, Belay, Interrupt, Session } from "../client/index.ts";
 import { askInTerminal, hasTerminal } from "./ask.ts";
 import type { Server } from "./connect.ts";
+import { saveFiles } from "./downloads.ts";
 import { EXIT } from "./failure.ts";
-import { onFile } from "./files.ts";
 import { interrupted } from "./interruption.ts";
 import { describeInterrupt, describeUsage, printEvent, printJson, toLine, toPlain } from "./print.ts";
 
@@ -38,8 +35,10 @@ export async function watch(server: Server, id: string, options: WatchOptions & 
     if (leave.signal.aborted) return belay.get(id);
     throw error;
   });
+  // The result comes first, so that a file that cannot be saved does not hide it.
+  const exitCode = conclude(session, options);
   if (options.download && session.status !== "cancelled") await saveFiles(belay, session, options.download);
-  return conclude(session, options);
+  return exitCode;
 }
 
 interface AloudOptions {
@@ -102,17 +101,4 @@ function suggestAnswer({ interrupt }: Session): string {
     interrupt?.fields.map(({ name, options, type }) => toLine(`${name}=<${options?.join("|") ?? type}>`)).join(" ") ??
     ""
   );
-}
-
-/** A site chooses the names, so none may leave the folder, hide itself or replace a file. */
-export async function saveFiles(belay: Belay, { files }: Session, folder: string): Promise<void> {
-  for (const file of files) {
-    onFile(folder, () => mkdirSync(folder, { recursive: true }));
-    const { name, ext } = parse(toLine(file.name, 255).replace(/^\.|[/\\:*?"<>|]/g, "_") || "download");
-    let path = join(folder, name + ext);
-    for (let copy = 2; existsSync(path); copy++) path = join(folder, `${name} (${copy})${ext}`);
-    const { body } = await belay.downloadFile(file.id);
-    await pipeline(body ?? [], createWriteStream(path, { flags: "wx" }));
-    console.error(`Saved ${path}`);
-  }
 }

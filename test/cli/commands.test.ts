@@ -114,6 +114,13 @@ it("cancels a session by its id", async () => {
   expect([code, JSON.parse(stdout).status]).toEqual([0, "cancelled"]);
 });
 
+it("names the id of an upload, and deletes it when the task is refused", async () => {
+  const { belay, save } = makeCaller();
+  const { code, stderr } = await belay(["run", "Apply", "--file", save("cv.txt", "Me"), "--model", "acme/one"]);
+  const [, id] = /Uploaded cv\.txt as (\S+)\n/.exec(stderr);
+  expect([code, (await service.api("GET", `/v1/files/${id}`)).status]).toEqual([2, 404]);
+});
+
 it("gives one clear line for each bad input", async () => {
   const { belay, save } = makeCaller();
   const down = await startSite({});
@@ -124,6 +131,7 @@ it("gives one clear line for each bad input", async () => {
     [["list", "--url", site.url], 5, /did not answer as Belay does/],
     [["run", "x", "--modle", "y"], 2, /unknown option '--modle' \(Did you mean --model\?\)/],
     [["run", "--script", save("cut.json", '[{"tool": ')], 2, /cut\.json is not valid JSON/],
+    [["run", "--script", save("ask.json", [ask]), "--download", "ask.json"], 2, /ask\.json: file already exists/],
     [["show", "nothing"], 2, /session/],
     [["serve", "--port", "http"], 2, /--port/],
   ];

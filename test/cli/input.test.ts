@@ -1,7 +1,9 @@
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, vi } from "vitest";
 import { readAnswer } from "../../src/cli/commands/respond.ts";
 import { buildRequest } from "../../src/cli/commands/run.ts";
+import { saveFiles } from "../../src/cli/downloads.ts";
 import { describeInterrupt } from "../../src/cli/print.ts";
 import { readVars } from "../../src/cli/settings.ts";
 import { makeUser } from "../support/cli.ts";
@@ -48,6 +50,25 @@ it("adds the flags' rules, secrets and limits to those of a request file", () =>
     secrets: { ...secrets, PIN: { value: "1234", domains: ["shop.example"] } },
     limits: { max_seconds: 9, max_steps: 3 },
   });
+});
+
+it("refuses an empty name for the request file, whose rules would be lost", () => {
+  expect(() => buildRequest("Order", { request: "" })).toThrow("--request needs the name of a file");
+});
+
+it("takes a domain as a cookie names it, and a comma that belongs to a URL", () => {
+  const approve = ["maps.example/@1.5,2.5/*", "*/pay?back=a,/b"];
+  expect(buildRequest("Order", { allow: [".Shop.example, [::1]"], approve })).toMatchObject({
+    allowed_domains: ["shop.example", "*.shop.example", "[::1]"],
+    approve: approve.map((url) => ({ url })),
+  });
+});
+
+it("saves a download whose name is short in characters and too long in bytes", async () => {
+  const { folder } = makeUser();
+  const file = { id: "file_1", name: `${"請".repeat(90)}.pdf` };
+  await saveFiles({ downloadFile: async () => new Response("paid") }, { files: [file, file] }, folder);
+  expect(readdirSync(folder).sort()).toEqual([`${"請".repeat(73)} (2).pdf`, `${"請".repeat(73)}.pdf`]);
 });
 
 it("takes answers by name, and refuses to guess which field a bare value is for", () => {

@@ -1,6 +1,7 @@
 import type { Answer, Interrupt } from "../../client/index.ts";
 import { fieldsOf, hasTerminal } from "../ask.ts";
 import { type ServerOptions, withServer } from "../connect.ts";
+import { prepareFolder } from "../downloads.ts";
 import { Failure } from "../failure.ts";
 import { type WatchOptions, watch } from "../watch.ts";
 
@@ -25,6 +26,7 @@ export function readAnswer(interrupt: Interrupt, words: string[]): Answer {
 }
 
 export function respond(id: string, words: string[], flags: RespondFlags): Promise<number> {
+  if (flags.download) prepareFolder(flags.download);
   return withServer(flags, async (server) => {
     const { belay } = server;
     const { interrupt, status, last_seq: after } = await belay.get(id);

@@ -1,13 +1,15 @@
 import { readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { z } from "zod";
-import type { CreateInput } from "../../client/index.ts";
+import { type Belay, BelayError, type CreateInput } from "../../client/index.ts";
 import { toWebUrl } from "../../protocol/addresses.ts";
 import { parseOrRefuse } from "../../protocol/errors.ts";
 import { CreateRequest } from "../../protocol/requests.ts";
 import { type ServerOptions, withServer } from "../connect.ts";
+import { prepareFolder } from "../downloads.ts";
 import { Failure } from "../failure.ts";
 import { onFile, readJson, readText } from "../files.ts";
+import { toLine } from "../print.ts";
 import { type WatchOptions, watch } from "../watch.ts";
 
 export interface RunFlags extends ServerOptions, WatchOptions {
@@ -26,9 +28,16 @@ export interface RunFlags extends ServerOptions, WatchOptions {
   idempotencyKey?: string;
 }
 
+interface Upload {
+  name: string;
+  bytes: Buffer<ArrayBuffer>;
+}
+
 const Fields = z.record(z.string(), z.unknown());
 
 function readRequest(path: string) {
+  // An unset shell variable must not start the task without the file's rules.
+  if (path === "") throw new Failure("--request needs the name of a file, and got an empty one.");
   const request = Fields.safeParse(readJson(path));
   if (!request.success) throw new Failure(`${path} must hold one JSON object: the body of POST /v1/sessions.`);
   return request.data;
@@ -59,7 +68,7 @@ function dropUnset(fields: object): object {
 
 /** Lays the flags over the request file, and refuses what the service would, before one is started. */
 export function buildRequest(task: string | undefined, flags: RunFlags): CreateInput {
-  const base = flags.request ? readRequest(flags.request) : {};
+  const base = flags.request === undefined ? {} : readRequest(flags.request);
   const secrets = flags.secret?.map((flag) => readSecret(flag, flags.startUrl ?? base.start_url));
   const limits = dropUnset({ max_steps: flags.maxSteps, max_cost_usd: flags.maxCost });
   const request = {
@@ -81,6 +90,24 @@ export function buildRequest(task: string | undefined, flags: RunFlags): CreateI
   return parseOrRefuse(CreateRequest, request);
 }
 
+/** An upload stays until it is deleted, so its id is shown, and a refused task takes its uploads back. */
+async function create(belay: Belay, request: CreateInput, uploads: Upload[], idempotencyKey?: string) {
+  const ids: string[] = [];
+  try {
+    for (const { name, bytes } of uploads) {
+      const { id } = await belay.uploadFile(name, bytes);
+      ids.push(id);
+      console.error(`Uploaded ${toLine(name)} as ${id}`);
+    }
+    return await belay.create({ ...request, files: [...(request.files ?? []), ...ids] }, { idempotencyKey });
+  } catch (error) {
+    // After any other failure the session may exist, and need them.
+    const isRefused = error instanceof BelayError && error.status !== undefined && error.status < 500;
+    if (isRefused) await Promise.allSettled(ids.map((id) => belay.deleteFile(id)));
+    throw error;
+  }
+}
+
 export function run(words: string[], flags: RunFlags): Promise<number> {
   const request = buildRequest(words.length > 0 ? words.join(" ") : undefined, flags);
   const uploads = (flags.file ?? []).map((path) => ({
@@ -92,10 +119,9 @@ export function run(words: string[], flags: RunFlags): Promise<number> {
       "--file uploads anew each time, so it cannot go with --idempotency-key. Name file ids in --request.",
     );
   }
+  if (flags.download) prepareFolder(flags.download);
   return withServer(flags, async (server) => {
-    const files = [...(request.files ?? [])];
-    for (const { name, bytes } of uploads) files.push((await server.belay.uploadFile(name, bytes)).id);
-    const { id } = await server.belay.create({ ...request, files }, { idempotencyKey: flags.idempotencyKey });
+    const { id } = await create(server.belay, request, uploads, flags.idempotencyKey);
     console.error(`Session ${id}`);
     return watch(server, id, flags);
   });

@@ -2,9 +2,9 @@ import { parseOrRefuse } from "../../protocol/errors.ts";
 import type { ReplayStep, SessionSummary } from "../../protocol/replies.ts";
 import { ListQuery } from "../../protocol/requests.ts";
 import { type ServerOptions, withServer } from "../connect.ts";
+import { prepareFolder, saveFiles } from "../downloads.ts";
 import { EXIT } from "../failure.ts";
 import { describeCall, describeInterrupt, describeUsage, describeWrite, printJson, toLine, toPlain } from "../print.ts";
-import { saveFiles } from "../watch.ts";
 
 function describeStatus({ status, success }: Pick<SessionSummary, "status" | "success">): string {
   return success === false ? `${status} (failed)` : status;
@@ -37,6 +37,7 @@ export function list(flags: ServerOptions & { status?: string; limit?: number; c
 }
 
 export function show(id: string, flags: ServerOptions & { download?: string }): Promise<number> {
+  if (flags.download) prepareFolder(flags.download);
   return withServer(flags, async (server) => {
     const { belay } = server;
     const session = await belay.get(id);
