@@ -5,7 +5,7 @@ export type { Call, Entry, Journal, ReplyEntry, ResultEntry, ToolResult, Usage }
 export { addUsage, NO_USAGE } from "./entries.ts";
 export { History, SHORT_OUTPUT_CHARS } from "./history.ts";
 export { runAgent } from "./loop.ts";
-export type { Model } from "./model.ts";
+export type { Message, Model } from "./model.ts";
 export { createModel, listDefaultModels, type ProviderSettings, resolveModelName } from "./models/index.ts";
 export { findPrice } from "./models/prices.ts";
 export { scriptModel } from "./models/script.ts";

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, it } from "vitest";
 import { call, findRef } from "../support/fake-models.ts";
 import { SOON, useRig } from "../support/rig.ts";
+import { click, fill } from "../support/steps.ts";
 
 const PASSWORD = 'Pl4nted p&ss/"wörd"+1';
 const CODE = "73914628";
@@ -22,6 +23,7 @@ const rig = useRig({
       const beacon = `navigator.sendBeacon("/log?p=" + encodeURIComponent(document.title))`;
       return `<title>${toHtml(pw)}</title><h1>Hello ${toHtml(pw)} ${code}</h1><a href="/?${encodeURIComponent(pw)}">Out</a><script>${beacon}</script>`;
     },
+    "/key": `<form method=post action=/login><textarea aria-label=Key name=key></textarea><button>Go</button></form>`,
     "/hook": "",
   },
 });
@@ -101,6 +103,40 @@ it("fills secrets, and lets no secret, cookie or provider key reach a model, a r
     expect({ place, found: planted.filter((value) => text.includes(value)) }).toEqual({ place, found: [] });
   }
   await rig.service.restart();
+});
+
+it("masks a secret of several lines in the form that sends it", async () => {
+  const session = await rig.start({
+    start_url: `${rig.site.url}/key`,
+    script: [fill("Key", "{{secret:key}}"), click("Go")],
+    secrets: { key: { value: "BEGIN KEY\nAAAAB3Nz\nEND KEY", domains: ["127.0.0.1"] } },
+    approve: [{ url: "*/login" }],
+  });
+  expect(session.interrupt.request).toMatchObject({
+    body: "key={{secret:key}}",
+    fields: [{ value: "{{secret:key}}" }],
+  });
+  await rig.send(session, "cancel");
+});
+
+it("hides a secret in a script's arguments from the model that takes over", async () => {
+  const task = rig.play(() => call("done", { message: "Over." }));
+  const script = [
+    { tool: "navigate", args: { url: `${rig.site.url}/?token=${CODE}` } },
+    { tool: "dialog", args: { accept: true } },
+  ];
+  await rig.start({
+    task,
+    script,
+    model: rig.model.model,
+    secrets: { token: { value: CODE, domains: ["127.0.0.1"] } },
+  });
+  const sent = JSON.stringify(rig.model.requests.at(-1).body);
+  expect([sent.includes(task), sent.includes("?token={{secret:token}}"), sent.includes(CODE)]).toEqual([
+    true,
+    true,
+    false,
+  ]);
 });
 
 it("fills a secret on no other host", async () => {

@@ -21,6 +21,9 @@ describe("redaction", () => {
       (value) => value.replace(/\s+/g, " "),
       (value) => JSON.stringify(value.replaceAll("&", "&amp;").replaceAll('"', "&quot;")).slice(1, -1),
       (value) => new URL(`http://host/?${encodeURIComponent(value)}`).search.slice(1),
+      (value) => encodeURIComponent(value.replaceAll("\n", "\r\n")),
+      (value) => encodeURIComponent(value.replaceAll("\n", " ")),
+      (value) => value.replaceAll("\n", ""),
     ];
     const values = fc
       .string({ unit: fc.constantFrom(..."aZ09 &<>\"'\\/+%#?.*$é中😀\n"), minLength: 4 })

@@ -30,6 +30,11 @@ interface Inspected {
   request: Omit<HeldRequest, "changed">;
 }
 
+function isSensitive(name: string): boolean {
+  const inWords = name.replace(/(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])/g, "_");
+  return SENSITIVE_NAME.test(name) || SENSITIVE_NAME.test(inWords);
+}
+
 function clip(text: string, chars: number): string {
   return text.length > chars ? `${text.slice(0, chars)}… (${text.length - chars} more characters)` : text;
 }
@@ -47,7 +52,7 @@ export async function inspectRequest(
 ): Promise<Inspected> {
   const query = splitQuery(new URL(url).search.slice(1)).map((part) => ({ ...part, name: `?${part.name}` }));
   const parts = await splitBody(body);
-  const mask = ({ name, value }: Part) => (value && SENSITIVE_NAME.test(name) ? MASK : redact(value));
+  const mask = ({ name, value }: Part) => (value && isSensitive(name) ? MASK : redact(value));
   const fields = await Promise.all(
     [...query, ...parts].map(async (part) => ({
       name: clip(redact(part.name), NAME_CHARS),

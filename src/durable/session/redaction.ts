@@ -4,6 +4,8 @@ const SHORT_CHARS = 6;
 const START_CHARS = 4;
 /** Escapes within escapes multiply a value's size, so they are looked for only up to this length. */
 const NESTED_CHARS = 256;
+/** A text area keeps LF, its form sends CRLF, and a field of one line has a space or nothing. */
+const LINE_ENDS = ["\n", "\r\n", " ", ""];
 
 const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#39;" };
 
@@ -40,7 +42,9 @@ function fold(text: string): string {
 
 function formsOf(value: string): string[] {
   const outer = value.length > NESTED_CHARS ? [asIs] : [asIs, inJson, encodeURIComponent];
-  return outer.flatMap((wrap) => ESCAPES.map((escaped) => wrap(escaped(value.toWellFormed()))));
+  const whole = value.toWellFormed();
+  const spellings = new Set([whole, ...LINE_ENDS.map((end) => whole.trim().replace(/\r\n?|\n/g, end))]);
+  return [...spellings].flatMap((text) => outer.flatMap((wrap) => ESCAPES.map((escaped) => wrap(escaped(text)))));
 }
 
 function* findWhole(text: string, form: string): Generator<[number, number]> {

@@ -1,5 +1,13 @@
 // One stretch of a run: from a slot and a browser to the next interrupt or the end.
-import { createModel, History, type Model, runAgent, scriptModel, untilAborted } from "../../agent/index.ts";
+import {
+  createModel,
+  History,
+  type Message,
+  type Model,
+  runAgent,
+  scriptModel,
+  untilAborted,
+} from "../../agent/index.ts";
 import type { Browser } from "../../browser/browser.ts";
 import { fromStorageState } from "../../browser/checkpoint/index.ts";
 import { LIMITS } from "../../protocol/limits.ts";
@@ -12,6 +20,7 @@ import { raiseInterrupt } from "./interrupts.ts";
 import { StoredJournal } from "./journal.ts";
 import { describeDoubts, describeWrites } from "./notes.ts";
 import type { Seat } from "./seat.ts";
+import type { Secrets } from "./secrets.ts";
 import type { Ask } from "./state.ts";
 import type { Store } from "./store.ts";
 import { askForHeld, loadPrompt } from "./tools.ts";
@@ -109,12 +118,21 @@ async function waitForPerson({ store, seat, browser, signal }: Run, ask: Ask): P
   raiseInterrupt(store, ask, { url: browser.url, screenshot });
 }
 
-function chooseModel({ spec, settings }: Store): Model {
+/** A script's arguments can hold a secret's value, and the model that takes over reads them as its own calls. */
+function hidingSecrets(model: Model, secrets: Secrets): Model {
+  const hide = (message: Message): Message =>
+    message.kind === "reply" && message.scriptStep !== undefined
+      ? { ...message, calls: message.calls.map((call) => ({ ...call, args: secrets.redactAll(call.args) })) }
+      : message;
+  return { ...model, reply: (request) => model.reply({ ...request, messages: request.messages.map(hide) }) };
+}
+
+function chooseModel({ spec, settings, secrets }: Store): Model {
   try {
     const { script = [] } = spec.request;
     if (spec.model === "script") return scriptModel(script);
     const model = createModel(spec.model, settings, { cacheKey: spec.id });
-    return script.length > 0 ? scriptModel(script, model) : model;
+    return script.length > 0 ? scriptModel(script, hidingSecrets(model, secrets)) : model;
   } catch (error) {
     // The provider's key was there at the start, and has been taken away since.
     throw new RunFailure({ code: "model_auth", message: Object(error).message, retryable: false });

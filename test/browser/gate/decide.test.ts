@@ -230,6 +230,15 @@ describe("what an approval covers", () => {
     expect(JSON.stringify([request, grant.address, grant.fields.map(({ value }) => value)])).not.toMatch(/s3|%733/);
     expect(request.fields[1]).toEqual({ name: "b", value: "[secret]" });
   });
+
+  it("masks a field that is named like a password in any style, and no other", async () => {
+    const body = "cardCvc=1&userPwd=1&new_pin=1&PINCode=1&passWord=1&shipping=1&passengerName=1";
+    const { request } = await describeRequest("POST", URL, body, FORM, String);
+    expect(request.fields.filter(({ value }) => value === "1").map(({ name }) => name)).toEqual([
+      "shipping",
+      "passengerName",
+    ]);
+  });
 });
 
 describe("a private address", () => {
