@@ -30,10 +30,16 @@ export class View {
     this.pen = { refs: new Refs(refs), redact: (text) => gate.redact(text) };
   }
 
-  /** Puts a result together from Belay's own notes, all news, and what is shown of the page. */
+  /**
+   * Puts a result together from Belay's own notes, all news, and what is shown of the page. While a request is held,
+   * the news wait for the person's answer, which takes this result's place.
+   */
   compose(notes: string[], page: string[] = []): ToolResult {
     const { gate, tabs, downloads } = this.#browser;
-    const own = [...notes, ...gate.takeNews(), ...downloads.takeNews(), ...tabs.takeNews(), ...this.#tellTabs()];
+    const news = gate.held
+      ? []
+      : [...gate.takeNews(), ...downloads.takeNews(), ...tabs.takeNews(), ...this.#tellTabs()];
+    const own = [...notes, ...news];
     const text = [...own, ...page].filter(Boolean).join("\n");
     if (text.length > SHORT_OUTPUT_CHARS) this.#resultsSinceWhole++;
     this.pen.refs.save();

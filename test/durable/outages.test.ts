@@ -3,11 +3,17 @@ import { call } from "../support/fake-models.ts";
 import { progressOf, SOON, useRig, WAIT } from "../support/rig.ts";
 import { click, done } from "../support/steps.ts";
 
-const rig = useRig({ entry: "test/support/faulty-worker.ts", pages: { "/": "<button>Go</button>" } });
+const rig = useRig({
+  entry: "test/support/faulty-worker.ts",
+  pages: { "/": "<button>Go</button>", "/add": "", "/order": "" },
+});
 const setFaults = async (faults) => (await rig.api("POST", "/test/faults", faults)).body;
 const listed = async () => (await rig.api("GET", "/v1/sessions")).body.sessions;
 
-afterEach(() => setFaults({ r2: false, registry: false, slots: false, breakLaunches: false }));
+afterEach(() => {
+  rig.site.requests.length = 0;
+  return setFaults({ r2: false, registry: false, slots: false, breakLaunches: false });
+});
 
 it("backs off when Browser Run answers 429, for as long as it asks", async () => {
   await setFaults({ refuseLaunches: 2 });
@@ -29,6 +35,22 @@ it("says what to do when no browser starts, frees the slot, and can be tried aga
   await rig.expectIdle();
   await setFaults({ breakLaunches: false });
   expect((await rig.send(session, `messages${WAIT}`, { text: "Again" })).body.result.message).toBe("ok");
+});
+
+it("does not call an approved request sent when the run ended before it could leave", async () => {
+  const expression = 'fetch("/add", { method: "POST" }).then(() => fetch("/order", { method: "POST" }))';
+  const task = rig.play(({ step, text }) =>
+    step ? call("done", { message: text }) : call("evaluate", { expression }),
+  );
+  const request = { task, start_url: rig.site.url, approve: [{ url: "*/order" }], limits: { warm_seconds: 0 } };
+  const session = await rig.start(request);
+  await expect.poll(async () => (await rig.get(session)).browser, SOON).toBe("parked");
+  await setFaults({ breakLaunches: true });
+  expect((await rig.answer(session, { approved: true })).body.error.code).toBe("browser_unavailable");
+  await setFaults({ breakLaunches: false });
+  const { result } = (await rig.send(session, `messages${WAIT}`, { text: "Go on" })).body;
+  expect(result.message).toContain("It was NOT sent, since the run ended first. The same request needs a new approval");
+  expect(rig.site.writes().map(({ path }) => path)).toEqual(["/add"]);
 });
 
 it("finishes a run while R2 and the Registry are down, and catches up after", async () => {

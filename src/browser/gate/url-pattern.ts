@@ -17,7 +17,7 @@ export function withoutQuery(url: string): string {
   return url.split(/[?#]/, 1)[0] ?? url;
 }
 
-/** The last two labels of the host. That is near enough to order lines or to choose a wait, and no check rests on it. */
+/** The last two labels of the host. It can take two sites for one, as under co.uk, so no fence rests on it. */
 export function siteOf(url: string): string | undefined {
   return URL.parse(url)?.hostname.split(".").slice(-2).join(".");
 }

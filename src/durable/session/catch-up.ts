@@ -1,6 +1,8 @@
 // Brings the history up to date before the loop goes on: the task, an answer, a new browser, messages.
 import { failed, type ToolResult } from "../../agent/index.ts";
 import { browserTools } from "../../browser/tools/index.ts";
+import type { Write } from "../../protocol/session.ts";
+import { settleHeld } from "./held.ts";
 import { describeDoubts, describeWrites, FROM_CALLER } from "./notes.ts";
 import type { Run } from "./run.ts";
 import type { Asked } from "./state.ts";
@@ -40,7 +42,7 @@ export async function catchUp(run: Run): Promise<ToolResult | undefined> {
   const asked = resumedId ? store.records.get("asked", resumedId) : undefined;
   if (!asked && !restored) return undefined;
   const since = store.writes.uncovered();
-  const outcome = asked && (await carryOut(run, asked, since.length > 0));
+  const outcome = asked && (await carryOut(run, asked, since));
   const needsPage = store.spec.model !== "script" && (restored || asked?.kind === "takeover") && !browser.gate.held;
   const page = needsPage ? await useTool(run, "read_page", {}) : undefined;
   const notes = restored
@@ -77,13 +79,13 @@ export function readInbox({ store, history }: Run): void {
   });
 }
 
-async function carryOut(run: Run, asked: Asked, hasWritten: boolean): Promise<ToolResult | undefined> {
+async function carryOut(run: Run, asked: Asked, since: Write[]): Promise<ToolResult | undefined> {
   const { store } = run;
   const answer = asked.answer?.shown ?? {};
   const note = answer.note ? ` Their note: ${JSON.stringify(answer.note)}` : "";
   const question = `You asked: ${JSON.stringify(asked.interrupt.message)}`;
   if (asked.kind === "pause") return undefined;
-  if (asked.grant) return settleHeld(run, asked, note, hasWritten);
+  if (asked.grant) return settleHeld(run, asked, note, since);
   if (asked.kind === "question") {
     const hint = asked.fields.some(({ type }) => type === "secret") ? " Fill a secret by its placeholder." : "";
     return {
@@ -100,22 +102,4 @@ async function carryOut(run: Run, asked: Asked, hasWritten: boolean): Promise<To
   if (answer.approved !== true) return { ...failed(`The person said no.${note}\n${question}`), pinned: true };
   const cleared = asked.writeId ? ` Write ${asked.writeId} is no longer in doubt, and may be sent again.` : "";
   return { text: `The person approved.${note}${cleared}\n${question}`, pinned: true };
-}
-
-async function settleHeld(run: Run, asked: Asked, note: string, hasWritten: boolean): Promise<ToolResult> {
-  const { store, browser } = run;
-  const request = `${asked.request?.method} ${asked.request?.url.slice(0, 200)}`;
-  if (asked.answer?.shown.approved !== true) {
-    await browser.gate.deny();
-    const text = `The person denied ${request}, and it was not sent. Do not try to send it another way.${note}`;
-    return { ...failed(text), pinned: true };
-  }
-  const approved = `The person approved ${request}.${note}`;
-  const isUnused = store.writes.grants().some(({ id }) => id === asked.interrupt.safe_point_id);
-  if (!isUnused && hasWritten) return failed(`${approved} It was sent, and then the browser was lost.`);
-  if (await browser.gate.release()) {
-    return finishCall(run, { ...(await browser.report(`${approved} It was sent.`)), details: asked.details });
-  }
-  const text = `${approved} It was NOT sent, since the page no longer held it. Do that step again: the same request now goes through.`;
-  return { ...failed(text), redo: true };
 }

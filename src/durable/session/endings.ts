@@ -60,6 +60,9 @@ function endRun(store: Store, status: Status, reason: string, announce: () => vo
   store.commit((state) => {
     // The browser is about to close on these, so their answers will never be seen.
     store.writes.doubt("sent");
+    const unused = store.writes.grants().find(({ id }) => id === state.resumedId);
+    const asked = unused && store.records.get("asked", unused.id);
+    if (asked) store.records.put("asked", unused.id, { ...asked, lapsed: true });
     store.writes.dropGrants();
     store.records.remove("screenshot");
     announce();

@@ -78,6 +78,8 @@ export interface Ask extends Pick<Interrupt, "kind" | "message" | "fields" | "re
   details?: ToolResult["details"];
   /** What an approval of the held request allows. */
   grant?: Grant;
+  /** The writes that the call sent beside the held request. To make the call again would repeat them. */
+  sentBeside?: string[];
   /** The write whose doubt an approval clears. */
   writeId?: string;
 }
@@ -93,6 +95,8 @@ export interface Asked extends Ask {
   answer?: { shown: Answer; digest: string; by: "api" | "link" };
   resumed?: boolean;
   expired?: boolean;
+  /** The run ended before the approval was used. */
+  lapsed?: boolean;
 }
 
 /** A browser that is open, or may be. */

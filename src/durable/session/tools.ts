@@ -41,7 +41,10 @@ function guard(run: Run, tool: Tool<Browser>): Tool<Browser> {
       signal.throwIfAborted();
       if ("stop" in outcome) return outcome;
       const ask = acts && askForHeld(browser);
-      return ask ? suspendFor({ ...ask, details: outcome.details }) : finishCall(run, outcome, acts);
+      if (!ask) return finishCall(run, outcome, acts);
+      const { writes, state } = run.store;
+      const sentBeside = writes.uncovered().flatMap(({ id, step }) => (step === state.step ? id : []));
+      return suspendFor({ ...ask, details: outcome.details, sentBeside });
     },
   };
 }
