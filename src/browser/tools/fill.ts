@@ -7,6 +7,7 @@ import { insertText, isTypable, parseChords, pressChords, typeText } from "../ke
 import { clickOn, isObstacle, outwait } from "../mouse.ts";
 import type { FillPlan } from "../page-api.ts";
 import { findChild } from "../reading.ts";
+import { compare } from "./compare.ts";
 import { browserTool, Ref } from "./define.ts";
 import { findTarget, refuse, showIdentity } from "./target.ts";
 
@@ -18,26 +19,6 @@ interface Entry {
   frame: Frame;
   value: string;
   isSecret: boolean;
-}
-
-/** How what a field holds compares with what it was given. A mask adds marks and prefixes, and changes case. */
-function compare(given: string, held: string): "same" | "formatted" | "different" {
-  const squash = (text: string) =>
-    text
-      .replace(/[\u200b\ufeff]/g, "")
-      .replace(/\s+/g, " ")
-      .trim();
-  if (squash(given) === squash(held)) return "same";
-  const essence = (text: string) => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
-  const [wanted, got] = [essence(given), essence(held)];
-  if (wanted === "") return got === "" && given.trim() === "" ? "formatted" : "different";
-  // A decimal point that a mask drops makes another number.
-  const [wantedNumber, gotNumber] = [given, held].map((text) => Number(text.replace(/[^\d.-]/g, "")));
-  if (/^\d+\.\d{1,2}$/.test(given.trim()))
-    return wantedNumber === gotNumber || held.includes(given.replace(".", ",")) ? "formatted" : "different";
-  const hasPrefix = held.trimStart().startsWith("+") && got.endsWith(wanted) && got.length - wanted.length <= 3;
-  const isSameNumber = /^\d+$/.test(given.trim()) && wantedNumber === gotNumber;
-  return wanted === got || hasPrefix || isSameNumber ? "formatted" : "different";
 }
 
 async function type({ frame, value, isSecret }: Entry, plan: FillPlan & { by: "typing" }): Promise<void> {
