@@ -2,6 +2,7 @@ import { createHash, randomBytes } from "node:crypto";
 import { parse } from "content-disposition";
 import { describe, expect, it } from "vitest";
 import { LIMITS } from "../../src/protocol/limits.ts";
+import { call } from "../support/fake-models.ts";
 import { SOON, useRig } from "../support/rig.ts";
 import { click, done } from "../support/steps.ts";
 
@@ -106,6 +107,15 @@ describe("profiles", () => {
     await visit("/who");
     expect(rig.site.requests.findLast(({ path }) => path === "/who").headers.get("cookie")).toBe("sid=7");
     expect((await rig.api("GET", "/v1/profiles")).body.profiles).toMatchObject([{ name: "shop login" }]);
+  });
+
+  it("tells the model what of it did not come back", async () => {
+    const cookies = [{ name: "__Host-sid", value: "1", domain: ".a.example", path: "/in" }];
+    await rig.api("PUT", "/v1/profiles/refused", { cookies, origins: [] });
+    const task = rig.play(({ text }) => call("done", { message: text }));
+    const { result } = await rig.start({ task, profile: "refused" });
+    expect(result.message).toContain("Not restored: 1 of the cookies");
+    await rig.api("DELETE", "/v1/profiles/refused");
   });
 
   it("keeps the old one when a new one is malformed, and stores one larger than a row", async () => {

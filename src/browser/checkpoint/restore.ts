@@ -16,6 +16,7 @@ const RENDER_MS = 3000;
 const ROUND_MS = 50;
 const MAX_FILLS = 5;
 const MAX_LOSSES = 10;
+const LOSSES = "Not restored: ";
 const EMPTY_PAGE = '<link rel="icon" href="data:,">';
 const BLANK_TAB: TabState = { url: "about:blank", active: true, frames: [], sessionStorage: [] };
 
@@ -45,8 +46,13 @@ export async function restoreCheckpoint(browser: Browser, checkpoint: Checkpoint
     ...opened.flatMap(({ state: { posted, url } }) =>
       posted ? `${clip(url, 200)} was the answer to a form, which was not sent again. ${describeCopy(posted)}` : [],
     ),
-    ...(losses.length > 0 ? [`Not restored: ${losses.slice(0, MAX_LOSSES).join("; ")}.`] : []),
+    ...(losses.length > 0 ? [`${LOSSES}${losses.slice(0, MAX_LOSSES).join("; ")}.`] : []),
   ].join("\n");
+}
+
+/** The line of that report which says what did not come back. */
+export function findLosses(report: string): string | undefined {
+  return report.split("\n").find((line) => line.startsWith(LOSSES));
 }
 
 function describeCopy({ html }: { html?: string }): string {
@@ -70,7 +76,7 @@ function loadCopy(browser: Browser, tab: Tab, url: string, html: string): Promis
   const { documents } = browser.gate;
   return documents.withoutWrites(async () => {
     const loaded = new Promise((resolve) => tab.cdp.once("Page.loadEventFired", resolve));
-    const hasArrived = await documents.withStandIn(url, html, () => load(browser, tab, url));
+    const hasArrived = await documents.withStandIn(tab.main.id, url, html, () => load(browser, tab, url));
     await within(RENDER_MS, loaded);
     await sleep(ROUND_MS);
     return hasArrived;
@@ -86,7 +92,7 @@ async function writeStorage(browser: Browser, tab: Tab, state: TabState, origins
     const session = state.sessionStorage.find((other) => other.origin === origin)?.items ?? [];
     // A path of its own, since going from it to the same path with a fragment would load nothing.
     const url = `${origin}/.belay-restore`;
-    await browser.gate.documents.withStandIn(url, EMPTY_PAGE, () => load(browser, tab, url));
+    await browser.gate.documents.withStandIn(tab.main.id, url, EMPTY_PAGE, () => load(browser, tab, url));
     const isWritten = await within(LOAD_MS, askPage(tab.main, "writeStorage", stored, session).catch(ignore));
     if (!isWritten) losses.push(`the storage of ${origin}`);
   }

@@ -25,9 +25,9 @@ export class Documents {
   }
 
   /** Notes a request, and gives the HTML that is to answer it, if any. */
-  meet({ request: { method, url }, resourceType, networkId = "" }: Paused): string | undefined {
+  meet({ request: { method, url }, resourceType, frameId, networkId = "" }: Paused): string | undefined {
     if (resourceType !== "Document") return undefined;
-    const standIn = isRead(method) ? this.#standIns.get(url) : undefined;
+    const standIn = isRead(method) ? this.#standIns.get(`${frameId} ${url}`) : undefined;
     if (standIn === undefined && isRead(method)) this.#posted.delete(networkId);
     else this.#posted.add(networkId);
     return standIn;
@@ -42,9 +42,9 @@ export class Documents {
     return this.#postedFrames.get(frameId);
   }
 
-  /** Runs `work` while `url` is answered with `html`, and the site is not asked. */
-  withStandIn<T>(url: string, html: string, work: () => Promise<T>): Promise<T> {
-    const key = url.replace(/#.*/, "");
+  /** Runs `work` while the frame's request for `url` is answered with `html`, and the site is not asked. */
+  withStandIn<T>(frameId: string, url: string, html: string, work: () => Promise<T>): Promise<T> {
+    const key = `${frameId} ${url.replace(/#.*/, "")}`;
     this.#standIns.set(key, html);
     return work().finally(() => this.#standIns.delete(key));
   }

@@ -19,6 +19,9 @@ type Encoded =
   | number
   | boolean
   | ["a" | "o" | "m" | "s", ...Encoded[]]
+  // As Playwright wrote arrays and objects up to 1.63.
+  | { a: Encoded[] }
+  | { o: { k: string; v: Encoded }[] }
   | { v: string }
   | { d: string }
   | { bi: string }
@@ -59,6 +62,8 @@ export function decode(stored: unknown, seen: unknown[] = []): unknown {
   const value = stored as Encoded;
   if (typeof value !== "object") return value;
   if (Array.isArray(value)) return decodeCollection(value, seen);
+  if ("a" in value) return decodeCollection(["a", ...value.a], seen);
+  if ("o" in value) return decodeCollection(["o", ...value.o.flatMap(({ k, v }) => [k, v])], seen);
   if ("ref" in value) return seen[value.ref - 1];
   if ("v" in value) return value.v === "null" ? null : value.v === "undefined" ? undefined : Number(value.v);
   if ("d" in value) return new Date(value.d);

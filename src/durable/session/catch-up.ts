@@ -1,5 +1,6 @@
 // Brings the history up to date before the loop goes on: the task, an answer, a new browser, messages.
 import { failed, type ToolResult } from "../../agent/index.ts";
+import { findLosses } from "../../browser/checkpoint/index.ts";
 import { browserTools } from "../../browser/tools/index.ts";
 import type { Write } from "../../protocol/session.ts";
 import { settleHeld } from "./held.ts";
@@ -25,6 +26,7 @@ export async function begin(run: Run): Promise<void> {
     store.state.restored &&
       profile &&
       `The saved profile ${JSON.stringify(profile)} is loaded, so you may be logged in.`,
+    findLosses(store.state.restored ?? ""),
     describeDoubts(store),
   ];
   const plan = script && `A script runs first:\n${JSON.stringify(script)}`;
