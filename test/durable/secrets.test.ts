@@ -24,6 +24,7 @@ const rig = useRig({
       return `<title>${toHtml(pw)}</title><h1>Hello ${toHtml(pw)} ${code}</h1><a href="/?${encodeURIComponent(pw)}">Out</a><script>${beacon}</script>`;
     },
     "/key": `<form method=post action=/login><textarea aria-label=Key name=key></textarea><button>Go</button></form>`,
+    "/card": `<input aria-label=Card oninput="value = value.replace(/\\D/g, '').replace(/\\d{4}(?=.)/g, '$&-')">`,
     "/hook": "",
   },
 });
@@ -137,6 +138,29 @@ it("hides a secret in a script's arguments from the model that takes over", asyn
     true,
     false,
   ]);
+});
+
+it("hides a secret that the page reformatted after a new browser has refilled it, and one that evaluate cut", async () => {
+  const number = "document.querySelector('input').value.replaceAll('-', '')";
+  const cut = `const b = document.createElement("b"); b.append("x".repeat(485) + ${number})`;
+  const steps = [
+    ({ text }) => call("fill", { ref: findRef(text, "Card"), value: "{{secret:card}}" }),
+    () => call("ask_human", { kind: "question", message: "Go on?" }),
+    () => call("evaluate", { expression: `${cut}; b` }),
+    () => call("evaluate", { expression: `throw "x".repeat(1988) + ${number}` }),
+    () => call("done", { message: "Over." }),
+  ];
+  const asking = await rig.start({
+    task: rig.play((view) => steps[view.step](view)),
+    start_url: `${rig.site.url}/card`,
+    secrets: { card: { value: "5105105105105100", domains: ["127.0.0.1"] } },
+    limits: { warm_seconds: 0 },
+  });
+  await expect.poll(async () => (await rig.get(asking)).browser, SOON).toBe("parked");
+  await rig.answer(asking, { [asking.interrupt.fields[0].name]: "Yes" });
+  const sent = JSON.stringify(rig.model.requests.at(-1).body);
+  expect(sent.match(/x\{\{secret:card\}\}…/g)).toHaveLength(2);
+  expect(sent).not.toMatch(/5105-?1051/);
 });
 
 it("fills a secret on no other host", async () => {

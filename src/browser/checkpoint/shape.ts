@@ -18,6 +18,8 @@ export interface FormValue {
   key: string;
   label: string;
   value: string | boolean | string[];
+  /** The control got a secret, so its value stays hidden from the model. */
+  secret?: true;
 }
 
 export interface FrameState {
@@ -57,7 +59,7 @@ export interface PageApi {
   read(withStorage: boolean): Reading;
   readDatabases(): Promise<{ databases: Database[]; isComplete: boolean }>;
   writeStorage(stored: Origin, session: Items): Promise<boolean>;
-  /** The controls that do not hold their values, and whether any of those could take its value now. */
+  /** The controls that do not hold their values, and whether any of those could take its value now. Hides secrets. */
   compare(values: FormValue[]): { differing: string[]; canFill: boolean };
   fill(values: FormValue[]): Promise<void>;
   /** False while the page is too short. */

@@ -1,4 +1,5 @@
 import { CHECKPOINT_LIMITS, type FormValue, type FrameState } from "../checkpoint/shape.ts";
+import { secretFields } from "./secret-fields.ts";
 
 const MAX_CONTROLS = 2000;
 const SMALL_PAGE_ELEMENTS = 5000;
@@ -11,6 +12,8 @@ const UNKEPT = `[type=password], [type=file], [autocomplete$=password i], [autoc
 
 const shadowRoots = new Set<ShadowRoot>();
 let hasSearched = false;
+const edited = new WeakSet<EventTarget>();
+addEventListener("input", (event) => edited.add(event.composedPath()[0] ?? window), true);
 
 function searchForShadowRoots(root: Document | ShadowRoot): void {
   for (const { shadowRoot } of root.querySelectorAll("*")) {
@@ -64,10 +67,20 @@ function readValue(control: HTMLElement): FormValue["value"] {
   return hasText(control) ? control.value : control.innerText.trim();
 }
 
-/** React copies a value into the attribute, so a filled control can look untouched. Only empty ones are passed over. */
+/** The selectors know of an edit from before this code came, once the focus has left. */
+function wasEdited(control: HTMLElement): boolean {
+  return edited.has(control) || control.matches(":user-valid, :user-invalid");
+}
+
+/**
+ * React copies a value into the attribute, so a filled control can look untouched. Only empty ones are passed over,
+ * unless they were emptied: the markup or a script of the page would fill them again.
+ */
 function isWorthKeeping(control: HTMLElement): boolean {
-  if (isToggle(control)) return control.checked || (control.type === "checkbox" && control.defaultChecked);
-  return String(readValue(control)) !== "" || (hasText(control) && control.defaultValue !== "");
+  if (isToggle(control))
+    return control.checked || (control.type === "checkbox" && (control.defaultChecked || wasEdited(control)));
+  if (String(readValue(control)) !== "") return true;
+  return !control.matches(UNKEPT) && ((hasText(control) && control.defaultValue !== "") || wasEdited(control));
 }
 
 export function readForms(): Pick<FrameState, "values" | "unkept"> {
@@ -76,7 +89,8 @@ export function readForms(): Pick<FrameState, "values" | "unkept"> {
   let chars = CHECKPOINT_LIMITS.formValues;
   for (const [key, control] of findControls()) {
     if (!isWorthKeeping(control)) continue;
-    const entry = { key, label: nameControl(control), value: readValue(control) };
+    const entry: FormValue = { key, label: nameControl(control), value: readValue(control) };
+    if (secretFields.has(control)) entry.secret = true;
     const size = JSON.stringify(entry).length;
     if (control.matches(UNKEPT) || size > chars || values.length >= MAX_CONTROLS) unkept.add(entry.label);
     else {
@@ -98,6 +112,11 @@ function canTake(control: HTMLElement | undefined, value: FormValue["value"]): c
 
 export function compare(values: FormValue[]): { differing: string[]; canFill: boolean } {
   const controls = findControls();
+  // Not in `fill`, since a page may have put the value back by itself.
+  for (const { key, secret } of values) {
+    const control = controls.get(key);
+    if (secret && control) secretFields.add(control);
+  }
   const differing = values.filter(({ key, value }) => !holds(controls.get(key), value));
   return {
     differing: differing.map(({ label }) => label),

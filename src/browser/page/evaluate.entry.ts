@@ -25,6 +25,11 @@ function toFunction(source: string): () => Promise<unknown> {
   return AsyncFunction(source);
 }
 
+/** Redaction knows the start of a secret by the mark that follows it. */
+function shorten(text: string, chars: number): string {
+  return text.length > chars ? `${text.slice(0, chars)}…` : text;
+}
+
 function show(value: unknown, chars: number): string {
   if (typeof value === "string") return value.slice(0, chars + 1) || '""';
   let left = chars;
@@ -34,7 +39,7 @@ function show(value: unknown, chars: number): string {
     left -= key.length + (typeof item === "string" ? item.length : 1);
     if (typeof item === "string") return item.slice(0, chars);
     if (typeof item !== "object") return ["bigint", "function", "symbol"].includes(typeof item) ? String(item) : item;
-    if (item instanceof Element) return simplify.call(this, "", item.outerHTML.slice(0, 500));
+    if (item instanceof Element) return simplify.call(this, "", shorten(item.outerHTML, 500));
     if (item instanceof Node) return item.nodeValue ?? item.nodeName;
     if (item instanceof Error || item instanceof RegExp || item === window) return String(item);
     ancestors.length = ancestors.indexOf(this) + 1;
@@ -58,7 +63,7 @@ exported.run = async (source, chars) => {
     const value = await toFunction(source)();
     return `=${show(typeof value === "function" && /^\s*(async\b|function\b|\(|\w+\s*=>)/.test(source) ? await value() : value, chars)}`;
   } catch (error) {
-    return `!${String(error).slice(0, 2000)}`;
+    return `!${shorten(String(error), 2000)}`;
   }
 };
 

@@ -4,7 +4,8 @@ import { findObstacle } from "./aim.ts";
 import { elementOf, GONE, idOf } from "./nodes.ts";
 import { watchChanges } from "./rest.ts";
 import { findHiddenControl, identify, isEditingHost, statedRoleOf, TOGGLE_ROLES } from "./roles.ts";
-import { hidesValue, isChecked, labelOption, listOptions, readValue, secretFields } from "./states.ts";
+import { secretFields } from "./secret-fields.ts";
+import { hidesValue, isChecked, labelOption, listOptions, readValue } from "./states.ts";
 import { tidy } from "./text.ts";
 import { findFocus, hasCallbacks, is, isShown, isWithin, lineageOf, queryAll } from "./tree.ts";
 

@@ -1,14 +1,12 @@
 // What a control holds, and what state it is in.
 import { hintOf } from "./hint.ts";
 import { FIELD_ROLES, findHiddenControl, isEditingHost, TOGGLE_ROLES } from "./roles.ts";
+import { secretFields } from "./secret-fields.ts";
 import { readText, shorten, tidy } from "./text.ts";
 import { isShown } from "./tree.ts";
 
 const VALUE_CHARS = 300;
 const OPTIONS_SHOWN = 12;
-
-/** Fields that got a secret. A page may reformat it, after which redaction would not know it. */
-export const secretFields = new WeakSet<Element>();
 
 export function hidesValue(element: Element): boolean {
   if (secretFields.has(element)) return true;

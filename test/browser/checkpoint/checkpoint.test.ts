@@ -161,6 +161,55 @@ describe("a checkpoint", () => {
     expect(await (await carry(first)).run("state")).toEqual(filled);
   });
 
+  it("keeps empty what was emptied, though a script of the page fills it at each load", async () => {
+    const site = await rig.site({
+      "/": `<input type=checkbox id=early><input type=checkbox id=late><input type=checkbox id=other><input id=tip>
+        <script>early.checked = late.checked = true; tip.value = "5"</script>`,
+    });
+    const first = await rig.open();
+    await first.go(site.url);
+    const { cdp } = first.browser.tabs.active;
+    await first.run("early.focus()");
+    for (const type of ["keyDown", "keyUp"])
+      await cdp.send("Input.dispatchKeyEvent", { type, key: " ", text: " ", windowsVirtualKeyCode: 32 });
+    await takeCheckpoint(first.browser);
+    await first.run("late.click(); tip.select(); document.execCommand('delete')");
+    const third = await carry(await carry(first));
+    expect(await third.run("[early.checked, late.checked, tip.value]")).toEqual([false, false, ""]);
+    expect(third.checkpoint.tabs[0].frames[0].values.map(({ label }) => label)).toEqual(["early", "late", "tip"]);
+  });
+
+  it("gives a saved copy only to its own tab, though another has the same address", async () => {
+    const { site, first } = await openAt({
+      "/": "<form method=post action=/></form>Form",
+      "POST /": "Thank you",
+    });
+    await first.run("document.forms[0].submit()");
+    await eventually(() => first.run("document.body?.innerText").catch(() => {})).toBe("Thank you");
+    await first.browser.tabs.open();
+    await first.go(site.url);
+    const second = await carry(first);
+    const texts = second.browser.tabs.list().map((tab) => second.run("document.body.innerText", tab));
+    expect(await Promise.all(texts)).toEqual(["Thank you", "Form"]);
+  });
+
+  it("takes IndexedDB as Playwright wrote it up to 1.63", async () => {
+    const { site, first } = await openAt({ "/": "app" });
+    const list = { a: [{ d: "1970-01-01T00:00:00.005Z" }], id: 2 };
+    const valueEncoded = {
+      o: [
+        { k: "list", v: list },
+        { k: "again", v: { ref: 2 } },
+      ],
+      id: 1,
+    };
+    const stores = [{ name: "loose", autoIncrement: false, indexes: [], records: [{ key: "k", valueEncoded }] }];
+    const origins = [{ origin: site.url, localStorage: [], indexedDB: [{ name: "app", version: 3, stores }] }];
+    await restoreCheckpoint(first.browser, fromStorageState(StorageState.parse({ cookies: [], origins })));
+    await first.go(site.url);
+    expect(await first.run(get("loose", `get("k")`, "[+v.list[0], v.again === v.list]"))).toEqual([5, true]);
+  });
+
   it("sends no write, though the page saves on every change", async () => {
     const { site, first } = await openAt({ "/": `<input id=a onchange="fetch('/save', { method: 'POST' })">` });
     await first.run("a.value = 'x'");
