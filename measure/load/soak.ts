@@ -32,12 +32,9 @@ export async function loadInARow(sized) {
     const columns = [];
     let count = 0;
     for (const goal of [sized(30), sized(150), sized(300)]) {
-      const [added, heaps] = [goal - count, []];
+      const added = goal - count;
       const ms = await time(async () => {
-        for (; count < goal; count++) {
-          await runOne(count % 4);
-          heaps.push(await gauge.readMegabytes());
-        }
+        for (; count < goal; count++) await runOne(count % 4);
       });
       await rig.requireIdle();
       equal(await rig.api("POST", "/load/objects", {}), 0, "an object is left in R2");
@@ -45,7 +42,7 @@ export async function loadInARow(sized) {
         "Sessions in a row": count,
         "Time for one, ms": ms / added,
         "Browsers, slots and R2 objects left": 0,
-        "Heap, lowest of the last 20 readings, MB": Math.min(...heaps.slice(-20)),
+        "Heap after a collection, MB": await gauge.readLiveMegabytes(),
         "Memory of workerd, MB": rig.megabytes(),
       });
     }
