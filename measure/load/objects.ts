@@ -23,7 +23,11 @@ export function loadRegistry(sized) {
         for (let from = 0; from < count; from += 1000)
           await rig.api("POST", "/load/seed", { owner, from, to: from + 1000 });
       });
-      columns[owner] = { "Runs in the registry": count, "Time to add one, ms": ms / count };
+      columns[owner] = {
+        "Runs in the registry": count,
+        "Time to add one, ms": ms / count,
+        "Memory of workerd, MB": rig.megabytes(),
+      };
     }
     let worst = 0;
     for (const [name, [query, length]] of Object.entries(PAGES)) {

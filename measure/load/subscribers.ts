@@ -50,7 +50,7 @@ export async function loadSubscribers(sized) {
   });
 
   return withService({ settings: model.settings }, async (rig) => {
-    async function timeSteps(count: number): Promise<number[]> {
+    async function measureRun(count: number): Promise<{ steps: number[]; megabytes: number }> {
       const session = await rig.start({ task: "Count.", start_url: site.url });
       const over = Promise.withResolvers();
       const readers = [];
@@ -67,20 +67,22 @@ export async function loadSubscribers(sized) {
       await sleep(1000);
       askedAt = [];
       const { last_seq } = await rig.answer(session, { answer: "Go" });
+      const megabytes = rig.megabytes();
       over.resolve();
       const all = Array.from({ length: last_seq }, (_, index) => index + 1);
       for (const seqs of await Promise.all(readers)) deepEqual(seqs, all);
       model.requests.length = 0;
-      return askedAt.slice(1).map((at, index) => at - askedAt[index]);
+      return { steps: askedAt.slice(1).map((at, index) => at - askedAt[index]), megabytes };
     }
 
     const mean = (values: number[]) => values.reduce((sum, value) => sum + value) / values.length;
     const counts = [0, sized(50), sized(500)];
-    const times = counts.map(() => []);
-    await timeSteps(0);
+    const runs = counts.map(() => []);
+    await measureRun(0);
     for (let round = 0; round < ROUNDS; round++) {
-      for (const [index, count] of counts.entries()) times[index].push(...(await timeSteps(count)));
+      for (const [index, count] of counts.entries()) runs[index].push(await measureRun(count));
     }
+    const times = runs.map((column) => column.flatMap((run) => run.steps));
     return counts.map((count, index) => ({
       "Subscribers on one session": count,
       "Got every event once, in order": count,
@@ -88,6 +90,8 @@ export async function loadSubscribers(sized) {
       "The median, against none": `${(median(times[index]) / median(times[0])).toFixed(2)}×`,
       "The mean step, ms": mean(times[index]),
       "The mean, against none": `${(mean(times[index]) / mean(times[0])).toFixed(2)}×`,
+      // A later round inherits the memory of the largest audience.
+      "Memory of workerd, MB": runs[index][0].megabytes,
     }));
   }).finally(() => Promise.all([site.stop(), model.stop()]));
 }
