@@ -3,6 +3,7 @@ import { ignore } from "../cdp.ts";
 import type { Tab } from "../tab.ts";
 import { within } from "../time.ts";
 import { askPage } from "./ask-page.ts";
+import { fitItems } from "./fit-items.ts";
 import { CHECKPOINT_LIMITS, type Database, type Items, type Origin, type Reading, type TabState } from "./shape.ts";
 
 const DATABASES_MS = 1500;
@@ -44,6 +45,8 @@ export class SiteStorage {
   /** The most recently seen come last. */
   readonly #sites = new Map<string, Site>();
   readonly #tabs = new WeakMap<Tab, TabWatch>();
+  /** The storages that events have written to since they were last held to the limit, each with its origin. */
+  readonly #grown = new Map<Map<string, string>, string>();
 
   constructor(origins: Origin[]) {
     for (const { origin, localStorage, indexedDB: databases = [] } of origins) {
@@ -67,9 +70,11 @@ export class SiteStorage {
       if (!watch.session.has(origin)) watch.session.set(origin, new Map());
       const items = event.storageId.isLocalStorage ? this.#site(origin).local : watch.session.get(origin);
       if (event.key === undefined) items?.clear();
-      else if (event.newValue === undefined || event.newValue.length > CHECKPOINT_LIMITS.storage)
-        items?.delete(event.key);
-      else items?.set(event.key, event.newValue);
+      else if (event.newValue === undefined) items?.delete(event.key);
+      else if (items && items.get(event.key) !== event.newValue) {
+        items.set(event.key, event.newValue);
+        this.#grown.set(items, origin);
+      }
     };
     const markStale = ({ origin }: { origin: string }) => {
       this.#site(origin.replace(/\/$/, "")).isDatabaseStale = true;
@@ -91,6 +96,8 @@ export class SiteStorage {
     this.#sites.delete(origin);
     this.#sites.set(origin, site);
     if (storage) {
+      // First, so that the reading has the last word on what is lacking.
+      this.#fitGrown();
       site.local = toMap(storage.local);
       watch.session.set(origin, toMap(storage.session));
       site.lacks[storage.isComplete ? "delete" : "add"]("storage");
@@ -104,15 +111,17 @@ export class SiteStorage {
   }
 
   listSession(tab: Tab): TabState["sessionStorage"] {
+    this.#fitGrown();
     const { session } = this.watch(tab);
     return [...session]
-      .filter(([, items]) => items.size > 0 && countChars(items) <= CHECKPOINT_LIMITS.storage)
+      .filter(([, items]) => items.size > 0)
       .map(([origin, items]) => ({ origin, items: toItems(items) }))
       .sort((one, other) => (one.origin < other.origin ? -1 : 1));
   }
 
   /** Past the limits, the sites seen longest ago are forgotten. */
   list(): { origins: Origin[]; omitted: string[] } {
+    this.#fitGrown();
     const origins: Origin[] = [];
     const omitted: string[] = [];
     let chars = CHECKPOINT_LIMITS.allOrigins;
@@ -129,6 +138,15 @@ export class SiteStorage {
       origins.push({ origin, localStorage: toItems(site.local), indexedDB });
     }
     return { origins: origins.sort((one, other) => (one.origin < other.origin ? -1 : 1)), omitted: omitted.sort() };
+  }
+
+  #fitGrown(): void {
+    for (const [items, origin] of this.#grown) {
+      const kept = toMap(fitItems(toItems(items)));
+      if (kept.size < items.size) this.#site(origin).lacks.add("storage");
+      for (const name of items.keys()) if (!kept.has(name)) items.delete(name);
+    }
+    this.#grown.clear();
   }
 
   async #readDatabases(tab: Tab, site: Site): Promise<void> {

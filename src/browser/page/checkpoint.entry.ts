@@ -1,19 +1,13 @@
-import { CHECKPOINT_LIMITS, type Items, type PageApi, type Reading } from "../checkpoint/shape.ts";
+import { fitItems } from "../checkpoint/fit-items.ts";
+import type { Items, PageApi, Reading } from "../checkpoint/shape.ts";
 import { readDatabases, writeDatabase } from "./checkpoint-databases.ts";
 import { compare, fill, readForms } from "./checkpoint-forms.ts";
 
 let lastStorage = "";
 
-/** Past the limit the largest items go first: logins are small, and caches are large. */
 function readItems(storage: Storage): Items {
-  let chars = CHECKPOINT_LIMITS.storage;
-  return Array.from({ length: storage.length }, (_, index) => storage.key(index) ?? "")
-    .map((name) => ({ name, value: storage.getItem(name) ?? "" }))
-    .sort((one, other) => one.value.length - other.value.length)
-    .filter(({ name, value }) => {
-      chars -= name.length + value.length;
-      return chars >= 0;
-    });
+  const names = Array.from({ length: storage.length }, (_, index) => storage.key(index) ?? "");
+  return fitItems(names.map((name) => ({ name, value: storage.getItem(name) ?? "" })));
 }
 
 function readChangedStorage(): Reading["storage"] {

@@ -30,6 +30,15 @@ async function openAt(routes, path = "/") {
   return { site, first };
 }
 
+/** Chrome tells of a write to local storage some time after the script has ended. */
+async function store({ browser, run }, source, lastKey) {
+  const heard = new Promise((resolve) =>
+    browser.tabs.active.cdp.on("DOMStorage.domStorageItemAdded", ({ key }) => key === lastKey && resolve()),
+  );
+  await run(source);
+  await heard;
+}
+
 const OPEN_DB = `new Promise((resolve) => {
   const opening = indexedDB.open("app", 3);
   opening.onupgradeneeded = () => {
@@ -263,6 +272,31 @@ describe("a checkpoint", () => {
     const second = await carry(first);
     expect(await second.run("({ ...localStorage })")).toEqual({ token: "t" });
     expect(second.told).toContain(`part of the IndexedDB of ${site.url}; part of the storage of ${site.url}`);
+  });
+
+  it("does not take back what it left out when the page stores it again", async () => {
+    const { first } = await openAt({ "/": "shop" });
+    await first.run(`localStorage.token = "t"`);
+    for (let round = 0; round < 2; round++) {
+      await store(
+        first,
+        `delete localStorage.cache; localStorage.cache = "x".repeat(${CHECKPOINT_LIMITS.storage})`,
+        "cache",
+      );
+      const { origins } = await takeCheckpoint(first.browser);
+      expect(origins[0].localStorage.map(({ name }) => name)).toEqual(["token"]);
+    }
+  });
+
+  it.each(["localStorage", "sessionStorage"])("holds a left page's %s to the same limit", async (kind) => {
+    const { site, first } = await openAt({ "/": "shop", "/login": "login" });
+    const filler = (share) => `"x".repeat(${CHECKPOINT_LIMITS.storage * share})`;
+    await store(first, `${kind}.a = ${filler(0.7)}; ${kind}.b = ${filler(0.6)}; ${kind}.token = "t"`, "token");
+    await first.go(`${site.otherUrl}/login`);
+    const second = await carry(first);
+    await second.go(site.url);
+    expect(await second.run(`Object.keys(${kind}).sort()`)).toEqual(["b", "token"]);
+    expect(second.told).toContain(`part of the storage of ${site.url}`);
   });
 
   it("is not taken behind a dialog, on a held form or of a hung page", async () => {
