@@ -1,7 +1,8 @@
 // The service, and beside it the bare browser work that two of its costs are held against.
 // Both take the same way to Chromium as a session does: from workerd, through the binding.
+
+import { type Launched, launchBrowser } from "../../src/browser/connection/launch.ts";
 import { Gate, type GateHost } from "../../src/browser/gate/gate.ts";
-import { type Launched, launchBrowser } from "../../src/browser/launch.ts";
 import service from "../../src/index.ts";
 
 export * from "../../src/index.ts";

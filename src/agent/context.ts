@@ -1,7 +1,7 @@
-import { digest } from "./digest.ts";
 import { NO_USAGE, type ReplyEntry, type SummaryEntry } from "./entries.ts";
 import type { History } from "./history.ts";
 import { AgentError, CONTEXT_FULL, type Message, SCRIPT } from "./model.ts";
+import { recap } from "./recap.ts";
 
 // Every edit of the history misses the prompt cache and costs the model its reasoning, so edits are rare and large.
 
@@ -12,7 +12,7 @@ const NEAR_THE_LIMIT = 0.8;
 const IMAGE_TOKENS = 1500;
 const ENVELOPE_TOKENS = 25;
 const BYTES_PER_TOKEN = 4;
-const DIGEST_CHARS = 40_000;
+const RECAP_CHARS = 40_000;
 const NOTES_CHARS = 16_000;
 
 const WRITE_NOTES =
@@ -54,8 +54,8 @@ export function chooseEdit(
 }
 
 /**
- * Has the model write notes. It sees the whole history, which the provider has cached, or else a digest where that
- * does not fit. If it writes nothing, the digest stands in for its notes.
+ * Has the model write notes. It sees the whole history, which the provider has cached, or else a recap where that
+ * does not fit. If it writes nothing, the recap stands in for its notes.
  */
 export async function summarize(
   history: History,
@@ -63,8 +63,8 @@ export async function summarize(
 ): Promise<SummaryEntry> {
   const { messages, pinned } = history;
   // Shorter than what did not fit, however small the model's window is.
-  const digestChars = Math.min(DIGEST_CHARS, (estimateTokens(messages) * BYTES_PER_TOKEN) / 3);
-  const steps = `${pinned[0]}\n\nYour steps so far:\n${digest(messages, digestChars)}`;
+  const recapChars = Math.min(RECAP_CHARS, (estimateTokens(messages) * BYTES_PER_TOKEN) / 3);
+  const steps = `${pinned[0]}\n\nYour steps so far:\n${recap(messages, recapChars)}`;
   const short: Message[] = [{ kind: "user", summary: true, text: `${steps}\n\n${WRITE_NOTES}` }];
   const whole: Message[] = [...messages, { kind: "user", text: WRITE_NOTES }];
   const overflowed = options.overflowed || history.lastReply?.cut === CONTEXT_FULL;
@@ -78,7 +78,7 @@ export async function summarize(
   }
   // Text beside a call is a remark on that call, not the notes that were asked for.
   const written = reply && !reply.cut && reply.calls.length === 0 ? reply.text.trim() : "";
-  const notes = written || digest(messages, Math.min(NOTES_CHARS, digestChars));
+  const notes = written || recap(messages, Math.min(NOTES_CHARS, recapChars));
   const text = [notes, options.facts?.()].filter(Boolean).join("\n\n");
   return { kind: "summary", text, pinned, usage: reply?.usage ?? NO_USAGE };
 }

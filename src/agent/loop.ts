@@ -1,9 +1,9 @@
 import { askModel, type Run } from "./ask.ts";
 import { Budget } from "./budget.ts";
-import { digest } from "./digest.ts";
 import type { Call, ReplyEntry, ToolResult } from "./entries.ts";
 import { AgentError, type ErrorCode } from "./model.ts";
 import type { Outcome, RunOptions } from "./options.ts";
+import { recap } from "./recap.ts";
 import { untilAborted } from "./retry.ts";
 import { failed, type Stop } from "./tool.ts";
 
@@ -52,7 +52,7 @@ export async function runAgent<Context>(options: RunOptions<Context>): Promise<O
     if (!(error instanceof AgentError)) throw error;
     skipCalls(run, "Not run: the run had ended.");
     const { code, message } = error;
-    const progress = digest(run.history.messages, PROGRESS_CHARS) || "Nothing was done yet.";
+    const progress = recap(run.history.messages, PROGRESS_CHARS) || "Nothing was done yet.";
     return { stop: "error", code, message, retryable: !FINAL.includes(code), progress };
   } finally {
     budget.close();

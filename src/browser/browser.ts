@@ -1,14 +1,14 @@
 import type { ToolResult } from "../agent/index.ts";
 import type { FileInfo } from "../protocol/session.ts";
-import { type Connection, ignore } from "./cdp.ts";
-import { Downloads } from "./downloads.ts";
-import type { Frame } from "./frame.ts";
+import { type Connection, ignore } from "./connection/cdp.ts";
+import { within } from "./connection/time.ts";
+import { Downloads } from "./files/downloads.ts";
 import { Gate, type GateHost } from "./gate/gate.ts";
-import { type Action, settle } from "./settle.ts";
-import type { Tab } from "./tab.ts";
-import { Tabs, type Viewport } from "./tabs.ts";
-import { within } from "./time.ts";
-import { NO_CHANGE, View } from "./view.ts";
+import { NO_CHANGE, View } from "./reading/view.ts";
+import type { Frame } from "./tabs/frame.ts";
+import { type Action, settle } from "./tabs/settle.ts";
+import type { Tab } from "./tabs/tab.ts";
+import { Tabs, type Viewport } from "./tabs/tabs.ts";
 
 const TIMEOUTS = {
   /** For a page to answer a question, after which its script is stopped. */

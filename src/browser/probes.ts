@@ -1,12 +1,12 @@
 // Tries on a real browser service each behaviour that Belay relies on, and that a local Chromium cannot vouch for.
 import { Buffer } from "node:buffer";
 import { Browser } from "./browser.ts";
-import { ignore } from "./cdp.ts";
+import { ignore } from "./connection/cdp.ts";
+import { type Launched, launchBrowser, rejoinBrowser, type Source } from "./connection/launch.ts";
+import { sleep, within } from "./connection/time.ts";
 import { toContextOptions } from "./gate/fences.ts";
 import type { GateHost } from "./gate/gate.ts";
-import { type Launched, launchBrowser, rejoinBrowser, type Source } from "./launch.ts";
-import { startLiveView } from "./live-view.ts";
-import { sleep, within } from "./time.ts";
+import { startLiveView } from "./input/live-view.ts";
 
 const WAIT_MS = 10_000;
 

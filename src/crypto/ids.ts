@@ -5,7 +5,7 @@ export function randomId(prefix: string): string {
 }
 
 /** The same for equal JSON values, whatever the order of their keys. */
-export function digest(value: unknown): string {
+export function hashJson(value: unknown): string {
   const text = JSON.stringify(value, (_, part) =>
     part && typeof part === "object" && !Array.isArray(part)
       ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1)))

@@ -1,6 +1,6 @@
 import { createModel, listDefaultModels, resolveModelName } from "../agent/index.ts";
+import { within } from "../browser/connection/time.ts";
 import { probeBrowser } from "../browser/probes.ts";
-import { within } from "../browser/time.ts";
 import type { Check, Diagnosis } from "../protocol/doctor.ts";
 import type { Settings } from "../protocol/settings.ts";
 import { configOf, type Env } from "./env.ts";

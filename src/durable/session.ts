@@ -1,6 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
 import { Buffer } from "node:buffer";
-import { digest } from "../crypto/ids.ts";
+import { hashJson } from "../crypto/ids.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { PING } from "../protocol/events.ts";
 import { LIMITS } from "../protocol/limits.ts";
@@ -8,17 +8,17 @@ import type { MessageRequest, PageQuery, RespondRequest } from "../protocol/requ
 import { schemaVersion } from "./database.ts";
 import { type Caller, type Env, type SocketRequest, toReply } from "./env.ts";
 import { log } from "./log.ts";
-import { admitSession, type Order, storeSession } from "./session/create.ts";
-import { cancelRun, startErasing } from "./session/endings.ts";
-import { type Done, describeAsked, respond, resume, startTakeover } from "./session/interrupts.ts";
-import { readReplay } from "./session/replay.ts";
-import { listSafePoints } from "./session/safe-points.ts";
-import { pause, sendMessage } from "./session/steering.ts";
-import { Store } from "./session/store.ts";
-import { Supervisor, type Wait } from "./session/supervisor.ts";
-import { LIVE_TAG } from "./session/takeover.ts";
-import { type Audience, listEvents } from "./session/view.ts";
-import { listDeliveries } from "./session/webhook.ts";
+import { listSafePoints } from "./session/browser/safe-points.ts";
+import { LIVE_TAG } from "./session/browser/takeover.ts";
+import { admitSession, type Order, storeSession } from "./session/control/create.ts";
+import { cancelRun, startErasing } from "./session/control/endings.ts";
+import { pause, sendMessage } from "./session/control/steering.ts";
+import { Supervisor, type Wait } from "./session/control/supervisor.ts";
+import { type Done, describeAsked, respond, resume, startTakeover } from "./session/interrupts/interrupts.ts";
+import { readReplay } from "./session/output/replay.ts";
+import { type Audience, listEvents } from "./session/output/view.ts";
+import { listDeliveries } from "./session/output/webhook.ts";
+import { Store } from "./session/storage/store.ts";
 
 const ERASE_WAIT_MS = 10_000;
 const UNREADABLE_RETRY_MS = 60_000;
@@ -45,7 +45,7 @@ export class Session extends DurableObject<Env> {
       if (this.#find()?.store.state.erasing)
         throw new Refusal("unavailable", "This key's session is being deleted. Try again.");
       const supervisor = this.#open(order);
-      if (supervisor.store.spec.digest !== digest(order.request)) {
+      if (supervisor.store.spec.digest !== hashJson(order.request)) {
         throw new Refusal("idempotency_conflict", "This Idempotency-Key came with another body.", {
           session_id: order.id,
         });

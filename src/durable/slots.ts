@@ -1,27 +1,27 @@
 import { DurableObject } from "cloudflare:workers";
-import { CLAIMS_MIGRATIONS, Claims, type Need } from "./claims.ts";
 import { migrate } from "./database.ts";
 import { configOf, type Env, sessionOf, toReply } from "./env.ts";
+import { LEASE_MIGRATIONS, LeaseTable, type Need } from "./lease-table.ts";
 import { log } from "./log.ts";
 
 const NUDGE_AGAIN_MS = 1000;
 
 /** The one object that counts running sessions and open browsers. */
 export class Slots extends DurableObject<Env> {
-  readonly #claims: Claims;
+  readonly #leases: LeaseTable;
   readonly #nudging = new Set<string>();
   #alarmAt = Infinity;
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
-    migrate(ctx.storage, CLAIMS_MIGRATIONS);
-    this.#claims = new Claims(ctx.storage.sql, configOf(env).settings);
+    migrate(ctx.storage, LEASE_MIGRATIONS);
+    this.#leases = new LeaseTable(ctx.storage.sql, configOf(env).settings);
   }
 
   /** A new session's first message, which a full queue refuses. */
   admit(need: Need) {
     return toReply(() => {
-      this.#claims.admit(need.session);
+      this.#leases.admit(need.session);
       return this.#meet(need);
     });
   }
@@ -31,20 +31,20 @@ export class Slots extends DurableObject<Env> {
   }
 
   position(session: string) {
-    return toReply(() => this.#claims.position(session));
+    return toReply(() => this.#leases.position(session));
   }
 
   counts() {
-    return toReply(() => this.#claims.counts());
+    return toReply(() => this.#leases.counts());
   }
 
   /** Sessions hear of grants only from here: objects that call each other back run into a limit on depth. */
   override alarm(): void {
     const now = Date.now();
     this.#alarmAt = Infinity;
-    const expired = this.#claims.expire(now);
-    this.#wakeAt(this.#claims.grant(now));
-    const unaware = this.#claims.unaware();
+    const expired = this.#leases.expire(now);
+    this.#wakeAt(this.#leases.grant(now));
+    const unaware = this.#leases.unaware();
     if (unaware.length > 0) this.#wakeAt(now + NUDGE_AGAIN_MS);
     for (const session of [...expired, ...unaware]) void this.#nudge(session);
   }
@@ -52,10 +52,10 @@ export class Slots extends DurableObject<Env> {
   #meet(need: Need) {
     return this.ctx.storage.transactionSync(() => {
       const now = Date.now();
-      this.#claims.update(need, now);
-      const nextAt = this.#claims.grant(now);
-      const lease = this.#claims.takeLease(need.session);
-      this.#wakeAt(this.#claims.unaware().length > 0 ? now : nextAt);
+      this.#leases.update(need, now);
+      const nextAt = this.#leases.grant(now);
+      const lease = this.#leases.takeLease(need.session);
+      this.#wakeAt(this.#leases.unaware().length > 0 ? now : nextAt);
       return lease;
     });
   }
@@ -65,7 +65,7 @@ export class Slots extends DurableObject<Env> {
     this.#nudging.add(session);
     try {
       if (await sessionOf(this.env, session).nudge()) return;
-      this.#claims.drop(session);
+      this.#leases.drop(session);
       this.#wakeAt(Date.now());
     } catch (error) {
       log(session, "Slots could not reach the session", { error: String(error) });

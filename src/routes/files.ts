@@ -2,7 +2,7 @@ import { create } from "content-disposition";
 import { type Context, Hono } from "hono";
 import { z } from "zod";
 import { randomId } from "../crypto/ids.ts";
-import { refuseLargeFile, Shelf } from "../files/shelf.ts";
+import { OwnerFiles, refuseLargeFile } from "../files/owner-files.ts";
 import { parseOrRefuse, Refusal } from "../protocol/errors.ts";
 import { LIMITS } from "../protocol/limits.ts";
 import { type App, readQuery } from "./context.ts";
@@ -15,8 +15,8 @@ const UploadQuery = z.strictObject({
     .regex(/^[^\p{Cc}/\\]+$/u, "must be a file's name, without a folder or control characters"),
 });
 
-function shelfIn(c: Context<App>): Shelf {
-  return new Shelf(c.env.FILES, c.var.owner);
+function filesIn(c: Context<App>): OwnerFiles {
+  return new OwnerFiles(c.env.FILES, c.var.owner);
 }
 
 function missing(): never {
@@ -30,10 +30,10 @@ export const files = new Hono<App>()
       throw new Refusal("invalid_request", "Send the file's own bytes as the body (curl --data-binary), not a form.");
     }
     refuseLargeFile(Number(c.req.header("content-length")));
-    return c.json(await shelfIn(c).save(randomId("file"), name, c.req.raw.body ?? new Blob([]).stream()), 201);
+    return c.json(await filesIn(c).save(randomId("file"), name, c.req.raw.body ?? new Blob([]).stream()), 201);
   })
   .get("/:id", async (c) => {
-    const { info, body } = (await shelfIn(c).open(c.req.param("id"))) ?? missing();
+    const { info, body } = (await filesIn(c).open(c.req.param("id"))) ?? missing();
     // A site chose these bytes, so no browser may ever run them on this origin.
     return c.body(body, 200, {
       "content-type": "application/octet-stream",
@@ -42,7 +42,7 @@ export const files = new Hono<App>()
     });
   })
   .delete("/:id", async (c) => {
-    const { id } = (await shelfIn(c).describe(c.req.param("id"))) ?? missing();
-    await shelfIn(c).remove(id);
+    const { id } = (await filesIn(c).describe(c.req.param("id"))) ?? missing();
+    await filesIn(c).remove(id);
     return c.body(null, 204);
   });

@@ -1,6 +1,6 @@
 import { type Context, Hono } from "hono";
 import { z } from "zod";
-import { digest, randomId } from "../crypto/ids.ts";
+import { hashJson, randomId } from "../crypto/ids.ts";
 import { registryOf, sessionOf } from "../durable/env.ts";
 import { parseOrRefuse, Refusal } from "../protocol/errors.ts";
 import { CreateRequest, ListQuery, MessageRequest, RespondRequest, ResumeRequest } from "../protocol/requests.ts";
@@ -14,7 +14,7 @@ const METADATA = "metadata.";
 export async function createSession(c: Context<App>, request: CreateRequest) {
   const { owner } = c.var;
   const key = readIdempotencyKey(c);
-  const id = key ? `ses_${digest([owner, key]).slice(0, 24)}` : randomId("ses");
+  const id = key ? `ses_${hashJson([owner, key]).slice(0, 24)}` : randomId("ses");
   const order = { id, owner, origin: new URL(c.req.url).origin, request };
   const { session, isNew } = await sessionOf(c.env, id).create(order, readWait(c));
   return { session, status: isNew || !key ? 201 : 200 } as const;

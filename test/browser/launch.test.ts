@@ -1,5 +1,5 @@
 import { afterEach, describe, expect, it, vi } from "vitest";
-import { closeBrowser, launchBrowser } from "../../src/browser/launch.ts";
+import { closeBrowser, launchBrowser } from "../../src/browser/connection/launch.ts";
 import { useChromium } from "./gate/support.ts";
 
 /** Browser Run as its docs describe it, with what the local one lacks: refusals, guardrails and the idle timeout. */

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { startLiveView } from "../../src/browser/live-view.ts";
+import { startLiveView } from "../../src/browser/input/live-view.ts";
 import { eventually, until, useChromium } from "./gate/support.ts";
 
 const rig = useChromium();

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { readAnswer } from "../../src/durable/session/answers.ts";
-import { createRedactor } from "../../src/durable/session/redaction.ts";
+import { readAnswer } from "../../src/durable/session/interrupts/answers.ts";
+import { createRedactor } from "../../src/durable/session/secrets/redaction.ts";
 import { Refusal } from "../../src/protocol/errors.ts";
 
 describe("redaction", () => {

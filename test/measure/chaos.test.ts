@@ -45,6 +45,6 @@ it("has its fault hooks in no code that is deployed", async () => {
   const options = { entryPoints: [main], bundle: true, write: false, metafile: true, format: "esm" };
   const { metafile } = await build({ ...options, packages: "external" });
   const inputs = Object.keys(metafile.inputs);
-  expect(inputs).toContain("src/durable/session/store.ts");
+  expect(inputs).toContain("src/durable/session/storage/store.ts");
   expect(inputs.filter((path) => !/^(src\/|build\/|package\.json$)/.test(path))).toEqual([]);
 });

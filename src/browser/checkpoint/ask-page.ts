@@ -1,5 +1,5 @@
 import { bundle } from "#bundles";
-import type { Frame } from "../frame.ts";
+import type { Frame } from "../tabs/frame.ts";
 import type { PageApi } from "./shape.ts";
 
 /** The document of each frame that has the code already. */

@@ -1,9 +1,9 @@
 import type { Browser } from "../browser.ts";
-import { ignore } from "../cdp.ts";
 import { clip } from "../clip.ts";
-import type { Frame } from "../frame.ts";
-import type { Tab } from "../tab.ts";
-import { sleep, within } from "../time.ts";
+import { ignore } from "../connection/cdp.ts";
+import { sleep, within } from "../connection/time.ts";
+import type { Frame } from "../tabs/frame.ts";
+import type { Tab } from "../tabs/tab.ts";
 import { askPage } from "./ask-page.ts";
 import { writeCookies } from "./cookies.ts";
 import type { Checkpoint, FrameState, Origin, TabState } from "./shape.ts";

@@ -1,7 +1,7 @@
 import type { Protocol } from "devtools-protocol";
-import { ignore } from "../cdp.ts";
-import type { Tab } from "../tab.ts";
-import { within } from "../time.ts";
+import { ignore } from "../connection/cdp.ts";
+import { within } from "../connection/time.ts";
+import type { Tab } from "../tabs/tab.ts";
 import { askPage } from "./ask-page.ts";
 import { fitItems } from "./fit-items.ts";
 import { CHECKPOINT_LIMITS, type Database, type Items, type Origin, type Reading, type TabState } from "./shape.ts";

@@ -1,8 +1,8 @@
 import type { Browser } from "../browser.ts";
-import { ignore } from "../cdp.ts";
-import type { Frame } from "../frame.ts";
-import type { Tab } from "../tab.ts";
-import { within } from "../time.ts";
+import { ignore } from "../connection/cdp.ts";
+import { within } from "../connection/time.ts";
+import type { Frame } from "../tabs/frame.ts";
+import type { Tab } from "../tabs/tab.ts";
 import { askPage } from "./ask-page.ts";
 import { readCookies } from "./cookies.ts";
 import { CHECKPOINT_LIMITS, type Checkpoint, type FrameState, type Origin, type TabState } from "./shape.ts";

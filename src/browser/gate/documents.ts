@@ -1,5 +1,5 @@
 import type { Protocol } from "devtools-protocol";
-import type { Cdp } from "../cdp.ts";
+import type { Cdp } from "../connection/cdp.ts";
 import { isRead } from "./decide.ts";
 
 type Paused = Protocol.Fetch.RequestPausedEvent;

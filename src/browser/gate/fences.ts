@@ -1,7 +1,7 @@
 import type { Protocol } from "devtools-protocol";
 import { bundle } from "#bundles";
-import { type Cdp, ignore } from "../cdp.ts";
-import { WORLD } from "../frame.ts";
+import { type Cdp, ignore } from "../connection/cdp.ts";
+import { WORLD } from "../tabs/frame.ts";
 import { isRead, type Policy } from "./decide.ts";
 import { isPrivateHost } from "./private-address.ts";
 

@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import type { Protocol } from "devtools-protocol";
 import type { HeldRequest } from "../../protocol/session.ts";
-import type { Cdp, Connection, Wire } from "../cdp.ts";
+import type { Cdp, Connection, Wire } from "../connection/cdp.ts";
 import { readBody } from "./body.ts";
 import { type Circumstances, type Decision, decide, findFence, findRules, type Outgoing } from "./decide.ts";
 import { Documents } from "./documents.ts";

@@ -1,6 +1,6 @@
 import type { Protocol } from "devtools-protocol";
-import { ignore, type Wire } from "../cdp.ts";
-import { within } from "../time.ts";
+import { ignore, type Wire } from "../connection/cdp.ts";
+import { within } from "../connection/time.ts";
 import { readHeader } from "./body.ts";
 
 type Paused = Protocol.Fetch.RequestPausedEvent;

@@ -1,5 +1,5 @@
 import { bundle } from "#bundles";
-import { type Cdp, type Connection, ignore } from "../cdp.ts";
+import { type Cdp, type Connection, ignore } from "../connection/cdp.ts";
 import { DEAD_PROXY, WRITE_PATTERNS } from "./fences.ts";
 
 /**

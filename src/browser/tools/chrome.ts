@@ -1,12 +1,12 @@
 // Calls in the style of Chrome's extension APIs. Browser Run loads no extensions, so they are built on CDP.
 import { z } from "zod";
 import { isOnDomains } from "../../protocol/addresses.ts";
-import { whileFree } from "../ask.ts";
 import type { Browser } from "../browser.ts";
-import type { Frame } from "../frame.ts";
 import { guardWorld } from "../gate/fences.ts";
 import { matchesGlob } from "../gate/url-pattern.ts";
-import type { Tab } from "../tab.ts";
+import { whileFree } from "../tabs/ask.ts";
+import type { Frame } from "../tabs/frame.ts";
+import type { Tab } from "../tabs/tab.ts";
 import { browserTool } from "./define.ts";
 import { findTab, moveInHistory, reload, toAddress } from "./navigate.ts";
 import { reportValue, runScript, showValue } from "./raw.ts";

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { type Tool, type ToolResult, tool } from "../../agent/index.ts";
 import type { Browser } from "../browser.ts";
-import { KEPT_RESULTS } from "../view.ts";
+import { KEPT_RESULTS } from "../reading/view.ts";
 
 interface Definition<Schema extends z.ZodType> {
   name: string;

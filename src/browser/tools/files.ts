@@ -2,12 +2,12 @@ import { Buffer } from "node:buffer";
 import { getMimeType } from "hono/utils/mime";
 import { z } from "zod";
 import { LIMITS } from "../../protocol/limits.ts";
-import { ask, registerNode, unlessBlocked } from "../ask.ts";
 import type { Browser } from "../browser.ts";
-import { readFilePart } from "../file-text.ts";
-import { clickOn, isObstacle } from "../mouse.ts";
-import type { Place } from "../refs.ts";
-import { markUntrusted } from "../view.ts";
+import { readFilePart } from "../files/file-text.ts";
+import { clickOn, isObstacle } from "../input/mouse.ts";
+import type { Place } from "../reading/refs.ts";
+import { markUntrusted } from "../reading/view.ts";
+import { ask, registerNode, unlessBlocked } from "../tabs/ask.ts";
 import { browserTool, Ref } from "./define.ts";
 import { findTarget, refuse, type Target } from "./target.ts";
 

@@ -1,12 +1,12 @@
 import { z } from "zod";
-import { ask, unlessBlocked } from "../ask.ts";
 import type { Browser } from "../browser.ts";
 import { clip } from "../clip.ts";
-import type { Frame } from "../frame.ts";
-import { insertText, isTypable, parseChords, pressChords, typeText } from "../keyboard.ts";
-import { clickOn, isObstacle, outwait } from "../mouse.ts";
+import { insertText, isTypable, parseChords, pressChords, typeText } from "../input/keyboard.ts";
+import { clickOn, isObstacle, outwait } from "../input/mouse.ts";
 import type { FillPlan } from "../page-api.ts";
-import { findChild } from "../reading.ts";
+import { findChild } from "../reading/reading.ts";
+import { ask, unlessBlocked } from "../tabs/ask.ts";
+import type { Frame } from "../tabs/frame.ts";
 import { compare } from "./compare.ts";
 import { browserTool, Ref } from "./define.ts";
 import { findTarget, refuse, showIdentity } from "./target.ts";

@@ -2,10 +2,10 @@ import { z } from "zod";
 import type { ToolResult } from "../../agent/index.ts";
 import { toWebUrl } from "../../protocol/addresses.ts";
 import { LIMITS } from "../../protocol/limits.ts";
-import { ask, Blocked } from "../ask.ts";
 import type { Browser } from "../browser.ts";
-import { ignore } from "../cdp.ts";
-import type { Tab } from "../tab.ts";
+import { ignore } from "../connection/cdp.ts";
+import { ask, Blocked } from "../tabs/ask.ts";
+import type { Tab } from "../tabs/tab.ts";
 import { browserTool } from "./define.ts";
 
 const WOULD_REPOST =

@@ -1,10 +1,10 @@
 import { z } from "zod";
-import { ask, unlessBlocked } from "../ask.ts";
 import type { Browser } from "../browser.ts";
-import { parseModifiers, toModifierBits } from "../keyboard.ts";
-import { aimAt, clickOn, dragBetween, isObstacle, moveTo, outwait, pressAt } from "../mouse.ts";
+import { parseModifiers, toModifierBits } from "../input/keyboard.ts";
+import { aimAt, clickOn, dragBetween, isObstacle, moveTo, outwait, pressAt } from "../input/mouse.ts";
 import type { Point } from "../page-api.ts";
-import { findChild } from "../reading.ts";
+import { findChild } from "../reading/reading.ts";
+import { ask, unlessBlocked } from "../tabs/ask.ts";
 import { browserTool, Ref } from "./define.ts";
 import { findSpot, findTarget, refuse, showIdentity, type Target } from "./target.ts";
 

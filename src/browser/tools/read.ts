@@ -1,10 +1,10 @@
 import { z } from "zod";
-import { ask, Blocked } from "../ask.ts";
 import type { Browser } from "../browser.ts";
-import { OUTLINE_CHARS, toCursor, writeInOrder } from "../outline.ts";
-import { find, findChild, type Range, readOn } from "../reading.ts";
-import { sleep } from "../time.ts";
-import { markUntrusted } from "../view.ts";
+import { sleep } from "../connection/time.ts";
+import { OUTLINE_CHARS, toCursor, writeInOrder } from "../reading/outline.ts";
+import { find, findChild, type Range, readOn } from "../reading/reading.ts";
+import { markUntrusted } from "../reading/view.ts";
+import { ask, Blocked } from "../tabs/ask.ts";
 import { browserTool, Ref } from "./define.ts";
 import { findTarget } from "./target.ts";
 

@@ -1,13 +1,13 @@
 // From what a call names, a ref or a script's role and name, to an element; and back, for a replay.
 import { z } from "zod";
-import { ask, Blocked } from "../ask.ts";
 import type { Browser } from "../browser.ts";
-import { ignore } from "../cdp.ts";
-import type { Frame } from "../frame.ts";
-import { isObstacle } from "../mouse.ts";
+import { ignore } from "../connection/cdp.ts";
+import { sleep } from "../connection/time.ts";
+import { isObstacle } from "../input/mouse.ts";
 import type { Identity, Obstacle, Point } from "../page-api.ts";
-import type { Place } from "../refs.ts";
-import { sleep } from "../time.ts";
+import type { Place } from "../reading/refs.ts";
+import { ask, Blocked } from "../tabs/ask.ts";
+import type { Frame } from "../tabs/frame.ts";
 
 const On = z.object({ role: z.string(), name: z.string(), nth: z.int().min(0).optional() });
 type On = z.infer<typeof On>;

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { ignore } from "../../../src/browser/cdp.ts";
+import { ignore } from "../../../src/browser/connection/cdp.ts";
 import { eventually, post, until, useChromium } from "./support.ts";
 
 const rig = useChromium();

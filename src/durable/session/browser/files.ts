@@ -1,0 +1,111 @@
+import { Buffer } from "node:buffer";
+import type { FileStore } from "../../../browser/browser.ts";
+import { ignore } from "../../../browser/connection/cdp.ts";
+import { OwnerFiles } from "../../../files/owner-files.ts";
+import { Refusal } from "../../../protocol/errors.ts";
+import { LIMITS } from "../../../protocol/limits.ts";
+import type { FileInfo } from "../../../protocol/session.ts";
+import type { Spec } from "../storage/state.ts";
+import type { Store } from "../storage/store.ts";
+
+/** All that a session puts in R2 has an id that starts so, and erasing it misses nothing that a crash left behind. */
+export function filePrefixOf({ id }: Spec): string {
+  return `file_${id.slice("ses_".length)}_`;
+}
+
+/** A session's share of R2: the files that it was given, its downloads and its screenshots. */
+export class Files implements FileStore {
+  readonly #store: Store;
+  readonly #ownerFiles: OwnerFiles;
+  #uploads = 0;
+  #wanted: { step: number; take(): Promise<string | undefined> } | undefined;
+  #shooting: Promise<void> | undefined;
+
+  constructor(store: Store) {
+    this.#store = store;
+    this.#ownerFiles = new OwnerFiles(store.env.FILES, store.spec.owner);
+  }
+
+  /** Erasing waits for this, or a late upload would outlive the session. */
+  get busy(): boolean {
+    return this.#uploads > 0;
+  }
+
+  list(): FileInfo[] {
+    return [...this.#store.spec.inputFiles, ...this.#store.state.files];
+  }
+
+  async open(idOrName: string) {
+    const file = this.list().findLast(({ id, name }) => id === idOrName || name === idOrName);
+    return file && this.#ownerFiles.open(file.id);
+  }
+
+  async save(name: string, body: ReadableStream<Uint8Array>): Promise<FileInfo> {
+    const store = this.#store;
+    if (store.state.files.length >= LIMITS.files_per_session) {
+      throw new Error(`A session keeps at most ${LIMITS.files_per_session} downloads.`);
+    }
+    // Short, since the model pays for it each time that it is shown.
+    const id = filePrefixOf(store.spec) + crypto.randomUUID().slice(0, 8);
+    const file = await this.#upload(id, store.secrets.redact(name).slice(0, LIMITS.name_chars), body);
+    store.commit((state) => state.files.push(file));
+    return file;
+  }
+
+  /** Runs beside the next step. Of the steps that pass while one is being taken, only the last gets its own. */
+  keepScreenshot(take: () => Promise<string | undefined>): void {
+    this.#wanted = { step: this.#store.state.step, take };
+    this.#shooting ??= this.#shoot();
+  }
+
+  /** The last page of a run is the one that people look for, so the browser stays until this resolves. */
+  async finishScreenshots(): Promise<void> {
+    await this.#shooting;
+  }
+
+  async readScreenshot(name: string): Promise<Uint8Array> {
+    const file = await this.#ownerFiles.open(this.#screenshotId(name));
+    if (!file) throw new Refusal("not_found", "The session has no such screenshot.");
+    return this.#store.keyring.open(await new Response(file.body).bytes());
+  }
+
+  async #shoot(): Promise<void> {
+    for (let wanted = this.#wanted; wanted; wanted = this.#wanted) {
+      this.#wanted = undefined;
+      const jpeg = await wanted.take().catch(ignore);
+      if (jpeg && !this.#store.state.erasing) void this.#storeScreenshot(wanted.step, jpeg);
+    }
+    this.#shooting = undefined;
+  }
+
+  async #storeScreenshot(step: number, jpeg: string): Promise<void> {
+    const { keyring, records } = this.#store;
+    const name = `${step}.jpg`;
+    try {
+      await this.#upload(
+        this.#screenshotId(name),
+        name,
+        new Blob([keyring.seal(Buffer.from(jpeg, "base64"))]).stream(),
+      );
+      const record = this.#store.erased ? undefined : records.get("step", step);
+      if (record) records.put("step", step, { ...record, screenshot: name });
+    } catch (error) {
+      this.#store.log("A screenshot was not kept", { step, error: String(error) });
+    }
+  }
+
+  #screenshotId(name: string): string {
+    return `${filePrefixOf(this.#store.spec)}step_${name.replace(/\.jpg$/, "")}`;
+  }
+
+  async #upload(id: string, name: string, body: ReadableStream<Uint8Array>): Promise<FileInfo> {
+    if (this.#store.state.erasing) throw new Error("The session is being erased.");
+    this.#uploads++;
+    try {
+      return await this.#ownerFiles.save(id, name, body);
+    } finally {
+      this.#uploads--;
+      if (this.#store.state.erasing) this.#store.commit(() => this.#store.outbox.post("files"));
+    }
+  }
+}

@@ -1,0 +1,144 @@
+import { untilAborted } from "../../../agent/index.ts";
+import { Browser } from "../../../browser/browser.ts";
+import { restoreCheckpoint, takeCheckpoint } from "../../../browser/checkpoint/index.ts";
+import { closeBrowser, type Launched, launchBrowser } from "../../../browser/connection/launch.ts";
+import type { GateHost } from "../../../browser/gate/gate.ts";
+import { failRun } from "../control/endings.ts";
+import type { Store } from "../storage/store.ts";
+import { Files } from "./files.ts";
+import { Checkpoints } from "./safe-points.ts";
+
+const MAX_RECOVERIES = 5;
+/** How long a write may take to be answered before the browser closes on it, which puts it in doubt. */
+const LAST_ANSWERS_MS = 3000;
+
+/** The session's browser. `open` is the one recovery path: a first start, a crash and a week's wait all take it. */
+export class SessionBrowser {
+  readonly files: Files;
+  readonly checkpoints: Checkpoints;
+  /** On whose behalf the page's requests are made. */
+  driver: ReturnType<GateHost["driver"]> = "nobody";
+  readonly #store: Store;
+  #launched: Launched | undefined;
+  #browser: Browser | undefined;
+
+  constructor(store: Store) {
+    this.#store = store;
+    this.files = new Files(store);
+    this.checkpoints = new Checkpoints(store);
+  }
+
+  async open(signal: AbortSignal): Promise<Browser> {
+    if (this.#browser) return this.#browser;
+    const store = this.#store;
+    const seat = { id: null, since: Date.now(), closing: false };
+    store.update({ seat });
+    // A launch is never abandoned, or its browser would be left open.
+    const launched = await launchBrowser(this.#source, store.spec.request.allowed_domains);
+    this.#launched = launched;
+    store.update({ seat: { ...(store.state.seat ?? seat), id: launched.id }, refusedLaunches: 0 });
+    void launched.lost.then((reason) => this.#launched === launched && this.lose(reason));
+
+    this.driver = "restore";
+    const browser = await untilAborted(this.#connect(launched), signal);
+    this.#browser = browser;
+    const checkpoint = this.checkpoints.latest;
+    // The first checkpoint starts following the pages' storage, so a blank browser needs one too.
+    if (!checkpoint) await untilAborted(takeCheckpoint(browser), signal);
+    const restored = checkpoint ? await untilAborted(restoreCheckpoint(browser, checkpoint), signal) : "It is blank.";
+    store.commit((state) => {
+      const { lost, recoveries: attempt } = state;
+      const writes_in_doubt = store.writes.doubts().length;
+      if (lost) store.progress({ kind: "recovered", reason: lost, attempt: Math.max(1, attempt), writes_in_doubt });
+      const why = lost ? `The browser was lost (${lost})` : "The browser was closed in the meantime";
+      state.restored = store.secrets.redact(`${why}, and a new one took its place. ${restored}`);
+      state.lost = null;
+    });
+    return browser;
+  }
+
+  /** Gives the browser up without a last checkpoint, so whatever left since the one before is in doubt. */
+  lose(reason: string): void {
+    const store = this.#store;
+    if (store.erased || !store.state.seat || store.state.seat.closing) return;
+    store.log("The browser was lost", { reason });
+    store.commit((state) => {
+      store.writes.doubt("all");
+      if (state.seat) state.seat.closing = true;
+      store.update({ lost: store.secrets.redact(reason), takeover: false });
+      if (state.status !== "running" || ++state.recoveries <= MAX_RECOVERIES) return;
+      const message = `The browser was lost ${state.recoveries} times in a row, last because ${reason}. Send a message to try again.`;
+      failRun(store, { code: "recovery_failed", message, retryable: true });
+    });
+  }
+
+  /** Saves a checkpoint for a moment at which the browser may close. None is taken over a held request. */
+  async keep(signal: AbortSignal): Promise<void> {
+    await this.#store.until(() => signal.aborted || !this.#store.writes.has("sent"), LAST_ANSWERS_MS);
+    await this.checkpoint(signal);
+  }
+
+  async checkpoint(signal: AbortSignal): Promise<void> {
+    const browser = this.#browser;
+    if (!browser || browser.gate.held) return;
+    const checkpoint = await untilAborted(takeCheckpoint(browser, this.checkpoints.latest), signal);
+    if (checkpoint) this.#store.commit(() => this.checkpoints.save(checkpoint));
+  }
+
+  async close(): Promise<void> {
+    const store = this.#store;
+    const [browser, launched, seat] = [this.#browser, this.#launched, store.state.seat];
+    if (!seat) return;
+    store.update({ seat: { ...seat, closing: true } });
+    this.#browser = this.#launched = undefined;
+    await browser?.close();
+    if (launched) await launched.close();
+    else if (seat.id) await closeBrowser(this.#source, seat.id);
+    store.commit((state) => {
+      store.writes.doubt("sent");
+      state.browserSeconds += (Date.now() - seat.since) / 1000;
+      state.seat = null;
+      state.launch++;
+    });
+  }
+
+  get #source() {
+    return { binding: this.#store.env.BROWSER, cdpUrl: this.#store.settings.BROWSER_CDP_URL };
+  }
+
+  #connect(launched: Launched): Promise<Browser> {
+    const store = this.#store;
+    const { secrets, writes, settings } = store;
+    const { allowed_domains, approve, on_doubt, viewport } = store.spec.request;
+    const isOurs = () => this.#launched === launched && store.state.seat?.closing === false;
+    const gate: GateHost = {
+      policy: {
+        allowedDomains: allowed_domains,
+        allowPrivate: settings.ALLOW_PRIVATE_HOSTS,
+        rules: approve,
+        onDoubt: on_doubt,
+      },
+      driver: () => (isOurs() ? this.driver : "nobody"),
+      doubts: () => writes.doubts(),
+      grants: () => writes.grants(),
+      record: (write, grantId) => {
+        if (!isOurs()) throw new Error("the browser is closing");
+        return writes.record({ ...write, by: this.driver === "person" ? "person" : "agent" }, grantId);
+      },
+      settle: (id, outcome) => void (isOurs() && writes.settle(id, outcome)),
+      told: () => void (isOurs() && writes.markTold()),
+      redact: (text) => secrets.redact(text),
+    };
+    // The counter is stored with the result that shows its refs, which is early enough.
+    const refs = {
+      get next() {
+        return store.state.nextRef;
+      },
+      set next(nextRef) {
+        Object.assign(store.state, { nextRef });
+      },
+    };
+    const revealSecrets = (text: string, hostname: string) => secrets.reveal(text, hostname);
+    return Browser.open(launched.connection, { viewport, gate, files: this.files, refs, revealSecrets });
+  }
+}

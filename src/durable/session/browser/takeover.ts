@@ -1,0 +1,82 @@
+import { untilAborted } from "../../../agent/index.ts";
+import { startLiveView } from "../../../browser/input/live-view.ts";
+import { Refusal } from "../../../protocol/errors.ts";
+import { LiveInput, type LiveOutput } from "../../../protocol/live.ts";
+import type { Store } from "../storage/store.ts";
+import type { SessionBrowser } from "./session-browser.ts";
+
+export const LIVE_TAG = "live";
+const IDLE_MS = 5 * 60_000;
+const MAX_VIEWERS = 4;
+
+/** Puts the browser in a person's hands. What they type goes to the page and nowhere else. */
+export class Takeover {
+  readonly #ctx: DurableObjectState;
+  readonly #store: Store;
+  /** The latest message of each type, for a viewer who comes late. */
+  readonly #shown = new Map<string, string>();
+  #view: Awaited<ReturnType<typeof startLiveView>> | undefined;
+  #activeAt = 0;
+
+  constructor(ctx: DurableObjectState, store: Store) {
+    this.#ctx = ctx;
+    this.#store = store;
+  }
+
+  get idleAt(): number {
+    return this.#view ? this.#activeAt + IDLE_MS : Infinity;
+  }
+
+  /** Lasts until the person hands back or goes idle, and ends with a checkpoint either way. */
+  async run(seat: SessionBrowser, signal: AbortSignal): Promise<void> {
+    const store = this.#store;
+    const browser = await seat.open(signal);
+    seat.driver = "person";
+    const view = await untilAborted(
+      startLiveView(browser, (message) => this.#show(message)),
+      signal,
+    );
+    try {
+      [this.#view, this.#activeAt] = [view, Date.now()];
+      this.#show({ type: "status", status: "live" });
+      while (store.state.takeover) await store.until(() => !store.state.takeover, IDLE_MS);
+    } finally {
+      this.#view = undefined;
+      await untilAborted(view.stop(), signal);
+    }
+    // This waits for what the person's last click set off.
+    await untilAborted(browser.settle(), signal);
+    await seat.keep(signal);
+  }
+
+  add(socket: WebSocket, safePointId: string): void {
+    const { takeover, interrupt } = this.#store.state;
+    if (!takeover || interrupt?.safe_point_id !== safePointId) {
+      throw new Refusal("invalid_state", "No takeover is under way. Start one from the page.");
+    }
+    for (const old of this.#ctx.getWebSockets(LIVE_TAG).slice(MAX_VIEWERS - 1)) old.close(1000, "Too many viewers.");
+    this.#ctx.acceptWebSocket(socket, [LIVE_TAG]);
+    if (!this.#view) socket.send(JSON.stringify({ type: "status", status: "starting" } satisfies LiveOutput));
+    for (const text of this.#shown.values()) socket.send(text);
+  }
+
+  /** A fault is dropped without a log, since its message could quote what was typed. */
+  async receive(text: string): Promise<void> {
+    this.#activeAt = Date.now();
+    try {
+      await this.#view?.input(LiveInput.parse(JSON.parse(text)));
+    } catch {}
+  }
+
+  dismissViewers(): void {
+    this.#show({ type: "status", status: "ended" });
+    this.#shown.clear();
+    for (const socket of this.#ctx.getWebSockets(LIVE_TAG)) socket.close(1000, "The takeover has ended.");
+  }
+
+  #show(message: LiveOutput): void {
+    const text = JSON.stringify(message.type === "frame" ? message : this.#store.secrets.redactAll(message));
+    this.#shown.set(message.type, text);
+    for (const socket of this.#ctx.getWebSockets(LIVE_TAG)) if (socket.readyState === WebSocket.OPEN) socket.send(text);
+  }
+}

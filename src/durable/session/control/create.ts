@@ -1,0 +1,146 @@
+import { checkOutputSchema, findPrice, NO_USAGE, resolveModelName } from "../../../agent/index.ts";
+import { hashJson, randomId } from "../../../crypto/ids.ts";
+import { OwnerFiles } from "../../../files/owner-files.ts";
+import { isOnDomains } from "../../../protocol/addresses.ts";
+import { Refusal } from "../../../protocol/errors.ts";
+import { type CreateRequest, DEFAULT_RUN_LIMITS, type RunLimits } from "../../../protocol/requests.ts";
+import type { FileInfo } from "../../../protocol/session.ts";
+import type { Settings } from "../../../protocol/settings.ts";
+import { configOf, type Env, slotsOf } from "../../env.ts";
+import { mayReach } from "../output/webhook.ts";
+import { DENIABLE_TOOLS } from "../run/tools.ts";
+import { type Kinds, needOf, type Spec, type State } from "../storage/state.ts";
+import { Store } from "../storage/store.ts";
+
+export interface Order {
+  id: string;
+  owner: string;
+  origin: string;
+  request: CreateRequest;
+}
+
+type Fresh = Pick<Kinds, "spec" | "state" | "secrets">;
+
+function refuse(field: string, cause: string): never {
+  throw new Refusal("invalid_request", `${field}: ${cause}`);
+}
+
+/** Checks all that a schema cannot, and wins a place in the queue. A refusal leaves nothing stored. */
+export async function admitSession(env: Env, { id, owner, origin, request: whole }: Order): Promise<Fresh> {
+  const { settings } = configOf(env);
+  const { secrets, files, ...request } = whole;
+  const model = chooseModelName(whole, settings);
+  const schemaFault = request.output_schema && checkOutputSchema(request.output_schema);
+  if (schemaFault) refuse("output_schema", schemaFault);
+  const unknown = request.deny_tools.find((name) => !DENIABLE_TOOLS.includes(name));
+  if (unknown) refuse("deny_tools", `${JSON.stringify(unknown)} is not one of ${DENIABLE_TOOLS.join(", ")}`);
+  const misspelt = request.script?.findIndex(({ tool }) => tool !== "done" && !DENIABLE_TOOLS.includes(tool)) ?? -1;
+  if (misspelt >= 0) refuse(`script[${misspelt}].tool`, `must be one of ${DENIABLE_TOOLS.join(", ")}, done`);
+  const startHost = request.start_url && new URL(request.start_url).hostname;
+  if (startHost && request.allowed_domains && !isOnDomains(startHost, request.allowed_domains)) {
+    refuse("start_url", `its host ${startHost} is not in allowed_domains`);
+  }
+  if (request.webhook && !mayReach(request.webhook.url, settings)) {
+    refuse("webhook.url", "is a private address, and ALLOW_PRIVATE_HOSTS is not set");
+  }
+  const limits = limitsOf({ model, request });
+  const inputFiles = await findFiles(new OwnerFiles(env.FILES, owner), files);
+
+  const createdAt = new Date().toISOString();
+  const spec = {
+    id,
+    owner,
+    origin,
+    model,
+    request,
+    inputFiles,
+    createdAt,
+    nonce: randomId("n"),
+    digest: hashJson(whole),
+  };
+  const state = firstState(limits);
+  await slotsOf(env).admit({ ...needOf(spec, state), version: state.revision });
+  return { spec, state, secrets: Object.entries(secrets).map(([name, secret]) => ({ name, ...secret })) };
+}
+
+export function storeSession(storage: DurableObjectStorage, env: Env, fresh: Fresh): Store {
+  const store = new Store(storage, env, fresh);
+  store.commit(() => {
+    store.emit({ type: "state", data: { status: "queued", previous: null, reason: "created" } });
+    store.outbox.post("slots");
+    store.outbox.post("registry");
+  });
+  store.log("created", { owner: fresh.spec.owner, model: fresh.spec.model });
+  return store;
+}
+
+/** The limits of a run. A script's own steps do not use up the default of `max_steps`. */
+export function limitsOf(
+  { model, request }: Pick<Spec, "model" | "request">,
+  changes: Partial<RunLimits> = {},
+): RunLimits {
+  const max_steps = DEFAULT_RUN_LIMITS.max_steps + (request.script?.length ?? 0);
+  const limits = { ...DEFAULT_RUN_LIMITS, max_steps, ...request.limits, ...changes };
+  if (limits.max_cost_usd !== null && model !== "script" && !findPrice(model)) {
+    refuse("limits.max_cost_usd", `${model} has no known price. Use max_tokens instead.`);
+  }
+  return limits;
+}
+
+function chooseModelName({ model, script }: CreateRequest, settings: Settings): string {
+  let name: string;
+  try {
+    name = script && !model ? "script" : resolveModelName(model, settings);
+  } catch (error) {
+    refuse("model", Object(error).message);
+  }
+  if (name === "script" && !script) refuse("script", 'required when the model is "script"');
+  return name;
+}
+
+function findFiles(ownerFiles: OwnerFiles, ids: string[]): Promise<FileInfo[]> {
+  const find = async (id: string) =>
+    (await ownerFiles.describe(id)) ?? refuse("files", `there is no file ${JSON.stringify(id)}`);
+  return Promise.all([...new Set(ids)].map(find));
+}
+
+function firstState(limits: RunLimits): State {
+  return {
+    revision: 0,
+    updatedAt: Date.now(),
+    status: "queued",
+    run: 1,
+    step: 0,
+    lastSeq: 0,
+    turningSeq: 0,
+    url: null,
+    limits,
+    usage: NO_USAGE,
+    spent: { steps: 0, seconds: 0, usage: NO_USAGE },
+    browserSeconds: 0,
+    files: [],
+    result: null,
+    error: null,
+    endedAt: null,
+    erasing: false,
+    entries: 0,
+    firstEntry: 0,
+    nextRef: 1,
+    safePoints: 0,
+    safePoint: null,
+    interrupt: null,
+    waitingSince: 0,
+    takeover: false,
+    pause: false,
+    inbox: [],
+    resumedId: null,
+    restored: null,
+    turn: 0,
+    launch: 0,
+    seat: null,
+    lost: null,
+    recoveries: 0,
+    refusedLaunches: 0,
+    retryAt: 0,
+  };
+}

@@ -1,0 +1,57 @@
+// The commands that change a run's course without an interrupt to answer.
+import { NO_USAGE } from "../../../agent/index.ts";
+import { hashJson } from "../../../crypto/ids.ts";
+import { Refusal } from "../../../protocol/errors.ts";
+import { hasEnded } from "../../../protocol/lifecycle.ts";
+import { LIMITS } from "../../../protocol/limits.ts";
+import type { MessageRequest } from "../../../protocol/requests.ts";
+import type { Done } from "../interrupts/interrupts.ts";
+import type { Store } from "../storage/store.ts";
+import { limitsOf } from "./create.ts";
+
+export function pause(store: Store): Done {
+  const { status, interrupt, pause } = store.state;
+  if (hasEnded(status)) throw new Refusal("session_ended", `The session has ended (${status}).`);
+  if (pause || interrupt?.kind === "pause") return { duplicate: true };
+  store.update({ pause: true });
+  return {};
+}
+
+export function sendMessage(store: Store, request: MessageRequest, key: string): Done {
+  const { status, inbox, lastSeq, limits: current } = store.state;
+  const known = store.records.get("message", key);
+  if (known === hashJson(request)) return { duplicate: true };
+  if (known) {
+    throw new Refusal("idempotency_conflict", "This Idempotency-Key came with another message.", {
+      session_id: store.spec.id,
+    });
+  }
+  if (status === "cancelled")
+    throw new Refusal("session_ended", "A cancelled session takes no messages. Start a new one.");
+  if (status === "completed" && store.spec.model === "script") {
+    throw new Refusal(
+      "invalid_state",
+      "The script has run to its end, and the session has no model to read a message.",
+    );
+  }
+  if (inbox.length >= LIMITS.unread_messages) {
+    throw new Refusal("limit_reached", `${inbox.length} messages are still unread, which is the limit.`);
+  }
+  if (lastSeq >= LIMITS.events_per_session) {
+    throw new Refusal("limit_reached", `A session holds ${LIMITS.events_per_session} events. Start a new one.`);
+  }
+  const limits = limitsOf(store.spec, { ...(hasEnded(status) ? {} : current), ...request.limits });
+
+  store.commit((state) => {
+    store.records.put("message", key, hashJson(request));
+    state.inbox.push(request.text);
+    state.limits = limits;
+    if (hasEnded(status)) {
+      const spent = { steps: 0, seconds: 0, usage: NO_USAGE };
+      store.update({ run: state.run + 1, result: null, error: null, endedAt: null, recoveries: 0, spent });
+      store.move("queued", "follow_up");
+    }
+    store.progress({ kind: "message", from: "caller", text: store.secrets.redact(request.text) });
+  });
+  return {};
+}

@@ -1,0 +1,56 @@
+import { Refusal } from "../../../protocol/errors.ts";
+import { LIMITS } from "../../../protocol/limits.ts";
+import type { Field, Interrupt } from "../../../protocol/session.ts";
+import type { Answer } from "../storage/state.ts";
+
+const NOTE: Field = { name: "note", label: "Note", type: "text", required: false };
+const APPROVED: Field = { name: "approved", label: "Approved", type: "boolean" };
+
+function fieldsOf({ kind, fields }: Interrupt): Field[] {
+  return { question: fields, approval: [APPROVED, NOTE], takeover: [NOTE], pause: [] }[kind];
+}
+
+/** A form sends every value as text, so text may stand for a number or a boolean. */
+function readValue({ type, options = [] }: Field, given: unknown): { value: Answer[string] } | { fault: string } {
+  const text = typeof given === "string" ? given.replaceAll("\r\n", "\n").trim() : undefined;
+  if (text && text.length > LIMITS.answer_chars) return { fault: `must be at most ${LIMITS.answer_chars} characters` };
+  if (type === "number") {
+    const value = text && /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text) ? Number(text) : given;
+    return typeof value === "number" && Number.isFinite(value)
+      ? { value }
+      : { fault: "must be a number, such as 12.5" };
+  }
+  if (type === "boolean") {
+    const word = text?.toLowerCase() ?? JSON.stringify(given);
+    return word === "true" || word === "false" ? { value: word === "true" } : { fault: "must be true or false" };
+  }
+  if (text === undefined) return { fault: "must be text" };
+  if (type !== "choice") return { value: text };
+  const alike = options.filter((option) => option.trim().toLowerCase() === text.toLowerCase());
+  const value = alike.length === 1 ? alike[0] : alike.find((option) => option.trim() === text);
+  return value === undefined ? { fault: `must be one of: ${options.join(", ")}` } : { value };
+}
+
+/** Gives the answer in its clean form, or refuses it with what is wrong in each field. */
+export function readAnswer(interrupt: Interrupt, given: Record<string, unknown>): Answer {
+  const fields = fieldsOf(interrupt);
+  const values = new Map(Object.entries(given));
+  const answer: Answer = {};
+  const faults: [string, string][] = [];
+  for (const field of fields) {
+    const value = values.get(field.name) ?? "";
+    values.delete(field.name);
+    const isBlank = typeof value === "string" && value.trim() === "";
+    if (isBlank && field.required === false) continue;
+    const read = isBlank ? { fault: "is required" } : readValue(field, value);
+    if ("fault" in read) faults.push([field.name, read.fault]);
+    else answer[field.name] = read.value;
+  }
+  const known = fields.map(({ name }) => name).join(", ") || "none";
+  for (const name of [...values.keys()].slice(0, LIMITS.fields)) {
+    faults.push([name.slice(0, LIMITS.name_chars), `was not asked for (the fields are: ${known})`]);
+  }
+  if (faults.length === 0) return answer;
+  const message = faults.map(([name, fault]) => `answer.${name}: ${fault}`).join("; ");
+  throw new Refusal("invalid_answer", message, { fields: Object.fromEntries(faults) });
+}

@@ -1,0 +1,173 @@
+// An interrupt from its raising to its end. Each command runs without a pause, so of any race exactly one wins.
+import { hashJson } from "../../../crypto/ids.ts";
+import { Refusal } from "../../../protocol/errors.ts";
+import { hasEnded } from "../../../protocol/lifecycle.ts";
+import { LIMITS } from "../../../protocol/limits.ts";
+import type { RespondRequest } from "../../../protocol/requests.ts";
+import type { Interrupt } from "../../../protocol/session.ts";
+import { addSafePoint } from "../browser/safe-points.ts";
+import { failRun } from "../control/endings.ts";
+import { placeholderOf } from "../secrets/secrets.ts";
+import type { Answer, Ask, Asked } from "../storage/state.ts";
+import type { Store } from "../storage/store.ts";
+import { readAnswer } from "./answers.ts";
+
+export interface Done {
+  duplicate?: true;
+}
+
+export function raiseInterrupt(store: Store, ask: Ask, page: { url: string | null; screenshot?: string }): void {
+  store.commit((state) => {
+    state.url = store.secrets.redactAll(page.url);
+    const interrupt: Interrupt = {
+      kind: ask.kind,
+      safe_point_id: addSafePoint(store).id,
+      message: store.secrets.redact(ask.message),
+      fields: ask.fields,
+      request: ask.request,
+      url: state.url,
+      expires_at: new Date(Date.now() + state.limits.wait_seconds * 1000).toISOString(),
+      answered: false,
+    };
+    const host = (page.url && URL.parse(page.url)?.hostname) || null;
+    store.records.put("asked", interrupt.safe_point_id, { ...ask, host, interrupt, linkAttempts: 0 });
+    store.records.put("screenshot", 0, page.screenshot ?? "");
+    store.update({ interrupt, waitingSince: Date.now() });
+    if (ask.kind === "pause") state.pause = false;
+    store.move("waiting_human", ask.kind);
+    store.emit({ type: "interrupt", data: interrupt });
+  });
+}
+
+export function respond(store: Store, request: RespondRequest, by: "api" | "link"): Done {
+  const asked = findAsked(store, request.safe_point_id);
+  if (by === "api" && store.spec.request.approvals_by === "link" && isApproval(asked, request.answer)) {
+    throw new Refusal("link_required", "This session takes approvals only through the link that its webhook got.");
+  }
+  if (by === "link") countLinkAttempt(store, asked);
+  if (asked.answer || asked.resumed) {
+    if (isSameAnswer(asked, request.answer)) return { duplicate: true };
+    throw new Refusal("safe_point_consumed", "This interrupt already has another answer.");
+  }
+  refuseUnlessWaitingAt(store, asked);
+  const answer = readAnswer(asked.interrupt, request.answer);
+  store.commit(() => {
+    const answered = recordAnswer(store, asked, answer, by);
+    if (request.resume) leaveWaiting(store, answered);
+  });
+  return {};
+}
+
+export function resume(store: Store, safePointId: string): Done {
+  const asked = findAsked(store, safePointId);
+  if (asked.resumed) return { duplicate: true };
+  refuseUnlessWaitingAt(store, asked);
+  if (!asked.answer && (asked.kind === "question" || asked.kind === "approval")) {
+    throw new Refusal("answer_required", `This ${asked.kind} has no answer yet. Send one to respond.`);
+  }
+  leaveWaiting(store, asked);
+  return {};
+}
+
+export function startTakeover(store: Store, safePointId: string): void {
+  const asked = findAsked(store, safePointId);
+  countLinkAttempt(store, asked);
+  refuseUnlessWaitingAt(store, asked);
+  if (asked.kind !== "takeover" || asked.answer) throw new Refusal("invalid_state", "No takeover is asked for here.");
+  if (!store.state.takeover) store.update({ takeover: true, turn: store.state.turn + 1 });
+}
+
+export function expireIfDue(store: Store): void {
+  const { interrupt, limits } = store.state;
+  if (!interrupt || Date.now() < Date.parse(interrupt.expires_at)) return;
+  store.commit(() => {
+    store.records.put("asked", interrupt.safe_point_id, {
+      ...findAsked(store, interrupt.safe_point_id),
+      expired: true,
+    });
+    const message = `No one ${interrupt.answered ? "resumed" : "answered"} within ${limits.wait_seconds} s (wait_seconds).`;
+    failRun(store, { code: "human_timeout", message: `${message} Send a message to go on.`, retryable: true });
+  });
+}
+
+/** What the person's page shows. */
+export function describeAsked(store: Store, safePointId: string) {
+  const { interrupt, answer, resumed, expired } = findAsked(store, safePointId);
+  const isWaiting = store.state.interrupt?.safe_point_id === safePointId;
+  const ending = expired ? "expired" : store.state.status === "cancelled" ? "cancelled" : "ended";
+  const state = answer || resumed ? "answered" : isWaiting ? "open" : ending;
+  return {
+    state: state as typeof state,
+    interrupt,
+    task: store.secrets.redactAll(store.spec.request.task ?? null),
+    owner: store.spec.owner,
+    screenshot: state === "open" && Boolean(store.records.get("screenshot")),
+  } as const;
+}
+
+function findAsked(store: Store, safePointId: string): Asked {
+  const asked = store.records.get("asked", safePointId);
+  if (asked) return asked;
+  throw new Refusal("stale_safe_point", "safe_point_id: the session has not waited there. Read its interrupt again.");
+}
+
+function refuseUnlessWaitingAt(store: Store, asked: Asked): void {
+  expireIfDue(store);
+  const { status, interrupt } = store.state;
+  if (hasEnded(status)) throw new Refusal("session_ended", `The session has ended (${status}).`);
+  if (interrupt?.safe_point_id !== asked.interrupt.safe_point_id) {
+    throw new Refusal("stale_safe_point", "safe_point_id: the session no longer waits there.");
+  }
+}
+
+function countLinkAttempt(store: Store, asked: Asked): void {
+  if (++asked.linkAttempts > LIMITS.link_attempts) {
+    throw new Refusal("limit_reached", `A link takes ${LIMITS.link_attempts} attempts, and this one has had them.`);
+  }
+  store.records.put("asked", asked.interrupt.safe_point_id, asked);
+}
+
+/** A denial lets nothing through, so the key may always give one. */
+function isApproval({ kind }: Asked, given: Record<string, unknown>): boolean {
+  return kind === "approval" && String(given.approved).trim().toLowerCase() !== "false";
+}
+
+function isSameAnswer(asked: Asked, given: Record<string, unknown>): boolean {
+  try {
+    return hashJson(readAnswer(asked.interrupt, given)) === (asked.answer?.digest ?? hashJson({}));
+  } catch {
+    return false;
+  }
+}
+
+function recordAnswer(store: Store, asked: Asked, answer: Answer, by: "api" | "link"): Asked {
+  return store.commit(() => {
+    const id = asked.interrupt.safe_point_id;
+    const masked = { ...answer };
+    for (const { name, type } of asked.fields) {
+      if (type !== "secret" || answer[name] === undefined) continue;
+      store.secrets.add({ name, value: String(answer[name]), domains: asked.host ? [asked.host] : [] });
+      masked[name] = placeholderOf(name);
+    }
+    const shown = store.secrets.redactAll(masked);
+    const answered = { ...asked, answer: { shown, digest: hashJson(answer), by } };
+    store.records.put("asked", id, answered);
+    if (asked.kind === "approval" && answer.approved === true) {
+      if (asked.grant) store.writes.addGrant({ ...asked.grant, id });
+      if (asked.writeId) store.writes.clearDoubt(asked.writeId);
+    }
+    store.update({ interrupt: { ...asked.interrupt, answered: true }, takeover: false });
+    store.progress({ kind: "answer", safe_point_id: id, answer: shown, answered_by: by });
+    return answered;
+  });
+}
+
+function leaveWaiting(store: Store, asked: Asked): void {
+  store.commit(() => {
+    const id = asked.interrupt.safe_point_id;
+    store.records.put("asked", id, { ...asked, resumed: true });
+    store.records.remove("screenshot");
+    store.update({ interrupt: null, takeover: false, resumedId: id });
+    store.move("queued", "resumed");
+  });
+}

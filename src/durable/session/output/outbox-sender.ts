@@ -1,0 +1,100 @@
+import { OwnerFiles } from "../../../files/owner-files.ts";
+import { Refusal } from "../../../protocol/errors.ts";
+import { registryOf, slotsOf } from "../../env.ts";
+import { LEASE_MS, type Lease, type Need } from "../../lease-table.ts";
+import { filePrefixOf } from "../browser/files.ts";
+import type { Letter, Receipt } from "../storage/outbox.ts";
+import { needOf } from "../storage/state.ts";
+import type { Store } from "../storage/store.ts";
+import { summaryOf } from "./view.ts";
+import { sendWebhook } from "./webhook.ts";
+
+const WEBHOOKS_AT_ONCE = 4;
+const OTHER_KINDS = 4;
+/** A queued session is nudged when its turn comes. Asking now and then covers a nudge that was lost. */
+const ASK_AGAIN_MS = 10 * 60_000;
+
+/** Delivers the outbox, at least once. Rows go out side by side, so one slow receiver holds up no other. */
+export class OutboxSender {
+  readonly #store: Store;
+  readonly #onLease: (need: Need, lease: Lease) => void;
+  readonly #underway = new Map<string, Letter>();
+
+  constructor(store: Store, onLease: (need: Need, lease: Lease) => void) {
+    this.#store = store;
+    this.#onLease = onLease;
+  }
+
+  get busy(): boolean {
+    return this.#underway.size > 0;
+  }
+
+  flush(now: number): void {
+    for (const letter of this.#store.outbox.due(now, OTHER_KINDS + WEBHOOKS_AT_ONCE)) {
+      const key = `${letter.kind}:${letter.id}`;
+      const webhooks = [...this.#underway.values()].filter(({ kind }) => kind === "webhook").length;
+      if (this.#underway.has(key) || (letter.kind === "webhook" && webhooks >= WEBHOOKS_AT_ONCE)) continue;
+      this.#underway.set(key, letter);
+      void this.#deliver(key, letter);
+    }
+  }
+
+  async #deliver(key: string, letter: Letter): Promise<void> {
+    const receipt = await this.#send(letter).catch((error): Receipt => {
+      this.#store.log("A delivery failed and will be tried again", { to: letter.kind, error: String(error) });
+      const longestMs = letter.kind === "slots" ? 5000 : 60_000;
+      return { delivered: false, againInMs: Math.min(250 * 2 ** letter.attempts, longestMs) };
+    });
+    this.#underway.delete(key);
+    if (this.#store.erased) return;
+    // Only failures in a row count toward the delay.
+    this.#store.outbox.settle(
+      receipt.delivered && letter.kind !== "webhook" ? { ...letter, attempts: -1 } : letter,
+      receipt,
+    );
+    this.#store.notify();
+  }
+
+  async #send(letter: Letter): Promise<Receipt> {
+    const { env, spec, state } = this.#store;
+    const registry = registryOf(env, spec.owner);
+    switch (letter.kind) {
+      case "webhook":
+        return sendWebhook(this.#store, letter);
+      case "slots":
+        return this.#tellSlots();
+      case "registry":
+        if (state.erasing) await registry.removeRun(summaryOf(this.#store));
+        else await registry.putRun(summaryOf(this.#store), state.revision);
+        break;
+      case "profile":
+        await this.#saveProfile();
+        break;
+      case "files":
+        await new OwnerFiles(env.FILES, spec.owner).removeAll(filePrefixOf(spec));
+        break;
+    }
+    return { delivered: true };
+  }
+
+  async #tellSlots(): Promise<Receipt> {
+    const { env, spec, state } = this.#store;
+    const need = { ...needOf(spec, state), version: state.revision };
+    const lease = await slotsOf(env).need(need);
+    if (!this.#store.erased) this.#onLease(need, lease);
+    if (lease.slot || lease.browser) return { delivered: true, againInMs: LEASE_MS / 4 };
+    return { delivered: true, againInMs: need.browser ? ASK_AGAIN_MS : undefined };
+  }
+
+  async #saveProfile(): Promise<void> {
+    const { env, spec, records } = this.#store;
+    const saved = records.get("profile");
+    if (!saved || !spec.request.profile) return;
+    try {
+      await registryOf(env, spec.owner).putProfile(spec.request.profile, saved.state, saved.savedAt);
+    } catch (error) {
+      if (!(error instanceof Refusal) || error.data.code === "unavailable") throw error;
+      this.#store.log("The profile was not saved", { reason: error.message });
+    }
+  }
+}

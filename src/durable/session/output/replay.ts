@@ -1,0 +1,73 @@
+import { addUsage, type Call, NO_USAGE, type ResultEntry } from "../../../agent/index.ts";
+import { clip } from "../../../browser/clip.ts";
+import { LOOKING_TOOLS } from "../../../browser/tools/index.ts";
+import type { Replay, ReplayStep } from "../../../protocol/replies.ts";
+import { type PageQuery, ScriptStep } from "../../../protocol/requests.ts";
+import { FROM_CALLER } from "../run/notes.ts";
+import { RAW_TOOLS } from "../run/progress-events.ts";
+import type { Kinds } from "../storage/state.ts";
+import type { Store } from "../storage/store.ts";
+import { type Audience, showUsage } from "./view.ts";
+
+const RESULT_CHARS = 4000;
+
+export function readReplay(store: Store, { after, limit }: PageQuery, audience: Audience): Replay {
+  const records = [...store.records.range("step", after + 1, after + limit + 1)];
+  const steps = records.slice(0, limit).map((record, index) => readStep(store, audience, record, records[index + 1]));
+  return { steps, has_more: records.length > limit, script: readScript(store) };
+}
+
+function readStep(store: Store, audience: Audience, record: Kinds["step"], next?: Kinds["step"]): ReplayStep {
+  const { step, run, at, firstEntry, firstSafePoint, screenshot = null } = record;
+  const entries = [...store.records.range("entry", step === 1 ? 0 : firstEntry, (next?.firstEntry ?? Infinity) - 1)];
+  const reply = entries.find((entry) => entry.kind === "reply");
+  const results = entries.filter((entry) => entry.kind === "result");
+  const calls = (reply?.calls ?? []).map(({ id, name, args }) => {
+    const result = results.find(({ callId }) => callId === id);
+    const isHidden = audience === "link" && RAW_TOOLS.includes(name);
+    const text = isHidden ? "Only the session's owner sees what this returned." : result?.text;
+    return { tool: name, args, ok: result ? !result.failed : null, result: text ? clip(text, RESULT_CHARS) : null };
+  });
+  const safePoints = [...store.records.range("safePoint", firstSafePoint, (next?.firstSafePoint ?? Infinity) - 1)];
+  const answers = safePoints.flatMap(({ id }) => store.records.get("asked", id)?.answer ?? []);
+  return {
+    step,
+    run,
+    at,
+    ...store.secrets.redactAll({ message: reply?.text ?? "", calls }),
+    messages: entries.flatMap((entry) =>
+      entry.kind === "user" && entry.text.startsWith(FROM_CALLER) ? entry.text.slice(FROM_CALLER.length) : [],
+    ),
+    // What `start_url` sent goes with the first step.
+    writes: store.writes.list(step === 1 ? 0 : step, step),
+    answers: answers.map(({ shown, by }) => ({ answer: shown, answered_by: by })),
+    safe_points: safePoints,
+    screenshot,
+    usage: showUsage(entries.flatMap((entry) => ("usage" in entry ? entry.usage : [])).reduce(addUsage, NO_USAGE)),
+  };
+}
+
+/** The step that repeats a call, if the call is worth repeating. */
+export function toScriptStep(call: Call, { failed, details = {} }: ResultEntry): Kinds["script"] | undefined {
+  const { ref, ...args } = { ref: Object(call.args).ref, ...Object(details.args ?? call.args) };
+  if (failed || LOOKING_TOOLS.has(call.name) || args.write_id) return undefined;
+  const step = ScriptStep.safeParse({ tool: call.name, on: details.on, args: details.on ? args : { ref, ...args } });
+  return step.success ? { ...step.data, answer: details.answer } : undefined;
+}
+
+function readScript({ records, spec, secrets }: Store): Replay["script"] {
+  const url = spec.request.start_url;
+  const script: Replay["script"] = url ? [{ tool: "navigate", args: { url: secrets.redact(url) } }] : [];
+  const answered = new Map<string, string>();
+  for (const { answer, ...step } of records.range("script")) {
+    // A follow-up went on from this `done`.
+    if (script.at(-1)?.tool === "done") script.pop();
+    // What a person answered is asked again, and not replayed.
+    const field = step.tool === "fill" ? answered.get(String(step.args?.value)) : undefined;
+    script.push(field ? { ...step, args: { ...step.args, value: `{{answer:${field}}}` } } : step);
+    for (const [name, value] of Object.entries(Object(answer))) {
+      if (typeof value !== "boolean" && !String(value).startsWith("{{secret:")) answered.set(String(value), name);
+    }
+  }
+  return script;
+}

@@ -1,0 +1,102 @@
+// A session as its callers see it.
+import type { Usage } from "../../../agent/entries.ts";
+import { signLink } from "../../../crypto/links.ts";
+import type { SessionEvent } from "../../../protocol/events.ts";
+import type { EventPage, SessionSummary } from "../../../protocol/replies.ts";
+import type { PageQuery } from "../../../protocol/requests.ts";
+import type { Interrupt, Session, TokenUsage } from "../../../protocol/session.ts";
+import { browserOf } from "../storage/state.ts";
+import type { Store } from "../storage/store.ts";
+
+const DAY_MS = 86_400_000;
+/** Longer than the longest wait for a person. Whole days, so that reading a session twice gives the same links. */
+const READ_LINK_DAYS = 32;
+const SUMMARY_TASK_CHARS = 1000;
+
+export type Audience = "key" | "link" | "webhook";
+
+function toUrl({ settings, spec }: Store, path: string): string {
+  return (settings.PUBLIC_URL ?? spec.origin).replace(/\/$/, "") + path;
+}
+
+function showInterrupt(store: Store, interrupt: Interrupt, audience: Audience): Interrupt {
+  const mayAnswer = audience === "webhook" || (audience === "key" && store.spec.request.approvals_by === "any");
+  if (!mayAnswer) return interrupt;
+  const link = {
+    sessionId: store.spec.id,
+    subject: interrupt.safe_point_id,
+    expiresAt: Date.parse(interrupt.expires_at),
+  };
+  return { ...interrupt, respond_url: toUrl(store, signLink(store.keyring, "answer", link)) };
+}
+
+/** Links are never stored: each is signed as it is read, for those who may have it. */
+export function showEvent(store: Store, event: SessionEvent, audience: Audience): SessionEvent {
+  return event.type === "interrupt" ? { ...event, data: showInterrupt(store, event.data, audience) } : event;
+}
+
+export function listEvents(store: Store, { after, limit }: PageQuery, audience: Audience): EventPage {
+  const events = [...store.records.range("event", after + 1, after + limit)];
+  return {
+    events: events.map((event) => showEvent(store, event, audience)),
+    has_more: after + limit < store.state.lastSeq,
+  };
+}
+
+export function showUsage({ inputTokens, cachedInputTokens, outputTokens, costUsd }: Usage): TokenUsage {
+  return {
+    input_tokens: inputTokens,
+    cached_input_tokens: cachedInputTokens,
+    output_tokens: outputTokens,
+    cost_usd: costUsd === null ? null : Number(costUsd.toFixed(8)),
+  };
+}
+
+function basicsOf({ spec, state, secrets }: Store) {
+  const openSeconds = state.seat ? (Date.now() - state.seat.since) / 1000 : 0;
+  return {
+    id: spec.id,
+    status: state.status,
+    task: secrets.redactAll(spec.request.task ?? null),
+    model: spec.model,
+    run: state.run,
+    step: state.step,
+    created_at: spec.createdAt,
+    updated_at: new Date(state.updatedAt).toISOString(),
+    metadata: spec.request.metadata,
+    url: state.url,
+    usage: { ...showUsage(state.usage), browser_seconds: Number((state.browserSeconds + openSeconds).toFixed(1)) },
+  };
+}
+
+export function summaryOf(store: Store): SessionSummary {
+  const basics = basicsOf(store);
+  const success = store.state.result?.success ?? null;
+  return { ...basics, task: basics.task?.slice(0, SUMMARY_TASK_CHARS) ?? null, success };
+}
+
+export function viewOf(store: Store, audience: Audience, queuePosition: number | null): Session {
+  const { spec, state, keyring } = store;
+  const expiresAt = (Math.floor(Date.now() / DAY_MS) + READ_LINK_DAYS) * DAY_MS;
+  const link = { sessionId: spec.id, subject: spec.nonce, expiresAt };
+  return {
+    ...basicsOf(store),
+    last_seq: state.lastSeq,
+    queue_position: state.status === "queued" ? queuePosition : null,
+    writes_in_doubt: store.writes.doubts().length,
+    browser: browserOf(state),
+    safe_point: state.safePoint,
+    interrupt: state.interrupt && showInterrupt(store, state.interrupt, audience),
+    files: state.files,
+    result: state.result,
+    error: state.error,
+    // A link cannot renew itself.
+    links:
+      audience === "link"
+        ? { events: "", watch: "" }
+        : {
+            events: toUrl(store, signLink(keyring, "events", link)),
+            watch: toUrl(store, signLink(keyring, "watch", link)),
+          },
+  };
+}

@@ -1,0 +1,59 @@
+// What the session itself tells the model.
+import { BROWSER_PROMPT } from "../../../browser/tools/index.ts";
+import type { Write } from "../../../protocol/session.ts";
+import { placeholderOf } from "../secrets/secrets.ts";
+import type { Store } from "../storage/store.ts";
+
+export const FROM_CALLER = "A message from the caller:\n";
+
+const WRITES_SHOWN = 12;
+const URL_CHARS = 200;
+
+export function writeSystemPrompt({ spec, secrets }: Store): string {
+  const { instructions, allowed_domains, approve, mode } = spec.request;
+  const names = secrets.list().map(({ name, domains }) => `${placeholderOf(name)} (on ${domains.join(", ")})`);
+  const files = spec.inputFiles.map(({ id, name }) => `${JSON.stringify(name)} (${id})`);
+  const parts = [
+    "You carry out one task in a real browser, for someone who is not watching. Act on your own, and do no more than the task asks. Use ask_human only for what you cannot find or decide yourself.",
+    "Never place an order, pay or send something twice. When you do not know whether it went through, look at the site first.",
+    mode === "autonomous" &&
+      "End with done. Say honestly whether the task succeeded, and put what was asked for in its message.",
+    BROWSER_PROMPT,
+    names.length > 0 &&
+      `Secrets that you can fill but never see: ${names.join("; ")}. Give the placeholder as the value.`,
+    files.length > 0 && `Files that you can upload: ${files.join("; ")}.`,
+    allowed_domains && `The browser reaches only these hosts: ${allowed_domains.join(", ")}.`,
+    approve.length > 0 &&
+      "Some requests are held until a person approves them. That happens by itself: act as usual, and do not ask beforehand.",
+    instructions && `The caller's instructions:\n${instructions}`,
+    `The session began on ${spec.createdAt.slice(0, "YYYY-MM-DD".length)} (UTC).`,
+  ];
+  return secrets.redact(parts.filter(Boolean).join("\n\n"));
+}
+
+/** Analytics make many writes, so those to one address share a line, and only the latest lines are given. */
+export function describeWrites(heading: string, writes: Write[]): string {
+  const byAddress = Map.groupBy(writes, ({ method, url, in_doubt }) => `${in_doubt} ${method} ${url.split("?")[0]}`);
+  // Addresses that were written to once come last, and so are kept: an order is among them, and a tracker is not.
+  const groups = [...byAddress.values()].sort((a, b) => Number(a.length === 1) - Number(b.length === 1));
+  const lines = groups.slice(-WRITES_SHOWN).map((group) => {
+    const [{ method, url, status, in_doubt }] = group.toReversed() as [Write]; // A group is never empty.
+    const ids =
+      group.length > 3 ? `${group[0]?.id} and ${group.length - 1} more` : group.map(({ id }) => id).join(", ");
+    return `- ${ids}: ${method} ${url.slice(0, URL_CHARS)} → ${status ?? "no answer"}${in_doubt ? ", in doubt" : ""}`;
+  });
+  if (groups.length > WRITES_SHOWN) lines.push(`- and writes to ${groups.length - WRITES_SHOWN} other addresses`);
+  return lines.length > 0 ? [`${heading}:`, ...lines].join("\n") : "";
+}
+
+export function describeDoubts({ writes, spec }: Store): string {
+  const list = describeWrites(
+    "Writes in doubt (the site may have acted on them, though the page does not show it)",
+    writes.doubts(),
+  );
+  const advice =
+    spec.request.on_doubt === "block"
+      ? "A repeat of one is blocked. Look at the site to learn whether it went through. If it did not and the task needs it, call ask_human with kind approval and its write_id."
+      : "Look at the site to learn whether it went through, before you repeat one.";
+  return list && `${list}\n${advice}`;
+}

@@ -1,0 +1,180 @@
+// All that a session stores. It stays readable for ever, so fields are only ever added.
+import type { Entry, ToolResult, Usage } from "../../../agent/entries.ts";
+import type { Tool } from "../../../agent/tool.ts";
+import type { Checkpoint } from "../../../browser/checkpoint/index.ts";
+import type { Grant } from "../../../browser/gate/gate.ts";
+import type { SessionEvent } from "../../../protocol/events.ts";
+import { hasEnded, type Status } from "../../../protocol/lifecycle.ts";
+import type { Replay } from "../../../protocol/replies.ts";
+import type { CreateRequest, RunLimits, Secret } from "../../../protocol/requests.ts";
+import type { FileInfo, Interrupt, Result, RunError, SafePoint, Session } from "../../../protocol/session.ts";
+import type { StorageState } from "../../../protocol/storage-state.ts";
+import type { Need } from "../../lease-table.ts";
+import { RECORDS_TABLE } from "../../records.ts";
+
+export const MIGRATIONS = [
+  `${RECORDS_TABLE}
+   CREATE TABLE writes (
+     number INTEGER PRIMARY KEY, step INTEGER NOT NULL, method TEXT NOT NULL, url TEXT NOT NULL, operation TEXT,
+     by TEXT NOT NULL, status INTEGER, in_doubt INTEGER NOT NULL, stage TEXT NOT NULL
+   );
+   CREATE INDEX uncovered ON writes (stage) WHERE stage != 'covered';
+   CREATE INDEX doubted ON writes (number) WHERE in_doubt;
+   CREATE INDEX writes_of_step ON writes (step);
+   CREATE TABLE outbox (
+     kind TEXT, id INTEGER, version INTEGER NOT NULL, due_at INTEGER, attempts INTEGER NOT NULL,
+     outcome TEXT, delivered INTEGER NOT NULL, PRIMARY KEY (kind, id)
+   );
+   CREATE INDEX pending ON outbox (due_at) WHERE due_at IS NOT NULL;`,
+];
+
+/** The encrypted records. Those without a note have the id 0. */
+export interface Kinds {
+  spec: Spec;
+  state: State;
+  secrets: (Secret & { name: string })[];
+  prompt: { system: string; tools: Pick<Tool, "name" | "description" | "parameters">[] };
+  /** Only the latest is kept, since Belay resumes from no other. */
+  checkpoint: Checkpoint;
+  grants: (Grant & { id: string })[];
+  /** What the Registry has yet to be given. */
+  profile: { state: StorageState; savedAt: number };
+  /** The page at the latest interrupt, as base64 of a JPEG. */
+  screenshot: string;
+  /** By `seq`. */
+  event: SessionEvent;
+  /** The journal, by number. */
+  entry: Entry;
+  /** By the number of the entry that holds its result. */
+  script: Replay["script"][number] & { answer?: unknown };
+  /** By step. */
+  step: { step: number; run: number; at: string; firstEntry: number; firstSafePoint: number; screenshot?: string };
+  /** By number. */
+  safePoint: SafePoint;
+  /** By the id of its safe point. */
+  asked: Asked;
+  /** The digest of a message's body, by its idempotency key. */
+  message: string;
+}
+
+/** What never changes. */
+export interface Spec {
+  id: string;
+  owner: string;
+  nonce: string;
+  origin: string;
+  createdAt: string;
+  /** Of the body that created it, for idempotency. */
+  digest: string;
+  model: string;
+  request: Omit<CreateRequest, "secrets" | "files">;
+  inputFiles: FileInfo[];
+}
+
+/** What a run stops for. */
+export interface Ask extends Pick<Interrupt, "kind" | "message" | "fields" | "request"> {
+  /** The call whose result the answer becomes. */
+  callId?: string;
+  details?: ToolResult["details"];
+  /** What an approval of the held request allows. */
+  grant?: Grant;
+  /** The writes that the call sent beside the held request. To make the call again would repeat them. */
+  sentBeside?: string[];
+  /** The write whose doubt an approval clears. */
+  writeId?: string;
+}
+
+export type Answer = Record<string, string | number | boolean>;
+
+export interface Asked extends Ask {
+  /** The page's host, where a secret from the answer may be filled. */
+  host: string | null;
+  interrupt: Interrupt;
+  linkAttempts: number;
+  /** Secrets stand in `shown` as their placeholders. */
+  answer?: { shown: Answer; digest: string; by: "api" | "link" };
+  resumed?: boolean;
+  expired?: boolean;
+  /** The run ended before the approval was used. */
+  lapsed?: boolean;
+}
+
+/** A browser that is open, or may be. */
+export interface SeatState {
+  id: string | null;
+  since: number;
+  closing: boolean;
+}
+
+export interface State {
+  /** Rises with every commit, and so orders the messages to Slots and the Registry. */
+  revision: number;
+  updatedAt: number;
+  status: Status;
+  run: number;
+  step: number;
+  lastSeq: number;
+  /** The latest `state` or `interrupt` event. */
+  turningSeq: number;
+  url: string | null;
+  limits: RunLimits;
+  usage: Usage;
+  /** By this run alone. */
+  spent: { steps: number; seconds: number; usage: Usage };
+  browserSeconds: number;
+  files: FileInfo[];
+  result: Result | null;
+  error: RunError | null;
+  endedAt: number | null;
+  erasing: boolean;
+
+  entries: number;
+  /** The latest summary, before which no entry is needed to go on. */
+  firstEntry: number;
+  nextRef: number;
+  safePoints: number;
+  safePoint: SafePoint | null;
+
+  interrupt: Interrupt | null;
+  waitingSince: number;
+  takeover: boolean;
+  pause: boolean;
+  /** What the model has yet to hear: messages, the interrupt that was resumed, and how the browser was restored. */
+  inbox: string[];
+  resumedId: string | null;
+  restored: string | null;
+
+  turn: number;
+  launch: number;
+  seat: SeatState | null;
+  /** Why the browser was lost, until another one stands in for it. */
+  lost: string | null;
+  /** Since the latest safe point. */
+  recoveries: number;
+  refusedLaunches: number;
+  retryAt: number;
+}
+
+export function browserOf({ status, seat, takeover, resumedId }: State): Session["browser"] {
+  if (hasEnded(status)) return "none";
+  if (seat) return status === "running" || takeover ? "live" : "warm";
+  return status === "waiting_human" || resumedId ? "parked" : "none";
+}
+
+export function needOf({ id, owner }: Spec, state: State): Omit<Need, "version"> {
+  const slot = state.status === "queued" || state.status === "running";
+  const busy = slot || state.takeover;
+  const warmEnough = state.waitingSince + state.limits.min_warm_seconds * 1000;
+  return {
+    session: id,
+    owner,
+    slot,
+    browser: busy || state.seat !== null,
+    open: state.seat !== null,
+    turn: state.turn,
+    launch: state.launch,
+    resuming: state.run === 1 ? state.entries > 0 : state.spent.steps > 0,
+    spareAt: busy || !state.seat ? null : state.seat.closing ? 0 : warmEnough,
+    retryAt: state.retryAt,
+  };
+}

@@ -1,0 +1,152 @@
+import { isForSameAddress } from "../../../browser/gate/grant.ts";
+import { isDoubtful, type Outcome } from "../../../browser/gate/news.ts";
+import { LIMITS } from "../../../protocol/limits.ts";
+import type { Write } from "../../../protocol/session.ts";
+import type { Kinds } from "../storage/state.ts";
+import type { Store } from "../storage/store.ts";
+
+const URL_CHARS = 2000;
+
+type Grant = Kinds["grants"][number];
+
+/**
+ * A write goes `sent`, `settled` (it has an outcome), `told` (the model is about to hear of it) and `covered` (that
+ * result is in the journal, with a checkpoint). Only a covered write is safe from doubt when the browser is lost.
+ */
+type Row = Omit<Write, "id" | "in_doubt"> & { number: number; in_doubt: number; operation: string | null };
+
+function toWrite({ number, step, method, url, status, in_doubt, by }: Row): Write {
+  return { id: `w${number}`, step, method, url, status, in_doubt: in_doubt === 1, by };
+}
+
+function numberOf(id: string): number {
+  return Number(id.trim().slice(1));
+}
+
+/** The log of writes, their doubt, and the grants that let held ones go. */
+export class Writes {
+  readonly #store: Store;
+  /** Kept in case the request turns out never to have left. */
+  readonly #usedGrants = new Map<string, Grant>();
+  /** The gate asks for these on every request. */
+  #doubts: (Write & Pick<Row, "operation">)[] | undefined;
+  #grants: Grant[] | undefined;
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  list(firstStep = 0, lastStep = Infinity): Write[] {
+    return this.#query("SELECT * FROM writes WHERE step BETWEEN ? AND ? ORDER BY number", firstStep, lastStep).map(
+      toWrite,
+    );
+  }
+
+  uncovered(): Write[] {
+    return this.#query("SELECT * FROM writes WHERE stage != 'covered' ORDER BY +number").map(toWrite);
+  }
+
+  doubts(): (Write & Pick<Row, "operation">)[] {
+    this.#doubts ??= this.#query("SELECT * FROM writes WHERE in_doubt").map((row) => ({
+      ...toWrite(row),
+      operation: row.operation,
+    }));
+    return this.#doubts;
+  }
+
+  has(stage: "sent" | "told"): boolean {
+    return this.#query("SELECT * FROM writes WHERE stage != 'covered' AND stage = ? LIMIT 1", stage).length > 0;
+  }
+
+  get full(): boolean {
+    return this.#query("SELECT * FROM writes WHERE number >= ?", LIMITS.writes_per_session).length > 0;
+  }
+
+  record(write: Pick<Row, "method" | "url" | "operation" | "by">, grantId?: string): string {
+    if (this.full) throw new Error(`The session has reached its limit of ${LIMITS.writes_per_session} writes.`);
+    return this.#store.commit(({ step }) => {
+      // Repeats are told by the part before the query, so only the query may be cut.
+      const url = write.url.slice(0, Math.max(URL_CHARS, `${write.url}?`.indexOf("?")));
+      const insert = "INSERT INTO writes VALUES (NULL, ?, ?, ?, ?, ?, NULL, 0, 'sent')";
+      const [id = ""] = this.#change(insert, step, write.method, url, write.operation, write.by);
+      const used = this.grants().find((grant) => grant.id === grantId);
+      if (used) this.#usedGrants.set(id, used);
+      if (used) this.#setGrants(this.grants().filter((grant) => grant !== used));
+      return id;
+    });
+  }
+
+  /** A write may settle twice, as when its answer breaks off. The later outcome stands, and doubt stays. */
+  settle(id: string, outcome: Outcome): void {
+    this.#store.commit(() => {
+      const status = typeof outcome === "number" ? outcome : null;
+      const update = `UPDATE writes SET status = coalesce(?, status), in_doubt = max(in_doubt, ?), stage = ?
+                      WHERE number = ?`;
+      const stage = outcome === "unsent" ? "covered" : "settled";
+      this.#change(update, status, Number(isDoubtful(outcome)), stage, numberOf(id));
+      const used = this.#usedGrants.get(id);
+      this.#usedGrants.delete(id);
+      if (used && outcome === "unsent") this.#setGrants([...this.grants(), used]);
+    });
+  }
+
+  markTold(): void {
+    this.#query("UPDATE writes SET stage = 'told' WHERE stage != 'covered' AND stage = 'settled'");
+  }
+
+  coverTold(): void {
+    this.#query("UPDATE writes SET stage = 'covered' WHERE stage != 'covered' AND stage = 'told'");
+  }
+
+  /** For writes of an earlier browser, once the model has been told of them. */
+  cover(ids: string[]): void {
+    const update = "UPDATE writes SET stage = 'covered' WHERE number IN (SELECT value FROM json_each(?))";
+    this.#query(update, JSON.stringify(ids.map(numberOf)));
+  }
+
+  doubt(which: "sent" | "all"): void {
+    const update = "UPDATE writes SET in_doubt = 1 WHERE stage != 'covered' AND ?1 IN (stage, 'all') AND NOT in_doubt";
+    this.#change(update, which);
+  }
+
+  clearDoubt(id: string): void {
+    this.#change("UPDATE writes SET in_doubt = 0, stage = 'covered' WHERE number = ?", numberOf(id));
+  }
+
+  grants(): Grant[] {
+    this.#grants ??= this.#store.records.get("grants") ?? [];
+    return this.#grants;
+  }
+
+  /**
+   * A grant has the id of the safe point at which it was given. It replaces an unused one for the same address, since
+   * to approve a changed request is not to approve both.
+   */
+  addGrant(grant: Grant): void {
+    this.#setGrants([...this.grants().filter((earlier) => !isForSameAddress(earlier, grant)), grant]);
+  }
+
+  dropGrants(): void {
+    this.#usedGrants.clear();
+    this.#setGrants([]);
+  }
+
+  #setGrants(grants: Grant[]): void {
+    this.#store.records.put("grants", 0, grants);
+    this.#grants = undefined;
+  }
+
+  /** Each write that changes is an event. */
+  #change(statement: string, ...values: unknown[]): string[] {
+    return this.#store.commit(() => {
+      const changed = this.#query(`${statement} RETURNING *`, ...values).map(toWrite);
+      for (const write of changed) this.#store.progress({ kind: "write", write });
+      if (this.#doubts?.length || changed.some((write) => write.in_doubt)) this.#doubts = undefined;
+      return changed.map(({ id }) => id);
+    });
+  }
+
+  #query(statement: string, ...values: unknown[]): Row[] {
+    return this.#store.storage.sql.exec<Row>(statement, ...values).toArray();
+  }
+}

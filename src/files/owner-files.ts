@@ -1,0 +1,90 @@
+import { Buffer } from "node:buffer";
+import { Refusal } from "../protocol/errors.ts";
+import { LIMITS } from "../protocol/limits.ts";
+import type { FileInfo } from "../protocol/session.ts";
+
+/** R2 wants all parts but the last of one size, and of 5 MiB at least. */
+const PART_BYTES = 5 * 1024 * 1024;
+const FILE_ID = /^file_\w{1,100}$/;
+
+/** One owner's files in R2, at `OWNER/ID`. */
+export class OwnerFiles {
+  readonly #bucket: R2Bucket;
+  readonly #owner: string;
+
+  constructor(bucket: R2Bucket, owner: string) {
+    this.#bucket = bucket;
+    this.#owner = owner;
+  }
+
+  /** Holds one part in memory at a time, and needs no length beforehand. */
+  async save(id: string, name: string, body: ReadableStream<Uint8Array>): Promise<FileInfo> {
+    const options = { customMetadata: { name: encodeURIComponent(name.toWellFormed()) } };
+    const parts: R2UploadedPart[] = [];
+    let upload: R2MultipartUpload | undefined;
+    let size = 0;
+    try {
+      for await (const part of cutIntoParts(body)) {
+        size += part.length;
+        refuseLargeFile(size);
+        if (size < PART_BYTES) await this.#bucket.put(this.#key(id), part, options);
+        else upload ??= await this.#bucket.createMultipartUpload(this.#key(id), options);
+        if (upload && part.length > 0) parts.push(await upload.uploadPart(parts.length + 1, part));
+      }
+      await upload?.complete(parts);
+      return { id, name, size };
+    } catch (error) {
+      await upload?.abort();
+      throw error;
+    }
+  }
+
+  async describe(id: string): Promise<FileInfo | undefined> {
+    const object = FILE_ID.test(id) ? await this.#bucket.head(this.#key(id)) : null;
+    return object ? toInfo(id, object) : undefined;
+  }
+
+  async open(id: string): Promise<{ info: FileInfo; body: ReadableStream<Uint8Array> } | undefined> {
+    const object = FILE_ID.test(id) ? await this.#bucket.get(this.#key(id)) : null;
+    return object ? { info: toInfo(id, object), body: object.body } : undefined;
+  }
+
+  async remove(id: string): Promise<void> {
+    await this.#bucket.delete(this.#key(id));
+  }
+
+  async removeAll(idPrefix: string): Promise<void> {
+    for (let more = true; more; ) {
+      const page = await this.#bucket.list({ prefix: this.#key(idPrefix) });
+      if (page.objects.length > 0) await this.#bucket.delete(page.objects.map(({ key }) => key));
+      more = page.truncated;
+    }
+  }
+
+  #key(id: string): string {
+    return `${this.#owner}/${id}`;
+  }
+}
+
+export function refuseLargeFile(bytes: number): void {
+  if (bytes > LIMITS.file_bytes) throw new Refusal("too_large", `A file may be at most ${LIMITS.file_bytes} bytes.`);
+}
+
+function toInfo(id: string, object: R2Object): FileInfo {
+  return { id, name: decodeURIComponent(object.customMetadata?.name ?? id), size: object.size };
+}
+
+/** Yields whole parts, and then the rest, which may be empty. */
+async function* cutIntoParts(body: ReadableStream<Uint8Array>): AsyncGenerator<Buffer> {
+  let chunks: Uint8Array[] = [];
+  let bytes = 0;
+  for await (const chunk of body) {
+    chunks.push(chunk);
+    for (bytes += chunk.length; bytes >= PART_BYTES; bytes -= PART_BYTES) {
+      const all = Buffer.concat(chunks);
+      chunks = [all.subarray(PART_BYTES)];
+      yield all.subarray(0, PART_BYTES);
+    }
+  }
+  yield Buffer.concat(chunks);
+}
