@@ -2,8 +2,9 @@ import type { Budget } from "./budget.ts";
 import { chooseEdit, summarize } from "./context.ts";
 import type { ReplyEntry } from "./entries.ts";
 import { AgentError, type Message } from "./model.ts";
+import { within } from "./operation.ts";
 import type { RunOptions } from "./options.ts";
-import { untilAborted, withRetries } from "./retry.ts";
+import { withRetries } from "./retry.ts";
 
 /** A run under way: its options, with a signal that also aborts when its time is up. */
 export type Run<Context> = RunOptions<Context> & { signal: AbortSignal; budget: Budget };
@@ -34,7 +35,7 @@ export async function askModel<Context>(run: Run<Context>): Promise<ReplyEntry> 
 function request<Context>(run: Run<Context>, messages: readonly Message[]): Promise<ReplyEntry> {
   const { model, system, tools, signal, onEvent } = run;
   return withRetries(
-    () => untilAborted(model.reply({ system, tools, messages, signal }), signal),
+    () => within(signal).race(model.reply({ system, tools, messages, signal })),
     signal,
     (retry) => onEvent?.({ type: "retry", ...retry }),
   );

@@ -9,6 +9,6 @@ export type { Message, Model } from "./model.ts";
 export { createModel, listDefaultModels, type ProviderSettings, resolveModelName } from "./models/index.ts";
 export { findPrice } from "./models/prices.ts";
 export { scriptModel } from "./models/script.ts";
+export { sleep, within } from "./operation.ts";
 export type { AgentEvent, Outcome } from "./options.ts";
-export { untilAborted } from "./retry.ts";
 export { failed, type Stop, type Tool, tool } from "./tool.ts";

@@ -2,9 +2,9 @@ import { askModel, type Run } from "./ask.ts";
 import { Budget } from "./budget.ts";
 import type { Call, ReplyEntry, ToolResult } from "./entries.ts";
 import { AgentError, type ErrorCode } from "./model.ts";
+import { within } from "./operation.ts";
 import type { Outcome, RunOptions } from "./options.ts";
 import { recap } from "./recap.ts";
-import { untilAborted } from "./retry.ts";
 import { failed, type Stop } from "./tool.ts";
 
 const MAX_NUDGES = 3;
@@ -72,7 +72,7 @@ async function makeCall<Context>(run: Run<Context>, call: Call): Promise<Stop | 
   }
   let outcome: ToolResult | Stop;
   try {
-    outcome = await untilAborted(tool.run(call.args, context, signal), signal);
+    outcome = await within(signal).race(tool.run(call.args, context, signal));
   } catch (error) {
     if (!budget.signal.aborted) throw error;
     answer(run, call, failed("The time ran out during this call. It may or may not have taken effect."));

@@ -1,4 +1,5 @@
 import { AgentError } from "./model.ts";
+import { sleep } from "./operation.ts";
 
 const MAX_ATTEMPTS = 7;
 const FIRST_DELAY_MS = 1000;
@@ -31,21 +32,7 @@ export async function withRetries<Value>(
         throw new AgentError(error.code, `${error.message} That was attempt ${attempt}. Try again later.`);
       }
       onRetry({ reason: error.message, attempt, delayMs });
-      let timer: ReturnType<typeof setTimeout> | undefined;
-      const pause = new Promise((resolve) => {
-        timer = setTimeout(resolve, delayMs);
-      });
-      await untilAborted(pause, signal).finally(() => clearTimeout(timer));
+      await sleep(delayMs, signal);
     }
   }
-}
-
-/** Rejects as soon as the signal aborts, even if the work takes no notice of it. */
-export function untilAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value> {
-  return new Promise((resolve, reject) => {
-    const abort = () => reject(signal.reason);
-    if (signal.aborted) abort();
-    signal.addEventListener("abort", abort, { once: true });
-    void work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
 }

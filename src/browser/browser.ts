@@ -1,12 +1,11 @@
-import type { ToolResult } from "../agent/index.ts";
+import { type ToolResult, within } from "../agent/index.ts";
 import type { FileInfo } from "../protocol/session.ts";
 import { type Connection, ignore } from "./connection/cdp.ts";
-import { within } from "./connection/time.ts";
 import { Downloads } from "./files/downloads.ts";
 import { Gate, type GateHost } from "./gate/gate.ts";
 import { NO_CHANGE, View } from "./reading/view.ts";
 import type { Frame } from "./tabs/frame.ts";
-import { type Action, settle } from "./tabs/settle.ts";
+import { type Input, settle } from "./tabs/settle.ts";
 import type { Tab } from "./tabs/tab.ts";
 import { Tabs, type Viewport } from "./tabs/tabs.ts";
 
@@ -46,7 +45,7 @@ export class Browser {
   readonly view: View;
   readonly downloads: Downloads;
   readonly timeouts: typeof TIMEOUTS;
-  #action: Action | undefined;
+  #input: Input | undefined;
 
   static async open(connection: Connection, options: BrowserOptions): Promise<Browser> {
     const gate = await Gate.open(connection, options.gate);
@@ -94,28 +93,28 @@ export class Browser {
     return this.tabs.active ?? this.tabs.open();
   }
 
-  get isActing(): boolean {
-    return this.#action !== undefined;
+  get hasInput(): boolean {
+    return this.#input !== undefined;
   }
 
   /** Comes just before an input: what the page starts from now on is waited for as its effect. */
-  beginAction(frame: Frame, expectsChange = true): void {
-    this.#action = { startedAt: this.#action?.startedAt ?? Date.now(), expectsChange };
+  beginInput(frame: Frame, expectsChange = true): void {
+    this.#input = { startedAt: this.#input?.startedAt ?? Date.now(), expectsChange };
     frame.stirredAt = Date.now();
     frame.tab.chooser = undefined;
     // A popup's effect often shows in the tab that opened it.
     for (const tab of this.tabs.list()) tab.traffic.noteInput();
   }
 
-  /** Waits for the effects of the present action, or without one, for all that is in flight. Gives notes on the rest. */
+  /** Waits for the effects of the present input, or without one, for all that is in flight. Gives notes on the rest. */
   async settle(): Promise<string[]> {
-    const action = this.#action ?? { startedAt: Date.now(), expectsChange: false };
-    if (!this.#action) this.tabs.active?.traffic.renew();
-    this.#action = undefined;
+    const input = this.#input ?? { startedAt: Date.now(), expectsChange: false };
+    if (!this.#input) this.tabs.active?.traffic.renew();
+    this.#input = undefined;
     try {
-      return await settle(this, action);
+      return await settle(this, input);
     } finally {
-      for (const tab of this.tabs.list()) tab.traffic.endAction();
+      for (const tab of this.tabs.list()) tab.traffic.endInput();
     }
   }
 
@@ -134,13 +133,13 @@ export class Browser {
   }
 
   async close(): Promise<void> {
-    await within(2000, this.gate.close().catch(ignore));
+    await within(2000).race(this.gate.close().catch(ignore));
     const disposal = this.connection.send("Target.disposeBrowserContext", { browserContextId: this.contextId });
     // A tab that changes its document at this moment loses the order to close, and would live on without a gate.
     const reminder = setInterval(() => {
       for (const { id } of this.tabs.list()) this.connection.send("Target.closeTarget", { targetId: id }).catch(ignore);
     }, 100);
-    await within(3000, disposal.catch(ignore));
+    await within(3000).race(disposal.catch(ignore));
     clearInterval(reminder);
   }
 }

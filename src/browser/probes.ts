@@ -1,9 +1,10 @@
 // Tries on a real browser service each behaviour that Belay relies on, and that a local Chromium cannot vouch for.
+
 import { Buffer } from "node:buffer";
+import { sleep, within } from "../agent/index.ts";
 import { Browser } from "./browser.ts";
 import { ignore } from "./connection/cdp.ts";
 import { type Launched, launchBrowser, rejoinBrowser, type Source } from "./connection/launch.ts";
-import { sleep, within } from "./connection/time.ts";
 import { toContextOptions } from "./gate/fences.ts";
 import type { GateHost } from "./gate/gate.ts";
 import { startLiveView } from "./input/live-view.ts";
@@ -19,7 +20,7 @@ interface Site {
 type Report = (name: string, probe: () => Promise<string>) => Promise<boolean>;
 
 async function expectSoon<Value>(work: Promise<Value>, otherwise: string): Promise<Value> {
-  const value = await within(WAIT_MS, work);
+  const value = await within(WAIT_MS).race(work);
   if (value === undefined) throw new Error(otherwise);
   return value;
 }

@@ -1,5 +1,4 @@
-import { createModel, listDefaultModels, resolveModelName } from "../agent/index.ts";
-import { within } from "../browser/connection/time.ts";
+import { createModel, listDefaultModels, resolveModelName, within } from "../agent/index.ts";
 import { probeBrowser } from "../browser/probes.ts";
 import type { Check, Diagnosis } from "../protocol/doctor.ts";
 import type { Settings } from "../protocol/settings.ts";
@@ -9,7 +8,7 @@ const CHECK_MS = 30_000;
 
 async function runCheck(name: string, work: () => Promise<string>): Promise<Check> {
   try {
-    const detail = await within(CHECK_MS, work());
+    const detail = await within(CHECK_MS).race(work());
     return { name, ok: detail !== undefined, detail: detail ?? `No answer in ${CHECK_MS / 1000} s.` };
   } catch (error) {
     return { name, ok: false, detail: error instanceof Error ? error.message : String(error) };
@@ -28,7 +27,7 @@ async function probeBucket(bucket: R2Bucket): Promise<string> {
 async function probeModel(typed: string | undefined, settings: Settings): Promise<string> {
   const model = createModel(resolveModelName(typed, settings), settings);
   const messages = [{ kind: "user", text: "Reply with the word ok." } as const];
-  const { usage } = await model.reply({ system: "", tools: [], messages, signal: AbortSignal.timeout(CHECK_MS) });
+  const { usage } = await within(CHECK_MS).run((signal) => model.reply({ system: "", tools: [], messages, signal }));
   return `It answered, for ${usage.inputTokens + usage.outputTokens} tokens.`;
 }
 

@@ -1,5 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
 import { Buffer } from "node:buffer";
+import { within } from "../agent/index.ts";
 import { hashJson } from "../crypto/ids.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { PING } from "../protocol/events.ts";
@@ -82,7 +83,7 @@ export class Session extends DurableObject<Env> {
     return toReply(async () => {
       const { store } = this.#open(caller);
       startErasing(store);
-      await store.until(() => false, ERASE_WAIT_MS);
+      await within(ERASE_WAIT_MS).until(store, () => store.erased);
     });
   }
 

@@ -1,5 +1,6 @@
 import type { ReplyEntry } from "../entries.ts";
 import { type Message, type Model, SCRIPT } from "../model.ts";
+import { within } from "../operation.ts";
 import { type Adapter, type ProviderReply, TIMEOUT_MS } from "./adapter.ts";
 import { anthropic } from "./anthropic.ts";
 import { compatible } from "./compatible.ts";
@@ -95,22 +96,16 @@ export function createModel(typed: string, settings: ProviderSettings, options: 
     async reply(request) {
       const messages = request.messages.flatMap((message) => makeSendable(message, name));
       // The SDKs leave listeners on a signal, and time only the wait for the headers. So each request has its own.
-      const attempt = new AbortController();
-      const abort = () => attempt.abort();
-      const timer = setTimeout(abort, TIMEOUT_MS);
-      request.signal.addEventListener("abort", abort);
-      try {
-        request.signal.throwIfAborted();
-        const reply = await send({ ...request, system: clean(request.system), messages, signal: attempt.signal });
-        return toEntry(reply, name, options.price ?? findPrice(name));
-      } catch (error) {
-        request.signal.throwIfAborted();
-        const cause = attempt.signal.aborted ? new Error(`No reply within ${TIMEOUT_MS / 60_000} minutes.`) : error;
-        throw explainFailure(cause, { model: name, apiKey: endpoint.apiKey, prefix: provider.prefix });
-      } finally {
-        clearTimeout(timer);
-        request.signal.removeEventListener("abort", abort);
-      }
+      return within(TIMEOUT_MS, request.signal).run(async (signal) => {
+        try {
+          const reply = await send({ ...request, system: clean(request.system), messages, signal });
+          return toEntry(reply, name, options.price ?? findPrice(name));
+        } catch (error) {
+          request.signal.throwIfAborted();
+          const cause = signal.aborted ? new Error(`No reply within ${TIMEOUT_MS / 60_000} minutes.`) : error;
+          throw explainFailure(cause, { model: name, apiKey: endpoint.apiKey, prefix: provider.prefix });
+        }
+      });
     },
   };
 }

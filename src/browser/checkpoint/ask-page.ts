@@ -1,16 +1,16 @@
 import { bundle } from "#bundles";
 import type { Frame } from "../tabs/frame.ts";
-import type { PageApi } from "./shape.ts";
+import type { CheckpointApi } from "./shape.ts";
 
 /** The document of each frame that has the code already. */
 const installed = new WeakMap<Frame, number>();
 
 /** Calls the checkpoint's code inside a frame, in the isolated world. It waits as long as the page hangs. */
-export async function askPage<Name extends keyof PageApi>(
+export async function askPage<Name extends keyof CheckpointApi>(
   frame: Frame,
   name: Name,
-  ...args: Parameters<PageApi[Name]>
-): Promise<Awaited<ReturnType<PageApi[Name]>>> {
+  ...args: Parameters<CheckpointApi[Name]>
+): Promise<Awaited<ReturnType<CheckpointApi[Name]>>> {
   const { document } = frame;
   const contextId = await frame.world();
   const code = installed.get(frame) === document ? "" : bundle("checkpoint.js");

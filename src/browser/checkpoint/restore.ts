@@ -1,7 +1,7 @@
+import { sleep, within } from "../../agent/index.ts";
 import type { Browser } from "../browser.ts";
 import { clip } from "../clip.ts";
 import { ignore } from "../connection/cdp.ts";
-import { sleep, within } from "../connection/time.ts";
 import type { Frame } from "../tabs/frame.ts";
 import type { Tab } from "../tabs/tab.ts";
 import { askPage } from "./ask-page.ts";
@@ -66,7 +66,7 @@ async function load(browser: Browser, tab: Tab, url: string): Promise<boolean> {
   if (!started || started.errorText) return false;
   const hasArrived = () => tab.main.document !== document;
   for (const isReached of [hasArrived, () => !tab.parsing]) {
-    await browser.tabs.changes.until(() => tab.closed || !!tab.dialog || isReached(), LOAD_MS);
+    await within(LOAD_MS).until(browser.tabs.changes, () => tab.closed || !!tab.dialog || isReached());
   }
   return hasArrived();
 }
@@ -77,7 +77,7 @@ function loadCopy(browser: Browser, tab: Tab, url: string, html: string): Promis
   return documents.withoutWrites(async () => {
     const loaded = new Promise((resolve) => tab.cdp.once("Page.loadEventFired", resolve));
     const hasArrived = await documents.withStandIn(tab.main.id, url, html, () => load(browser, tab, url));
-    await within(RENDER_MS, loaded);
+    await within(RENDER_MS).race(loaded);
     await sleep(ROUND_MS);
     return hasArrived;
   });
@@ -93,7 +93,7 @@ async function writeStorage(browser: Browser, tab: Tab, state: TabState, origins
     // A path of its own, since going from it to the same path with a fragment would load nothing.
     const url = `${origin}/.belay-restore`;
     await browser.gate.documents.withStandIn(tab.main.id, url, EMPTY_PAGE, () => load(browser, tab, url));
-    const isWritten = await within(LOAD_MS, askPage(tab.main, "writeStorage", stored, session).catch(ignore));
+    const isWritten = await within(LOAD_MS).race(askPage(tab.main, "writeStorage", stored, session).catch(ignore));
     if (!isWritten) losses.push(`the storage of ${origin}`);
   }
   if (names.size > 0 && !state.url.startsWith("http")) await load(browser, tab, "about:blank");
@@ -127,7 +127,7 @@ async function refill(browser: Browser, tab: Tab, state: FrameState, taken: Set<
   let differing = values.map(({ label }) => label);
   let frame: Frame | undefined;
   let fills = 0;
-  const ask = <T>(question: Promise<T>) => within(ASK_MS, question.catch(ignore));
+  const ask = <T>(question: Promise<T>) => within(ASK_MS).race(question.catch(ignore));
   for (const deadline = Date.now() + RENDER_MS; !tab.dialog && !tab.closed; await sleep(ROUND_MS)) {
     frame ??= [...tab.frames.values()].find((other) => !taken.has(other) && toPage(other.url) === toPage(url));
     if (frame && toPage(frame.url) === toPage(url)) {

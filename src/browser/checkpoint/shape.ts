@@ -55,7 +55,7 @@ export interface Reading {
 }
 
 /** What `page/checkpoint.entry.ts` offers inside a frame. */
-export interface PageApi {
+export interface CheckpointApi {
   read(withStorage: boolean): Reading;
   readDatabases(): Promise<{ databases: Database[]; isComplete: boolean }>;
   writeStorage(stored: Origin, session: Items): Promise<boolean>;

@@ -1,6 +1,6 @@
 import type { Protocol } from "devtools-protocol";
+import { within } from "../../agent/index.ts";
 import { ignore } from "../connection/cdp.ts";
-import { within } from "../connection/time.ts";
 import type { Tab } from "../tabs/tab.ts";
 import { askPage } from "./ask-page.ts";
 import { fitItems } from "./fit-items.ts";
@@ -107,7 +107,7 @@ export class SiteStorage {
       site.isDatabaseStale = true;
       tab.cdp.send("Storage.trackIndexedDBForStorageKey", { storageKey: `${origin}/` }).catch(ignore);
     }
-    if (site.isDatabaseStale) await within(DATABASES_MS, this.#readDatabases(tab, site));
+    if (site.isDatabaseStale) await within(DATABASES_MS).race(this.#readDatabases(tab, site));
   }
 
   listSession(tab: Tab): TabState["sessionStorage"] {

@@ -1,6 +1,6 @@
+import { within } from "../../agent/index.ts";
 import type { Browser } from "../browser.ts";
 import { ignore } from "../connection/cdp.ts";
-import { within } from "../connection/time.ts";
 import type { Frame } from "../tabs/frame.ts";
 import type { Tab } from "../tabs/tab.ts";
 import { askPage } from "./ask-page.ts";
@@ -39,7 +39,7 @@ export async function takeCheckpoint(browser: Browser, previous?: Checkpoint): P
   // While any tab is loading the answer to a write, no page shows what came of that write.
   const isPosting = browser.tabs.list().some(({ navigation }) => navigation?.method === "POST");
   if (isPosting || (active && !isReadable(active))) return undefined;
-  return within(WHOLE_MS, read(browser, storage).catch(ignore));
+  return within(WHOLE_MS).race(read(browser, storage).catch(ignore));
 }
 
 function isReadable(tab: Tab): boolean {
@@ -70,7 +70,7 @@ async function readTab(browser: Browser, tab: Tab, storage: SiteStorage): Promis
       lastStates.set(frame, reading.frame);
       return { stored: frame === main && storage.update(tab, reading) };
     });
-    const answer = await within(active && frame === main ? ACTIVE_PAGE_MS : OTHER_FRAME_MS, taken.catch(ignore));
+    const answer = await within(active && frame === main ? ACTIVE_PAGE_MS : OTHER_FRAME_MS).race(taken.catch(ignore));
     await answer?.stored;
     return answer !== undefined;
   };
@@ -89,7 +89,9 @@ async function findPosted(browser: Browser, tab: Tab): Promise<TabState["posted"
   const requestId = browser.gate.findPosted(tab.id);
   if (!requestId) return undefined;
   if (tab.parsing || !isReadable(tab)) return {};
-  const answer = await within(OTHER_FRAME_MS, tab.cdp.send("Network.getResponseBody", { requestId }).catch(ignore));
+  const answer = await within(OTHER_FRAME_MS).race(
+    tab.cdp.send("Network.getResponseBody", { requestId }).catch(ignore),
+  );
   const fits = answer && !answer.base64Encoded && answer.body.length <= CHECKPOINT_LIMITS.postedPage;
   const posted = fits ? { html: answer.body } : {};
   if (answer) postedPages.set(tab, { document, posted });

@@ -1,7 +1,7 @@
 import { Connection } from "@cloudflare/puppeteer/internal/cdp/Connection.js";
 import type { ConnectionTransport } from "@cloudflare/puppeteer/internal/common/ConnectionTransport.js";
 import { z } from "zod";
-import { withTimeout } from "./time.ts";
+import { within } from "../../agent/index.ts";
 
 // Puppeteer's own launcher drops the status and headers of a refusal, so this file speaks to the binding itself.
 const BROWSER_RUN = "https://fake.host/v1";
@@ -68,7 +68,7 @@ export async function closeBrowser(source: Source, id: string): Promise<void> {
 }
 
 function callBinding({ binding }: Source, path: string, timeoutMs: number, init: RequestInit = {}): Promise<Response> {
-  return withTimeout(timeoutMs, (signal) => binding.fetch(BROWSER_RUN + path, { ...init, signal }));
+  return within(timeoutMs).run((signal) => binding.fetch(BROWSER_RUN + path, { ...init, signal }));
 }
 
 async function acquire(source: Source, allowedDomains?: string[]): Promise<string> {
@@ -123,19 +123,17 @@ async function dial(cdpUrl: string): Promise<WebSocket> {
   const url = new URL(cdpUrl);
   const socket = new WebSocket(url.protocol.startsWith("http") ? await findSocket(url) : url.href);
   const opened = Promise.withResolvers<WebSocket>();
-  const timer = setTimeout(() => {
-    opened.reject(new Error("its socket did not open in time"));
-    socket.close();
-  }, LAUNCH_MS);
   socket.addEventListener("open", () => opened.resolve(socket));
   socket.addEventListener("error", () => opened.reject(new Error("its socket refused the connection")));
-  return opened.promise.finally(() => clearTimeout(timer));
+  if (await within(LAUNCH_MS).race(opened.promise)) return socket;
+  socket.close();
+  throw new Error("its socket did not open in time");
 }
 
 async function findSocket(base: URL): Promise<string> {
   const version = new URL(base);
   version.pathname = base.pathname.replace(/(\/json\/version)?\/?$/, "/json/version");
-  const response = await withTimeout(LAUNCH_MS, (signal) => fetch(version, { signal }));
+  const response = await within(LAUNCH_MS).run((signal) => fetch(version, { signal }));
   if (!response.ok) throw new Error(`/json/version answered ${response.status}`);
   const named = new URL(z.object({ webSocketDebuggerUrl: z.url() }).parse(await response.json()).webSocketDebuggerUrl);
   // A browser in a container or behind a proxy names an address that only it can reach.

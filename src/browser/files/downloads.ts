@@ -1,7 +1,9 @@
 // Chrome may save nothing to its disk. A download is taken off the wire, or out of its blob, and streamed to the store.
+
 import { Buffer } from "node:buffer";
 import { parse } from "content-disposition";
 import type { Protocol } from "devtools-protocol";
+import { within } from "../../agent/index.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import type { Browser } from "../browser.ts";
 import { ignore, type Wire } from "../connection/cdp.ts";
@@ -121,7 +123,10 @@ export class Downloads {
     const wish = { name, isMet: false };
     this.#wishes.set(tab.id, wish);
     tab.go(url);
-    await tabs.changes.until(() => gate.held !== undefined || (!tab.navigating && !this.isBusy), timeouts.loadMs * 2);
+    await within(timeouts.loadMs * 2).until(
+      tabs.changes,
+      () => gate.held !== undefined || (!tab.navigating && !this.isBusy),
+    );
     if (gate.held) return;
     this.#wishes.delete(tab.id);
     await tabs.close(tab.id);

@@ -1,6 +1,6 @@
 import type { Protocol } from "devtools-protocol";
+import { within } from "../../agent/index.ts";
 import { ignore, type Wire } from "../connection/cdp.ts";
-import { within } from "../connection/time.ts";
 import { readHeader } from "./body.ts";
 
 type Paused = Protocol.Fetch.RequestPausedEvent;
@@ -55,10 +55,7 @@ export class Hold {
   async #step(command: () => Promise<unknown>): Promise<Paused | undefined> {
     const next = Promise.withResolvers<Paused>();
     this.#next = next.resolve;
-    const event = await within(
-      STEP_MS,
-      command().then(() => next.promise, ignore),
-    );
+    const event = await within(STEP_MS).race(command().then(() => next.promise, ignore));
     this.#next = undefined;
     return event;
   }

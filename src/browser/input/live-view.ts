@@ -1,8 +1,8 @@
 import { bundle } from "#bundles";
+import { within } from "../../agent/index.ts";
 import { LiveInput, type LiveOutput } from "../../protocol/live.ts";
 import type { Browser } from "../browser.ts";
 import { ignore } from "../connection/cdp.ts";
-import { within } from "../connection/time.ts";
 import type { Frame } from "../tabs/frame.ts";
 import type { Tab } from "../tabs/tab.ts";
 
@@ -51,12 +51,12 @@ export async function startLiveView(browser: Browser, send: (message: LiveOutput
   refresh();
   return {
     async input(message) {
-      await within(INPUT_MS, dispatch(browser, message).catch(ignore));
+      await within(INPUT_MS).race(dispatch(browser, message).catch(ignore));
     },
     async stop() {
       unsubscribe();
       const unstyled = [...styled.keys()].map((frame) => runIn(frame, 'dispatchEvent(new Event("belay-live-end"))'));
-      await within(INPUT_MS, Promise.all([cast?.stop(), ...unstyled]));
+      await within(INPUT_MS).race(Promise.all([cast?.stop(), ...unstyled]));
     },
   };
 }

@@ -1,8 +1,8 @@
 // Real mouse events, at a point that hits the element that was meant.
 
+import { sleep } from "../../agent/index.ts";
 import type { Browser } from "../browser.ts";
 import { ignore } from "../connection/cdp.ts";
-import { sleep } from "../connection/time.ts";
 import type { Aiming, Obstacle, Point, Verdict } from "../page-api.ts";
 import type { Place } from "../reading/refs.ts";
 import { ask, Blocked, findOwner, unlessBlocked, whileFree } from "../tabs/ask.ts";
@@ -91,7 +91,7 @@ export async function clickOn(browser: Browser, place: Place, press = PLAIN_PRES
   for (let attempt = 0; attempt < 4; attempt++) {
     const point = await outwait(() => aimAt(place, { press: true, steady: attempt > 0 }));
     if (isObstacle(point)) return point;
-    browser.beginAction(place.frame);
+    browser.beginInput(place.frame);
     await pressAt(place.frame, point, press);
     const verdict = await endPress(place.frame);
     if (verdict !== "stopped") return verdict;

@@ -1,5 +1,5 @@
 import { fitItems } from "../checkpoint/fit-items.ts";
-import type { Items, PageApi, Reading } from "../checkpoint/shape.ts";
+import type { CheckpointApi, Items, Reading } from "../checkpoint/shape.ts";
 import { readDatabases, writeDatabase } from "./checkpoint-databases.ts";
 import { compare, fill, readForms } from "./checkpoint-forms.ts";
 
@@ -22,7 +22,7 @@ function readChangedStorage(): Reading["storage"] {
   return storage;
 }
 
-const api: PageApi = {
+const api: CheckpointApi = {
   read: (withStorage) => ({
     frame: { url: location.href, scroll: [Math.round(scrollX), Math.round(scrollY)], ...readForms() },
     origin,

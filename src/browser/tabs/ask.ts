@@ -1,5 +1,7 @@
 // Questions to the code inside a frame. None of them can hang: each ends with an answer or with the reason for none.
+
 import { bundle } from "#bundles";
+import { within } from "../../agent/index.ts";
 import { ignore } from "../connection/cdp.ts";
 import type { PageApi } from "../page-api.ts";
 import type { Frame } from "./frame.ts";
@@ -62,7 +64,7 @@ export async function whileFree<T>(frame: Frame, start: () => Promise<T>, timeou
     (value) => (outcome = { value }),
     (error) => (outcome = { error }),
   );
-  const waitForWork = (ms: number) => changes.until(() => findBlock(tab) !== undefined, ms, work);
+  const waitForWork = (ms: number) => within(ms).until(changes, () => findBlock(tab) !== undefined, work);
   await waitForWork(timeoutMs ?? patienceMs);
   // A large page can spend long on its layout. Only a script is taken for a hang, unless the layout has no end either.
   const deadline = Date.now() + (timeoutMs || isSuspect ? 0 : patienceMs * 3);

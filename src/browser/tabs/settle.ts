@@ -1,5 +1,6 @@
-// Waits for an action's consequences: a navigation, requests, timers, transitions. Each wait has a bound.
+// Waits for an input's consequences: a navigation, requests, timers, transitions. Each wait has a bound.
 
+import { within } from "../../agent/index.ts";
 import type { Browser } from "../browser.ts";
 import { clip } from "../clip.ts";
 import { ignore } from "../connection/cdp.ts";
@@ -18,13 +19,13 @@ const SILENCE_MS = 120;
 /** A timer that was set this long before the input can still be its effect, given the delays of the connection. */
 const SLACK_MS = 50;
 
-export interface Action {
+export interface Input {
   startedAt: number;
   /** A change on the page is likely, so its absence is worth a moment's doubt. */
   expectsChange: boolean;
 }
 
-async function askRest(tab: Tab, { startedAt }: Action) {
+async function askRest(tab: Tab, { startedAt }: Input) {
   const frames = [...tab.frames.values()].filter((frame) => frame.inView || frame.stirredAt >= startedAt);
   const ageMs = Date.now() - startedAt + SLACK_MS;
   const others = frames.filter((frame) => frame !== tab.main).slice(0, 8);
@@ -41,7 +42,7 @@ async function askRest(tab: Tab, { startedAt }: Action) {
 }
 
 /** Returns notes for the model on what did not come to rest. */
-export async function settle(browser: Browser, action: Action): Promise<string[]> {
+export async function settle(browser: Browser, input: Input): Promise<string[]> {
   const { tabs, gate, downloads } = browser;
   const startedAt = Date.now();
   const loadDeadline = startedAt + browser.timeouts.loadMs;
@@ -57,7 +58,7 @@ export async function settle(browser: Browser, action: Action): Promise<string[]
     const isUpset = () =>
       tabs.active !== tab || !tab.cdp.connection() || tab.dialog !== undefined || gate.held !== undefined;
     const waitFor = async (holds: () => boolean, ms: number) => {
-      const held = await tabs.changes.until(() => isUpset() || holds(), ms);
+      const held = await within(ms).until(tabs.changes, () => isUpset() || holds());
       stirredAt = Date.now();
       return held;
     };
@@ -83,11 +84,11 @@ export async function settle(browser: Browser, action: Action): Promise<string[]
       await waitFor(() => isBusy() || pendingMs() <= 0, Math.min(pendingMs(), 100));
     } else {
       try {
-        const rest = await askRest(tab, action);
+        const rest = await askRest(tab, input);
         if (isBusy() || pendingMs() > 0 || Date.now() - stirredAt < rest.patienceMs) continue;
-        const isDownloadDue = () => downloads.countSince(action.startedAt - SLACK_MS) < rest.downloads;
+        const isDownloadDue = () => downloads.countSince(input.startedAt - SLACK_MS) < rest.downloads;
         if (isDownloadDue() && (await waitFor(() => !isDownloadDue(), downloads.patienceMs))) continue;
-        if (rest.changed || !action.expectsChange || isSilenceOver) break;
+        if (rest.changed || !input.expectsChange || isSilenceOver) break;
         isSilenceOver = true;
         await waitFor(() => isBusy(), SILENCE_MS);
       } catch (error) {

@@ -2,6 +2,7 @@ import { CDPSessionEvent } from "@cloudflare/puppeteer/internal/api/CDPSession.j
 import { CdpCDPSession } from "@cloudflare/puppeteer/internal/cdp/CDPSession.js";
 import type { Protocol } from "devtools-protocol";
 import { bundle } from "#bundles";
+import { within } from "../../agent/index.ts";
 import { clip } from "../clip.ts";
 import { type Cdp, type Connection, ignore } from "../connection/cdp.ts";
 import { Changes } from "../connection/changes.ts";
@@ -87,7 +88,7 @@ export class Tabs {
       url: "about:blank",
       browserContextId: this.#options.contextId,
     });
-    await this.changes.until(() => this.#tabs.has(targetId), 10_000);
+    await within(10_000).until(this.changes, () => this.#tabs.has(targetId));
     const tab = this.#find(targetId);
     await this.#ready.get(tab);
     if (url) tab.go(url);
@@ -102,7 +103,7 @@ export class Tabs {
   async close(id: string): Promise<void> {
     const tab = this.#find(id);
     await this.#connection.send("Target.closeTarget", { targetId: id });
-    await this.changes.until(() => tab.closed, 3000);
+    await within(3000).until(this.changes, () => tab.closed);
     this.#remove(tab);
   }
 

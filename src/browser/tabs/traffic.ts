@@ -9,7 +9,7 @@ interface Flight {
   url: string;
   /** How long it is worth waiting for, when the model asks to wait or a held request is let go. */
   patience: number;
-  /** Until when an action waits for it. */
+  /** Until when an input waits for it. */
   awaitedUntil: number;
 }
 
@@ -34,14 +34,14 @@ const SOCKET_PATIENCE_MS = 800;
 const REPEATS_OF_A_POLL = 3;
 const MAX_TRACKED = 500;
 
-/** A tab's requests in flight, and which of them an action should wait for. Polls and streams never end. */
+/** A tab's requests in flight, and which of them an input should wait for. Polls and streams never end. */
 export class Traffic {
   readonly #flights = new Map<string, Flight>();
   /** Addresses that the page asks for by itself. */
   readonly #polled = new Set<string>();
   readonly #repeats = new Map<string, number>();
   readonly #onChange: () => void;
-  /** A new tab is itself the effect of an action. */
+  /** A new tab is itself the effect of an input. */
   #inputAt: number | undefined = Date.now();
 
   constructor(onChange: () => void) {
@@ -95,30 +95,30 @@ export class Traffic {
     return method === "GET" ? POLL_PATIENCE_MS : patience;
   }
 
-  /** From now until `endAction`, new requests may be an action's effect. */
+  /** From now until `endInput`, new requests may be an input's effect. */
   noteInput(): void {
     this.#inputAt = Date.now();
     this.#repeats.clear();
   }
 
-  /** Waits anew for the requests that an earlier action left in flight. */
+  /** Waits anew for the requests that an earlier input left in flight. */
   renew(): void {
     this.noteInput();
     for (const flight of this.#flights.values()) flight.awaitedUntil = Date.now() + flight.patience;
   }
 
-  endAction(): void {
+  endInput(): void {
     this.#inputAt = undefined;
     for (const flight of this.#flights.values()) flight.awaitedUntil = 0;
   }
 
-  /** How much longer the present action should wait for its requests, at most. */
+  /** How much longer the present input should wait for its requests, at most. */
   get awaitedMs(): number {
     const now = Date.now();
     return Math.max(0, ...[...this.#flights.values()].map(({ awaitedUntil }) => awaitedUntil - now));
   }
 
-  /** The requests of the present action that outlasted its patience. */
+  /** The requests of the present input that outlasted its patience. */
   listOverdue(): string[] {
     return [...this.#flights.values()]
       .filter(({ awaitedUntil, patience }) => awaitedUntil > 0 && patience > POLL_PATIENCE_MS)

@@ -242,7 +242,7 @@ export const chrome = browserTool({
     const wanted = typed.replace(/^(chrome|browser)\./, "").toLowerCase();
     const [, call] = Object.entries(APIS).find(([name]) => name.toLowerCase() === wanted) ?? [];
     if (!call) throw new Error(`${typed} is not supported. These are: ${Object.keys(APIS).join(", ")}.`);
-    browser.beginAction((await browser.currentTab()).main, false);
+    browser.beginInput((await browser.currentTab()).main, false);
     const value = await call(browser, args);
     return reportValue(browser, value === undefined ? "Done." : showValue(browser, JSON.stringify(value)));
   },

@@ -26,7 +26,7 @@ export function browserTool<Schema extends z.ZodType>(definition: Definition<Sch
       } catch (error) {
         signal.throwIfAborted();
         const message = error instanceof Error ? error.message : String(error);
-        const notes = browser.isActing ? await browser.settle() : [];
+        const notes = browser.hasInput ? await browser.settle() : [];
         const result = await browser.describe([message, ...notes.filter((note) => note !== message)], "quiet");
         return { ...result, failed: true };
       }

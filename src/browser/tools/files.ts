@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import { getMimeType } from "hono/utils/mime";
 import { z } from "zod";
+import { within } from "../../agent/index.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import type { Browser } from "../browser.ts";
 import { readFilePart } from "../files/file-text.ts";
@@ -38,7 +39,10 @@ async function findReceiver(browser: Browser, target: Target): Promise<Place> {
   if (plan.by !== "click") return { frame, id: plan.id };
   const outcome = await clickOn(browser, target);
   if (isObstacle(outcome)) throw refuse(target, "given the file", outcome);
-  await browser.tabs.changes.until(() => frame.tab.chooser !== undefined, plan.droppable ? CHOOSER_MS / 4 : CHOOSER_MS);
+  await within(plan.droppable ? CHOOSER_MS / 4 : CHOOSER_MS).until(
+    browser.tabs.changes,
+    () => frame.tab.chooser !== undefined,
+  );
   const { chooser } = frame.tab;
   const owner = chooser && frame.tab.frames.get(chooser.frameId);
   return owner ? { frame: owner, id: await registerNode(owner, chooser.backendNodeId) } : target;
@@ -88,7 +92,7 @@ export const upload = browserTool({
       }
       const receiver = await findReceiver(browser, target);
       const share = await sendBytes(receiver, body);
-      browser.beginAction(receiver.frame, false);
+      browser.beginInput(receiver.frame, false);
       const type = getMimeType(info.name.toLowerCase())?.split(";")[0] ?? "";
       const obstacle = await ask(receiver.frame, "giveFile", receiver.id, { name: info.name, type, share }).catch(
         unlessBlocked,

@@ -47,7 +47,7 @@ async function enter(browser: Browser, entry: Entry, plan: FillPlan & { by: "typ
     const hasFocus = (await ask(frame, "identifyFocus"))?.id === plan.id;
     if (later && hasFocus && !later.spread && compare(value, later.value) === "different") await typeSlowly(entry);
   }
-  browser.beginAction(frame, false);
+  browser.beginInput(frame, false);
   await ask(frame, "commitFill", plan.id);
 }
 
@@ -68,7 +68,7 @@ export const fill = browserTool({
     const isSecret = /\{\{\s*secret\s*:/i.test(typed);
     // An id holds within one document only, so the value cannot reach a page that replaces this one.
     const value = isSecret ? browser.options.revealSecrets(typed, await ask(frame, "hostname")) : typed;
-    browser.beginAction(frame, false);
+    browser.beginInput(frame, false);
     const isLoading = () => frame.tab.traffic.awaitedMs > 0;
     const plan = await outwait(() => ask(frame, "planFill", target.id, value, isSecret), isLoading).catch(
       unlessBlocked,
@@ -77,7 +77,7 @@ export const fill = browserTool({
     if (plan?.by === "click") {
       const outcome = await clickOn(browser, { frame, id: plan.id });
       if (isObstacle(outcome)) throw refuse(target, "filled", outcome);
-      browser.beginAction(frame, false);
+      browser.beginInput(frame, false);
     } else if (plan?.by === "typing") {
       await enter(browser, { frame, value, isSecret }, plan).catch(unlessBlocked);
     }
@@ -122,13 +122,13 @@ export const keys = browserTool({
     const obstacle = target && (await outwait(() => ask(frame, "focus", target.id)));
     if (target && obstacle) throw refuse(target, "given the keys", obstacle);
     await ask(frame, "identifyFocus");
-    browser.beginAction(frame);
+    browser.beginInput(frame);
     let pressed = 0;
     try {
       if (text) await typeText(frame, text);
       for (const chord of chords) {
         if (pressed > 0 || text) await ask(frame, "rest", 0);
-        browser.beginAction(frame);
+        browser.beginInput(frame);
         pressed++;
         await pressChords(frame, [chord]);
       }

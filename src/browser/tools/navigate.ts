@@ -41,14 +41,14 @@ export async function moveInHistory(browser: Browser, tab: Tab, step: -1 | 1): P
   if (entry.transitionType === "form_submit" && tab.postedUrls.has(entry.url.replace(/#.*/, ""))) {
     throw new Error(`The page at ${browser.view.showUrl(entry.url)} ${WOULD_REPOST}`);
   }
-  browser.beginAction(tab.main, false);
+  browser.beginInput(tab.main, false);
   tab.expectedUntil = Date.now() + 3000;
   await tab.cdp.send("Page.navigateToHistoryEntry", { entryId: entry.id });
 }
 
 export function reload(browser: Browser, tab: Tab): void {
   checkReload(browser, tab);
-  browser.beginAction(tab.main, false);
+  browser.beginInput(tab.main, false);
   tab.expectedUntil = Date.now() + 3000;
   tab.cdp.send("Page.reload").catch(ignore);
 }
@@ -80,7 +80,7 @@ export const navigate = browserTool({
     if (isMove) await moveInHistory(browser, tab, word === "back" ? -1 : 1);
     else if (word === "reload" && tab === current) reload(browser, tab);
     else {
-      browser.beginAction(tab.main, false);
+      browser.beginInput(tab.main, false);
       tab.go(address);
     }
     browser.view.forget();
@@ -108,7 +108,7 @@ export const tabs = browserTool({
     if (action === "open") {
       const address = toAddress(url, current.url);
       const tab = await browser.tabs.open();
-      browser.beginAction(tab.main, false);
+      browser.beginInput(tab.main, false);
       tab.go(address);
       return reportArrival(browser, tab, "");
     }
@@ -133,7 +133,7 @@ export const dialog = browserTool({
     if (!tab?.dialog) throw new Error("No such dialog is open. A dialog within the page has buttons to click.");
     if (text?.includes("{{secret:")) throw new Error("A secret can only be filled into a field, with fill.");
     const { type } = tab.dialog;
-    browser.beginAction(tab.main);
+    browser.beginInput(tab.main);
     await tab.answerDialog(accept, text);
     return browser.report(`${accept ? "Accepted" : "Dismissed"} the ${type} dialog.`);
   },

@@ -44,7 +44,7 @@ export const click = browserTool({
     let headline = `Clicked ${name}.`;
     if ("x" in spot) {
       const { main } = await browser.currentTab();
-      browser.beginAction(main);
+      browser.beginInput(main);
       await pressAt(main, spot, press);
     } else {
       const outcome = await clickOn(browser, spot, press);
@@ -65,7 +65,7 @@ export const hover = browserTool({
     const name = await label(browser, spot);
     const point = await toPoint(spot, "hovered over");
     const frame = "frame" in spot ? spot.frame : (await browser.currentTab()).main;
-    browser.beginAction(frame);
+    browser.beginInput(frame);
     await moveTo(frame, point);
     return { ...(await browser.report(`The mouse is over ${name}.`)), details: toDetails(spot) };
   },
@@ -83,7 +83,7 @@ export const drag = browserTool({
     await toPoint(goal, "dragged to");
     const start = await toPoint(source, "dragged");
     const frame = "frame" in source ? source.frame : (await browser.currentTab()).main;
-    browser.beginAction(frame);
+    browser.beginInput(frame);
     // Bringing the source into view may have moved the goal out of it.
     await dragBetween(frame, start, async (pickUp) => {
       if ("x" in goal) return goal;
@@ -111,7 +111,7 @@ export const scroll = browserTool({
     const inner = target?.on.role === "iframe" && direction ? await findChild(target) : undefined;
     const frame = inner ?? target?.frame ?? (await browser.currentTab()).main;
     const isPanel = target?.on.role === "scrollable" || pixels !== undefined;
-    browser.beginAction(frame, false);
+    browser.beginInput(frame, false);
     const way = direction ?? (target && !isPanel ? "into_view" : "down");
     const moved = await ask(frame, "scroll", inner ? null : (target?.id ?? null), way, pixels);
     if (isObstacle(moved)) throw new Error(`Nothing was scrolled: ${moved.obstacle}`);

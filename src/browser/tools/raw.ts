@@ -1,12 +1,12 @@
 // Full capability: the model's own JavaScript and CDP commands. Their requests pass the gate like any other.
+
 import { Buffer } from "node:buffer";
 import { z } from "zod";
 import { bundle } from "#bundles";
-import type { ToolResult } from "../../agent/index.ts";
+import { type ToolResult, within } from "../../agent/index.ts";
 import type { Browser } from "../browser.ts";
 import { clip } from "../clip.ts";
 import { type Cdp, ignore } from "../connection/cdp.ts";
-import { within } from "../connection/time.ts";
 import { NEEDS_CONTEXT, refuseCdp } from "../gate/cdp-guard.ts";
 import { markUntrusted } from "../reading/view.ts";
 import { ask, Blocked, findBlock, whileFree } from "../tabs/ask.ts";
@@ -51,7 +51,7 @@ export const evaluate = browserTool({
   async run({ expression }, browser) {
     const { main } = await browser.currentTab();
     await ask(main, "hostname");
-    browser.beginAction(main, false);
+    browser.beginInput(main, false);
     try {
       return await reportValue(browser, showValue(browser, await runScript(browser, main, expression)));
     } catch (error) {
@@ -110,12 +110,12 @@ export const cdp = browserTool({
     const { promise: event, resolve } = Promise.withResolvers<unknown>();
     if (eventName) emitter.on(eventName, resolve);
     try {
-      browser.beginAction(tab.main, false);
+      browser.beginInput(tab.main, false);
       const wasBlocked = findBlock(tab) !== undefined;
       const sending = send(browser, session, method, params);
       // A command that opens a dialog, or whose request is held, gives no reply until that is over.
       const isCutShort = () => !wasBlocked && (tab.dialog !== undefined || browser.gate.held !== undefined);
-      if (await browser.tabs.changes.until(isCutShort, browser.timeouts.loadMs + 1000, sending)) {
+      if (await within(browser.timeouts.loadMs + 1000).until(browser.tabs.changes, isCutShort, sending)) {
         return await browser.report(`${method} was sent, and has not returned.`);
       }
       const reply = await sending;
@@ -130,12 +130,7 @@ export const cdp = browserTool({
         return { ...(await reportValue(browser, "Here is the screenshot.")), image };
       }
       const waitMs = Math.min(EVENT_MS, browser.timeouts.loadMs);
-      const seen =
-        eventName &&
-        (await within(
-          waitMs,
-          event.then((value) => ({ value: value ?? {} })),
-        ));
+      const seen = eventName && (await within(waitMs).race(event.then((value) => ({ value: value ?? {} }))));
       const value = showValue(browser, JSON.stringify(seen ? { result: reply, event: seen.value } : reply) ?? "{}");
       if (eventName && !seen)
         throw new Error(

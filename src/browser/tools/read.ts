@@ -1,6 +1,6 @@
 import { z } from "zod";
+import { sleep } from "../../agent/index.ts";
 import type { Browser } from "../browser.ts";
-import { sleep } from "../connection/time.ts";
 import { OUTLINE_CHARS, toCursor, writeInOrder } from "../reading/outline.ts";
 import { find, findChild, type Range, readOn } from "../reading/reading.ts";
 import { markUntrusted } from "../reading/view.ts";

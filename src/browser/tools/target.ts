@@ -1,8 +1,9 @@
 // From what a call names, a ref or a script's role and name, to an element; and back, for a replay.
+
 import { z } from "zod";
+import { sleep } from "../../agent/index.ts";
 import type { Browser } from "../browser.ts";
 import { ignore } from "../connection/cdp.ts";
-import { sleep } from "../connection/time.ts";
 import { isObstacle } from "../input/mouse.ts";
 import type { Identity, Obstacle, Point } from "../page-api.ts";
 import type { Place } from "../reading/refs.ts";

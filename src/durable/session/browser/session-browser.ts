@@ -1,4 +1,4 @@
-import { untilAborted } from "../../../agent/index.ts";
+import { within } from "../../../agent/index.ts";
 import { Browser } from "../../../browser/browser.ts";
 import { restoreCheckpoint, takeCheckpoint } from "../../../browser/checkpoint/index.ts";
 import { closeBrowser, type Launched, launchBrowser } from "../../../browser/connection/launch.ts";
@@ -40,12 +40,12 @@ export class SessionBrowser {
     void launched.lost.then((reason) => this.#launched === launched && this.lose(reason));
 
     this.driver = "restore";
-    const browser = await untilAborted(this.#connect(launched), signal);
+    const browser = await within(signal).race(this.#connect(launched));
     this.#browser = browser;
     const checkpoint = this.checkpoints.latest;
     // The first checkpoint starts following the pages' storage, so a blank browser needs one too.
-    if (!checkpoint) await untilAborted(takeCheckpoint(browser), signal);
-    const restored = checkpoint ? await untilAborted(restoreCheckpoint(browser, checkpoint), signal) : "It is blank.";
+    if (!checkpoint) await within(signal).race(takeCheckpoint(browser));
+    const restored = checkpoint ? await within(signal).race(restoreCheckpoint(browser, checkpoint)) : "It is blank.";
     store.commit((state) => {
       const { lost, recoveries: attempt } = state;
       const writes_in_doubt = store.writes.doubts().length;
@@ -74,14 +74,14 @@ export class SessionBrowser {
 
   /** Saves a checkpoint for a moment at which the browser may close. None is taken over a held request. */
   async keep(signal: AbortSignal): Promise<void> {
-    await this.#store.until(() => signal.aborted || !this.#store.writes.has("sent"), LAST_ANSWERS_MS);
+    await within(LAST_ANSWERS_MS).until(this.#store, () => signal.aborted || !this.#store.writes.has("sent"));
     await this.checkpoint(signal);
   }
 
   async checkpoint(signal: AbortSignal): Promise<void> {
     const browser = this.#browser;
     if (!browser || browser.gate.held) return;
-    const checkpoint = await untilAborted(takeCheckpoint(browser, this.checkpoints.latest), signal);
+    const checkpoint = await within(signal).race(takeCheckpoint(browser, this.checkpoints.latest));
     if (checkpoint) this.#store.commit(() => this.checkpoints.save(checkpoint));
   }
 

@@ -1,4 +1,4 @@
-import { untilAborted } from "../../../agent/index.ts";
+import { within } from "../../../agent/index.ts";
 import { startLiveView } from "../../../browser/input/live-view.ts";
 import { Refusal } from "../../../protocol/errors.ts";
 import { LiveInput, type LiveOutput } from "../../../protocol/live.ts";
@@ -32,20 +32,17 @@ export class Takeover {
     const store = this.#store;
     const browser = await seat.open(signal);
     seat.driver = "person";
-    const view = await untilAborted(
-      startLiveView(browser, (message) => this.#show(message)),
-      signal,
-    );
+    const view = await within(signal).race(startLiveView(browser, (message) => this.#show(message)));
     try {
       [this.#view, this.#activeAt] = [view, Date.now()];
       this.#show({ type: "status", status: "live" });
-      while (store.state.takeover) await store.until(() => !store.state.takeover, IDLE_MS);
+      while (store.state.takeover) await within(IDLE_MS).until(store, () => !store.state.takeover);
     } finally {
       this.#view = undefined;
-      await untilAborted(view.stop(), signal);
+      await within(signal).race(view.stop());
     }
     // This waits for what the person's last click set off.
-    await untilAborted(browser.settle(), signal);
+    await within(signal).race(browser.settle());
     await seat.keep(signal);
   }
 

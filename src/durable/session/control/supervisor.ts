@@ -1,3 +1,4 @@
+import { within } from "../../../agent/index.ts";
 import { Refusal } from "../../../protocol/errors.ts";
 import { hasEnded } from "../../../protocol/lifecycle.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
@@ -70,9 +71,12 @@ export class Supervisor {
       throw new Refusal("limit_reached", `A session takes ${LIMITS.subscribers} waiting requests. Ask without wait.`);
     }
     const hasStopped = () => store.state.status === "waiting_human" || hasEnded(store.state.status);
-    await store.until(() => hasStopped() && store.state.turningSeq > after, until - Date.now());
+    await within(until - Date.now()).until(
+      store,
+      () => store.erased || (hasStopped() && store.state.turningSeq > after),
+    );
     const isOwed = () => store.outbox.undelivered().some(({ attempts }) => attempts === 0);
-    await store.until(() => !store.state.seat?.closing && !isOwed(), IN_STEP_MS);
+    await within(IN_STEP_MS).until(store, () => store.erased || (!store.state.seat?.closing && !isOwed()));
     const slots = store.state.status === "queued" ? slotsOf(store.env) : undefined;
     const position = await slots?.position(store.spec.id).catch(() => null);
     if (store.state.erasing) throw new Refusal("not_found", "The session was deleted.");

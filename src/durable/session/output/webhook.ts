@@ -1,5 +1,5 @@
 import { Webhook } from "standardwebhooks";
-import { withTimeout } from "../../../browser/connection/time.ts";
+import { within } from "../../../agent/index.ts";
 import { isPrivateHost } from "../../../browser/gate/private-address.ts";
 import type { Delivery } from "../../../protocol/replies.ts";
 import type { Settings } from "../../../protocol/settings.ts";
@@ -44,7 +44,7 @@ export async function sendWebhook(store: Store, { id: seq, attempts }: Letter): 
 }
 
 function post(url: string, request: RequestInit) {
-  return withTimeout(TIMEOUT_SECONDS * 1000, async (signal) => {
+  return within(TIMEOUT_SECONDS * 1000).run(async (signal) => {
     try {
       const { status, headers, body } = await fetch(url, { ...request, method: "POST", redirect: "manual", signal });
       await body?.cancel();

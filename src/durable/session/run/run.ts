@@ -1,13 +1,5 @@
 // One stretch of a run: from a slot and a browser to the next interrupt or the end.
-import {
-  createModel,
-  History,
-  type Message,
-  type Model,
-  runAgent,
-  scriptModel,
-  untilAborted,
-} from "../../../agent/index.ts";
+import { createModel, History, type Message, type Model, runAgent, scriptModel, within } from "../../../agent/index.ts";
 import type { Browser } from "../../../browser/browser.ts";
 import { fromStorageState } from "../../../browser/checkpoint/index.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
@@ -50,13 +42,13 @@ export class RunFailure extends Error {
 
 export async function runUntilStop(store: Store, seat: SessionBrowser, signal: AbortSignal): Promise<void> {
   const model = chooseModel(store);
-  await untilAborted(loadProfile(store, seat, signal), signal);
+  await within(signal).race(loadProfile(store, seat, signal));
   const browser = await seat.open(signal);
   const journal = new StoredJournal(store, seat.checkpoints, signal);
   const run = { store, seat, browser, journal, history: new History(journal), signal };
   seat.driver = "agent";
-  if (run.history.isEmpty) await untilAborted(begin(run), signal);
-  const stray = await untilAborted(catchUp(run), signal);
+  if (run.history.isEmpty) await within(signal).race(begin(run));
+  const stray = await within(signal).race(catchUp(run));
   if (stray?.failed && store.spec.model === "script") {
     throw new RunFailure({
       code: "script_failed",
@@ -79,7 +71,7 @@ export async function runUntilStop(store: Store, seat: SessionBrowser, signal: A
     }
     // A call that ran out of time was left midway, so the page may not show what it sent.
     if (outcome.stop === "error" && outcome.code === "max_seconds") store.writes.doubt("all");
-    else await Promise.all([seat.keep(signal), untilAborted(seat.files.finishScreenshots(), signal)]);
+    else await Promise.all([seat.keep(signal), within(signal).race(seat.files.finishScreenshots())]);
     signal.throwIfAborted();
     if (outcome.stop === "error") return failRun(store, outcome);
     if (store.state.inbox.length === 0 && !browser.gate.held) return completeRun(store, outcome);
@@ -111,7 +103,7 @@ function runLoop(run: Run, model: Model) {
 }
 
 async function waitForPerson({ store, seat, browser, signal }: Run, ask: Ask): Promise<void> {
-  const [screenshot] = await Promise.all([untilAborted(browser.screenshot(), signal), seat.checkpoint(signal)]);
+  const [screenshot] = await Promise.all([within(signal).race(browser.screenshot()), seat.checkpoint(signal)]);
   signal.throwIfAborted();
   seat.driver = "nobody";
   seat.files.keepScreenshot(async () => screenshot);

@@ -78,18 +78,6 @@ export class Store {
     for (const listener of this.listeners) listener();
   }
 
-  /** Resolves when the condition is met, the session is erased or the time is up. */
-  async until(isMet: () => boolean, timeoutMs: number): Promise<void> {
-    if (timeoutMs <= 0 || this.#erased || isMet()) return;
-    const { promise, resolve } = Promise.withResolvers<void>();
-    const check = () => (this.#erased || isMet()) && resolve();
-    const timer = setTimeout(resolve, timeoutMs);
-    this.listeners.add(check);
-    await promise;
-    this.listeners.delete(check);
-    clearTimeout(timer);
-  }
-
   emit({ type, data }: Happening): void {
     this.commit((state) => {
       const seq = ++state.lastSeq;
