@@ -1,7 +1,7 @@
 import { styleText } from "node:util";
 import type { Interrupt, Session, SessionEvent } from "../client/index.ts";
+import type { Write } from "../protocol/actions.ts";
 import type { Progress } from "../protocol/events.ts";
-import type { Write } from "../protocol/session.ts";
 
 type Style = Parameters<typeof styleText>[0];
 

@@ -1,4 +1,5 @@
 import type { ZodType } from "zod";
+import type { Write } from "../protocol/actions.ts";
 import type { Diagnosis } from "../protocol/doctor.ts";
 import type { SessionEvent } from "../protocol/events.ts";
 import type { Status } from "../protocol/lifecycle.ts";
@@ -12,7 +13,7 @@ import type {
   SlotCounts,
 } from "../protocol/replies.ts";
 import type { CreateInput, RunLimits } from "../protocol/requests.ts";
-import type { FileInfo, Result, Session, Write } from "../protocol/session.ts";
+import type { FileInfo, Result, Session } from "../protocol/session.ts";
 import { BelayError } from "./error.ts";
 import { streamEvents } from "./events.ts";
 import { type Answer, type FollowOptions, followSession } from "./follow.ts";

@@ -54,6 +54,10 @@ export const UrlPattern = z
   .min(1)
   .max(LIMITS.pattern_chars)
   .refine((pattern) => !/^[a-z]+\s/i.test(pattern), "must be the URL alone; a method goes in the rule's method field")
+  .refine(
+    (pattern) => !/^\^|\\[dws./]|\[\^|\[[\da-z]-[\da-z]/i.test(pattern),
+    "must not be a regular expression; * is any run of characters, as in /checkout/*",
+  )
   .refine((pattern) => !/^["'`]/.test(pattern), "must not stand in quotes of its own")
   .refine(
     (pattern) => !/^[^?]*,\s*(https?:\/\/|\*?\/|[\w*.-]+\.[a-z]+\/)/i.test(pattern),

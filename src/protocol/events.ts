@@ -1,6 +1,7 @@
 import { z } from "zod";
+import { Write } from "./actions.ts";
 import { STATUSES } from "./lifecycle.ts";
-import { Interrupt, Result, RunError, SafePoint, Session, Write } from "./session.ts";
+import { Interrupt, Result, RunError, SafePoint, Session } from "./session.ts";
 
 /** The types that are stored and numbered. `ping` is the sixth and last. */
 export const EVENT_TYPES = ["state", "progress", "interrupt", "result", "error"] as const;

@@ -1,8 +1,9 @@
 import { z } from "zod";
+import { Action, Write } from "./actions.ts";
 import { SessionEvent } from "./events.ts";
 import { STATUSES } from "./lifecycle.ts";
 import { ScriptStep } from "./requests.ts";
-import { SafePoint, Session, TokenUsage, Write } from "./session.ts";
+import { SafePoint, Session, TokenUsage } from "./session.ts";
 
 const Time = z.iso.datetime();
 
@@ -33,6 +34,9 @@ export type SafePointList = z.infer<typeof SafePointList>;
 
 export const WriteList = z.object({ writes: z.array(Write) });
 export type WriteList = z.infer<typeof WriteList>;
+
+export const ActionList = z.object({ actions: z.array(Action) });
+export type ActionList = z.infer<typeof ActionList>;
 
 export const Delivery = z.object({
   id: z.string().describe("The webhook-id header."),

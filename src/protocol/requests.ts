@@ -1,8 +1,9 @@
 import { z } from "zod";
-import { Domains, UrlPattern, WebUrl } from "./addresses.ts";
+import { Domains, WebUrl } from "./addresses.ts";
 import { EVENT_TYPES } from "./events.ts";
 import { STATUSES } from "./lifecycle.ts";
 import { LIMITS } from "./limits.ts";
+import { AllowRule, ApprovalRule } from "./rules.ts";
 import { Name } from "./session.ts";
 
 const Text = z.string().trim().min(1, "must not be empty").max(LIMITS.task_chars);
@@ -54,18 +55,6 @@ export const ScriptStep = z.strictObject({
 });
 export type ScriptStep = z.input<typeof ScriptStep>;
 
-export const ApprovalRule = z.strictObject({
-  url: UrlPattern.describe("Matches the whole URL; * is any run of characters."),
-  method: z
-    .string()
-    .trim()
-    .toUpperCase()
-    .regex(/^[A-Z]{1,20}$/i, "must be one HTTP method, such as POST")
-    .optional(),
-  ignore_fields: z.array(Id).max(LIMITS.fields).default([]),
-});
-export type ApprovalRule = z.infer<typeof ApprovalRule>;
-
 export const Secret = z.strictObject({
   value: z.string().min(1).max(LIMITS.secret_chars),
   domains: Domains,
@@ -97,6 +86,13 @@ export const CreateRequest = z
     ).optional(),
     secrets: z.record(Name, Secret).check(atMost(LIMITS.secrets)).default({}),
     allowed_domains: Domains.optional(),
+    // These two have no default, or a request that 0.1.0 stored would no longer equal its repeat.
+    writes: word(["allow", "ask", "none"])
+      .optional()
+      .describe(
+        "ask: a person approves each action that writes. none: read-only. allow, the default: only rules hold.",
+      ),
+    allow: z.array(AllowRule).max(LIMITS.approval_rules).optional().describe("What is harmless, such as a search."),
     approve: z.array(ApprovalRule).max(LIMITS.approval_rules).default([]),
     approvals_by: word(["any", "link"]).default("any"),
     on_doubt: word(["block", "warn"]).default("block"),

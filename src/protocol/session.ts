@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Action, AskedAction, Warning, Write } from "./actions.ts";
 import { RUN_ERROR_CODES } from "./errors.ts";
 import { STATUSES } from "./lifecycle.ts";
 import { LIMITS } from "./limits.ts";
@@ -19,10 +20,11 @@ export const Field = z.object({
 });
 export type Field = z.infer<typeof Field>;
 
-/** A request that an approval rule holds, in readable form and with secrets masked. */
+/** A request that is held for approval, in readable form and with secrets masked. */
 export const HeldRequest = z.object({
   method: z.string(),
   url: z.string(),
+  operation: z.string().nullable().optional(),
   body: z.string(),
   fields: z.array(z.object({ name: z.string(), value: z.string() })).describe("The body, taken apart where it can be."),
   changed: z
@@ -37,6 +39,8 @@ export const Interrupt = z.object({
   message: z.string(),
   fields: z.array(Field),
   request: HeldRequest.nullable(),
+  action: AskedAction.optional().describe("With an approval: the action that it is about, if there is one."),
+  earlier: z.array(Action).optional().describe("With an approval: the actions sent so far, those in doubt first."),
   url: z.string().nullable(),
   respond_url: z.string().optional().describe("Left out wherever the reader may not answer."),
   expires_at: Time,
@@ -52,6 +56,9 @@ export const Result = z.object({
   message: z.string(),
   data: z.unknown(),
   files: z.array(FileInfo),
+  actions: z.array(Action).optional().describe("Those that wrote or tried to. Missing only where 0.1.0 ended the run."),
+  warnings: z.array(Warning).optional().describe("Reasons not to take success at its word."),
+  own_writes: z.array(Write).optional().describe('With writes: "none": what the pages sent by themselves.'),
 });
 export type Result = z.infer<typeof Result>;
 
@@ -99,14 +106,3 @@ export const Session = z.object({
   duplicate: z.boolean().optional().describe("True when a command had been carried out before."),
 });
 export type Session = z.infer<typeof Session>;
-
-export const Write = z.object({
-  id: z.string(),
-  step: z.int(),
-  method: z.string(),
-  url: z.string(),
-  status: z.int().nullable().describe("The site's HTTP status, or null without an answer."),
-  in_doubt: z.boolean(),
-  by: z.enum(["agent", "person"]),
-});
-export type Write = z.infer<typeof Write>;

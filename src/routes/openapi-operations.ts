@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Write } from "../protocol/actions.ts";
 import { Diagnosis } from "../protocol/doctor.ts";
 import { ErrorBody, type ErrorCode } from "../protocol/errors.ts";
 import { Progress, SessionEvent } from "../protocol/events.ts";
@@ -19,7 +20,7 @@ const {
   TaskRequest,
   ScriptStep,
 } = requests;
-const { Session, Interrupt, Field, HeldRequest, Result, RunError, SafePoint, Write, FileInfo } = session;
+const { Session, Interrupt, Field, HeldRequest, Result, RunError, SafePoint, FileInfo } = session;
 
 /** The names under which the document lists its shapes. Generated clients take their type names from these. */
 export const SHAPES = {

@@ -1,5 +1,5 @@
 import { isOnDomains } from "../../protocol/addresses.ts";
-import type { ApprovalRule } from "../../protocol/requests.ts";
+import type { ApprovalRule } from "../../protocol/rules.ts";
 import type { HeldRequest } from "../../protocol/session.ts";
 import { type Grant, isForSameAddress, listChanges } from "./grant.ts";
 import type { Graphql } from "./graphql.ts";
@@ -66,7 +66,7 @@ export function findRules({ method, url, graphql }: Outgoing, policy: Policy): A
   const onlyReads =
     isRead(method) || (graphql?.kind === "query" && /\/(graphql|gql)(\.json)?\/?$/i.test(withoutQuery(url)));
   return policy.rules.filter(
-    (rule) => (rule.method ? rule.method === method.toUpperCase() : !onlyReads) && matchesPattern(rule.url, url),
+    (rule) => (rule.method ? rule.method === method.toUpperCase() : !onlyReads) && matchesPattern(rule.url ?? "*", url),
   );
 }
 

@@ -1,8 +1,8 @@
 import type { Child } from "hono/jsx/dom";
 import type { Belay } from "../../client/belay.ts";
+import type { Write } from "../../protocol/actions.ts";
 import type { SessionEvent } from "../../protocol/events.ts";
 import type { Replay } from "../../protocol/replies.ts";
-import type { Write } from "../../protocol/session.ts";
 import { Address } from "../interrupt.tsx";
 import { Clock, Empty, Problem, saveFile, usePolled } from "./parts.tsx";
 

@@ -2,7 +2,7 @@
 import { failed, type ToolResult } from "../../../agent/index.ts";
 import { findLosses } from "../../../browser/checkpoint/index.ts";
 import { browserTools } from "../../../browser/tools/index.ts";
-import type { Write } from "../../../protocol/session.ts";
+import type { Write } from "../../../protocol/actions.ts";
 import type { Asked } from "../storage/state.ts";
 import { settleHeld } from "../writes/held.ts";
 import { describeDoubts, describeWrites, FROM_CALLER } from "./notes.ts";

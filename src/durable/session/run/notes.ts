@@ -1,6 +1,6 @@
 // What the session itself tells the model.
 import { BROWSER_PROMPT } from "../../../browser/tools/index.ts";
-import type { Write } from "../../../protocol/session.ts";
+import type { Write } from "../../../protocol/actions.ts";
 import { placeholderOf } from "../secrets/secrets.ts";
 import type { Store } from "../storage/store.ts";
 

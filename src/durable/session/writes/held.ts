@@ -1,7 +1,7 @@
 // Carries out a person's answer about a held request, and says truly whether it left.
 import type { ToolResult } from "../../../agent/index.ts";
 import { siteOf } from "../../../browser/gate/url-pattern.ts";
-import type { Write } from "../../../protocol/session.ts";
+import type { Write } from "../../../protocol/actions.ts";
 import { describeWrites } from "../run/notes.ts";
 import type { Run } from "../run/run.ts";
 import { finishCall } from "../run/tools.ts";

@@ -1,7 +1,7 @@
 import { isForSameAddress } from "../../../browser/gate/grant.ts";
 import { isDoubtful, type Outcome } from "../../../browser/gate/news.ts";
+import type { Write } from "../../../protocol/actions.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
-import type { Write } from "../../../protocol/session.ts";
 import type { Kinds } from "../storage/state.ts";
 import type { Store } from "../storage/store.ts";
 
