@@ -46,6 +46,43 @@ export interface Identity {
   name: string;
 }
 
+export interface Control extends Identity {
+  /** The text of the row, card or dialog that tells it from its twins, which have the same role and name. */
+  in?: string;
+}
+
+/** How to find a control again. */
+export interface Address extends Control {
+  /** How many twins, itself included, no text tells apart. */
+  of?: number;
+  /** Its place among those. Items of a list get none, since another moves up when one goes. */
+  nth?: number;
+}
+
+export interface ShownValue {
+  label: string;
+  /** A box is "checked" or "unchecked". A secret is "••••••", or "" while its field is empty. */
+  value: string;
+  amount?: true;
+  secret?: true;
+}
+
+export interface ControlView {
+  control: Control;
+  /** The form's labelled values, then the amounts around the control. */
+  values: ShownValue[];
+  /** Since the page loaded. */
+  changes: { label: string; was: string; now: string }[];
+  /** Of all values and amounts, uncut, and of those past the limit of `values` too. */
+  hash: string;
+  signIn: boolean;
+  inDialog: boolean;
+  /** The names and ids of the page's fields that got a secret or are passwords. */
+  secretFields: string[];
+  /** The address, if the control is a link. */
+  link?: string;
+}
+
 export interface Point {
   x: number;
   y: number;
@@ -80,10 +117,18 @@ export interface PageApi {
   readViewport(): Reading & { scroll: Scroll; title: string; selection: string; brief: string[] };
   readOn(options: { format: Format; chars: number; root?: number; from?: Position }): Reading;
   find(query: string, root?: number): Reading & { matches: number };
-  /** Counts the elements with this role and name, up to the `nth`, whose id it gives, or up to the one `before`. */
-  countNamed(identity: Identity, limit: { nth?: number; before?: number }): { count: number; id?: number };
-  identify(id: number): (Identity & { hint?: string }) | Obstacle;
-  identifyAt(point: Point): Identity | null;
+  /** The ids of the first `limit` elements that match. */
+  findNamed(wanted: { role: string; name?: string; in?: string }, limit: number): number[];
+  /** The first few elements of this role and name, for an error that says what the page has. */
+  listPlaces(wanted: { role: string; name?: string }): Control[];
+  identify(id: number): (Identity & { hint?: string; view: ControlView; address: Address }) | Obstacle;
+  identifyAt(point: Point): (Identity & { id: number; view: ControlView }) | null;
+  /** A `key` means the control that it would press now: for Enter in a field, the form's default button. */
+  viewControl(of: { id: number } | { point: Point } | { key: string }): ControlView | null;
+  /** The visible text, without the values of fields and editors, with each run of white space as one space. */
+  readText(chars: number): string;
+  /** Whether that text holds this one, in any case and spacing. */
+  showsText(text: string): boolean;
   identifyFocus(): (Identity & { id: number }) | null;
   /** Elements that may hold a closed shadow root from the HTML, which only CDP can see. Each is given once. */
   takeSuspects(): unknown[];

@@ -48,9 +48,19 @@ export type RunLimits = z.infer<typeof RunLimits>;
 export const ScriptStep = z.strictObject({
   tool: z.string().trim().toLowerCase().min(1).max(LIMITS.name_chars),
   on: z
-    .strictObject({ role: z.string().trim().toLowerCase(), name: z.string(), nth: z.int().min(0).optional() })
+    .strictObject({
+      role: z.string().trim().toLowerCase(),
+      name: z.string().optional(),
+      in: z
+        .string()
+        .regex(/[^\s|"]/, "must hold a word")
+        .optional()
+        .describe("Whole words of its row, card or dialog. The step fails unless exactly one element matches."),
+      nth: z.int().min(0).optional().describe("Counts from 0 among the elements that match."),
+      of: z.int().min(1).optional().describe("The step fails unless exactly this many elements match."),
+    })
     .optional()
-    .describe("Stands for `ref`. `nth` counts from 0 among the elements of that role and name."),
+    .describe("Stands for `ref`."),
   args: Json.default({}),
 });
 export type ScriptStep = z.input<typeof ScriptStep>;

@@ -5,7 +5,7 @@ import { newCallId } from "./adapter.ts";
 export interface ScriptStep {
   tool: string;
   /** Stands for `args.ref`. */
-  on?: { role: string; name: string; nth?: number };
+  on?: { role: string; name?: string; in?: string; nth?: number; of?: number };
   args?: Record<string, unknown>;
 }
 

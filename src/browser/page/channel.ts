@@ -2,7 +2,7 @@
 // `performance` carries them: document.open() leaves its listeners alone, and an event on it keeps a
 // `relatedTarget` that lies within a closed shadow root.
 
-export type NodeHint = "root" | "press" | "hover" | "drop";
+export type NodeHint = "root" | "press" | "hover" | "drop" | "edit";
 
 export interface Messages {
   blob: { url: string; blob: Blob };

@@ -1,4 +1,5 @@
 import { CHECKPOINT_LIMITS, type FormValue, type FrameState } from "../checkpoint/shape.ts";
+import { sendNode } from "./channel.ts";
 import { secretFields } from "./secret-fields.ts";
 
 const MAX_CONTROLS = 2000;
@@ -129,6 +130,7 @@ export async function fill(values: FormValue[]): Promise<void> {
   for (const { key, value } of values) {
     const control = controls.get(key);
     if (!canTake(control, value) || holds(control, value)) continue;
+    sendNode("edit", control);
     write(control, value);
     // A framework renders after each change, and a handler may read what the last one rendered.
     await scheduler.yield();

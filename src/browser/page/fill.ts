@@ -1,6 +1,7 @@
 // Decides how a control takes a value, and sets those that cannot be typed into.
 import type { FillPlan, Obstacle, PageApi } from "../page-api.ts";
 import { findObstacle } from "./aim.ts";
+import { sendNode } from "./channel.ts";
 import { elementOf, GONE, idOf } from "./nodes.ts";
 import { watchChanges } from "./rest.ts";
 import { findHiddenControl, identify, isEditingHost, statedRoleOf, TOGGLE_ROLES } from "./roles.ts";
@@ -151,6 +152,7 @@ export const planFill: PageApi["planFill"] = (id, value, isSecret) => {
   if (role === "file") return refuse("it takes a file. Use upload.");
   const obstacle = findObstacle(field, true);
   if (obstacle) return obstacle;
+  sendNode("edit", field);
   if (TOGGLE_ROLES.has(role) || field.ariaPressed !== null) return planToggle(field, value);
   if (!(field instanceof HTMLElement) || role === "button" || !(field.matches(FIELDS) || field.isContentEditable)) {
     const advice = role === "slider" ? "Use keys (arrows) or drag on it." : "Click it, then use what appears.";

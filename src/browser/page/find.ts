@@ -1,28 +1,17 @@
 // Searching the whole page. In long lists, items whose raw text cannot match are never walked.
 import type { PageApi } from "../page-api.ts";
-import { findModal, isInert } from "./layers.ts";
-import { elementOf, usableIdOf } from "./nodes.ts";
 import { findRoot } from "./read.ts";
-import { BARE_ROLES, CONTROL_ROLES, GROUP_ROLES, identify, roleOf, statedRoleOf } from "./roles.ts";
+import { CONTROL_ROLES, GROUP_ROLES } from "./roles.ts";
 import { hidesValue, labelOption, readValue } from "./states.ts";
 import { tidy } from "./text.ts";
-import { hasSuspects, is, isShown, isWithin, lineageOf, listRoots, queryAll } from "./tree.ts";
+import { hasSuspects, is, isWithin, lineageOf, listRoots, queryAll } from "./tree.ts";
 import { type Draft, type Scope, toLine, Walk } from "./walk.ts";
+import { fold } from "./wording.ts";
 
 const MAX_MATCHES = 40;
 const LONG_LIST = 30;
 const RECORD_CHARS = 400;
 const NAMING_ATTRIBUTES = ["aria-label", "alt", "title", "placeholder", "href"];
-
-/** Letter case, accents and the kind of quotes make no difference. */
-function fold(text: string): string {
-  const lower = text.toLowerCase();
-  if (!/[^ -~\s]/.test(lower)) return lower;
-  return lower
-    .normalize("NFKD")
-    .replace(/[\u0300-\u036f\u00ad\u200b]/g, "")
-    .replace(/[‘’]/g, "'");
-}
 
 function isRoleWord(word: string): boolean {
   return CONTROL_ROLES.has(word) || GROUP_ROLES.has(word) || ["heading", "row", "img"].includes(word);
@@ -129,45 +118,4 @@ export const find: PageApi["find"] = (query, rootId) => {
     suspects: hasSuspects(),
     matches: Math.min(found.length, MAX_MATCHES),
   };
-};
-
-const PLAIN_CONTROLS = ":is(a[href], button):not([role], [aria-label], [aria-labelledby], [contenteditable])";
-const TAGS_OF_ROLE: Record<string, string> = {
-  button: "button, input, summary",
-  link: "a, area",
-  heading: "h1, h2, h3, h4, h5, h6",
-  row: "tr",
-  img: "img",
-};
-
-export const countNamed: PageApi["countNamed"] = ({ role, name }, { nth = -1, before }) => {
-  const isBare = BARE_ROLES.has(role) || role === "text" || role === "scrollable";
-  const usual = TAGS_OF_ROLE[role] ?? (CONTROL_ROLES.has(role) ? ":not(div, span, td, tr, li, a, p)" : "*");
-  const wanted = fold(tidy(name));
-  const firstWord = wanted.split(/[ …]/)[0] ?? "";
-  const end = before === undefined ? undefined : elementOf(before);
-  const modal = findModal();
-  const matches = (element: Element) => {
-    if (role === "text") {
-      const hasText = [...element.childNodes].some((child) => child instanceof Text && /\S/.test(child.data));
-      if (!hasText || !fold(element.textContent).includes(firstWord)) return false;
-    } else if ((isBare ? roleOf(element) : statedRoleOf(element)) !== role) return false;
-    if (!(isShown(element) || role === "file" || element.localName === "area")) return false;
-    const identity = identify(element);
-    return identity.role === role && fold(identity.name) === wanted && !isInert(element, modal ?? null);
-  };
-  /** The text of a plain link or button is its name, which spares the thousands in a table the full computation. */
-  const matchesIfPlain = (element: Element) => {
-    const text = element.firstElementChild || isBare || modal ? "" : tidy(element.textContent);
-    if (!text || text.length > 100 || !is(element, PLAIN_CONTROLS)) return undefined;
-    const isRole = role === (element.localName === "a" ? "link" : "button");
-    return isRole && fold(text) === wanted && isShown(element) && !element.closest("[inert]");
-  };
-  const found: Element[] = [];
-  for (const element of queryAll(isBare ? "*" : `${usual}, [role], [contenteditable]`)) {
-    if (element === end || (nth >= 0 && found.length > nth)) break;
-    if (matchesIfPlain(element) ?? matches(element)) found.push(element);
-  }
-  const chosen = found[nth];
-  return { count: found.length, id: chosen && usableIdOf(chosen) };
 };

@@ -24,7 +24,7 @@ function describeLooks(element: Element): string {
   return `${element.localName} ${size?.join("x")} at ${place}${paint}`;
 }
 
-export function hintOf(element: Element): string {
+function listHints(element: Element): string[] {
   const parts = [element, ...(shadowOf(element) ?? element).querySelectorAll("*").values().take(4)];
   const classes = parts.flatMap((part) => [...part.classList]);
   const icons = classes.filter((name) => ICON_CLASS.test(name));
@@ -35,7 +35,17 @@ export function hintOf(element: Element): string {
     content.startsWith('"') ? content.slice(1, -1) : "",
   ]);
   // Of `icon` and `icon-trash`, the longer says it all.
-  const words = [...all].filter((word) => !all.values().some((other) => other.startsWith(`${word}-`)));
-  const hint = shorten(tidy(words.join(" ")), 70);
+  return [...all].filter((word) => !all.values().some((other) => other.startsWith(`${word}-`)));
+}
+
+/** The part of the hint that is the same on the next visit: no place, no generated id and no class of a state. */
+export function nameByHint(element: Element): string {
+  if (is(element, "input:not([type=image]), textarea, select")) return shorten(element.getAttribute("name") ?? "", 70);
+  const isSteady = (word: string) => !/\d|^[:«_]|active|focus|hover|selected|open/.test(word);
+  return shorten(tidy(listHints(element).filter(isSteady).join(" ")), 70);
+}
+
+export function hintOf(element: Element): string {
+  const hint = shorten(tidy(listHints(element).join(" ")), 70);
   return element instanceof SVGGeometryElement || !hint ? tidy(`${hint} ${describeLooks(element)}`) : hint;
 }

@@ -1,21 +1,25 @@
 // Runs in Belay's isolated world of every frame, where the page's scripts can neither see nor change it.
 import type { PageApi } from "../page-api.ts";
 import { aim, aimThrough } from "./aim.ts";
+import { findControlAt, findFocused, findPressed, viewOf } from "./control-view.ts";
 import { blob, nameDownload } from "./downloads.ts";
 import { commitFill, focus, listenForTyping, planFill, readBack, typeSecret } from "./fill.ts";
-import { countNamed, find } from "./find.ts";
+import { find } from "./find.ts";
 import { hintOf } from "./hint.ts";
 import { elementOf, GONE, idOf, isRecycled, RECYCLED } from "./nodes.ts";
+import { listenForEdits } from "./originals.ts";
+import { readPageText, showsText } from "./pieces.ts";
 import { endPress, listenForPresses } from "./press.ts";
 import { readOn, readViewport } from "./read.ts";
 import { rest } from "./rest.ts";
-import { CONTROL_ROLES, identify, roleOf } from "./roles.ts";
+import { identify } from "./roles.ts";
 import { scroll } from "./scroll.ts";
-import { elementAt, findFocus, lineageOf, noteRoot, takeSuspects } from "./tree.ts";
+import { noteRoot, takeSuspects } from "./tree.ts";
+import { findNamed, listPlaces } from "./twins.ts";
 import { addFilePart, giveFile, planUpload } from "./uploads.ts";
 
 const api: PageApi = {
-  ...{ readViewport, readOn, find, countNamed, rest },
+  ...{ readViewport, readOn, find, findNamed, listPlaces, rest, showsText, readText: readPageText },
   ...{ aim, aimThrough, endPress, focus, scroll },
   ...{ planFill, typeSecret, readBack, commitFill },
   ...{ addFilePart, planUpload, giveFile, blob, nameDownload },
@@ -31,17 +35,20 @@ const api: PageApi = {
     const element = elementOf(id);
     if (!element) return GONE;
     const identity = identify(element);
-    return identity.name ? identity : { ...identity, hint: hintOf(element) };
+    return { ...identity, ...viewOf(element, identity), ...(!identity.name && { hint: hintOf(element) }) };
   },
-  identifyAt({ x, y }) {
+  identifyAt(point) {
     endPress();
-    const hit = elementAt(x, y);
-    return hit && identify(lineageOf(hit).find((element) => CONTROL_ROLES.has(roleOf(element))) ?? hit);
+    const element = findControlAt(point);
+    return element ? { ...identify(element), id: idOf(element), view: viewOf(element).view } : null;
   },
   identifyFocus() {
-    const element = findFocus();
-    const isNowhere = !element || (element === document.body && !document.body.isContentEditable);
-    return isNowhere ? null : { ...identify(element), id: idOf(element) };
+    const element = findFocused();
+    return element ? { ...identify(element), id: idOf(element) } : null;
+  },
+  viewControl(of) {
+    const element = "id" in of ? elementOf(of.id) : "point" in of ? findControlAt(of.point) : findFocused();
+    return element ? viewOf("key" in of ? findPressed(of.key, element) : element).view : null;
   },
 };
 
@@ -49,4 +56,5 @@ if (!Object.hasOwn(globalThis, "belay")) {
   Object.defineProperty(globalThis, "belay", { value: api });
   listenForPresses();
   listenForTyping();
+  listenForEdits();
 }

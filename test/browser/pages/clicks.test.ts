@@ -237,7 +237,7 @@ it("records each element so that a script finds the same one", async () => {
   const refs = [...(await act("read_page")).matchAll(/\[ref=(e\d+)\]/g)].map((match) => match[1]);
   const ons = [];
   for (const each of refs.slice(2)) ons.push((await run("click", { ref: each })).details.on);
-  expect(ons[0]).toEqual({ role: "button", name: "Edit", nth: 1 });
+  expect(ons[0]).toEqual({ role: "button", name: "Edit", in: "b" });
   await act("navigate", { url: "reload" });
   for (const on of ons) await act("click", { ref: JSON.stringify(on) });
   expect(await js("out.textContent")).toBe("b;xb;c;xc;");

@@ -1,0 +1,208 @@
+// Finds controls by role, name and the text around them, and chooses the text that tells a control from its twins.
+import type { Address, Identity, PageApi } from "../page-api.ts";
+import { nameByHint } from "./hint.ts";
+import { findModal, isInert } from "./layers.ts";
+import { usableIdOf } from "./nodes.ts";
+import { findRecord, listKeys, listTitles, type PageRecord, ROWS } from "./records.ts";
+import { BARE_ROLES, CONTROL_ROLES, FIELD_ROLES, identify, roleOf, statedRoleOf } from "./roles.ts";
+import { tidy } from "./text.ts";
+import { is, isShown, listRoots, parentOf, queryAll } from "./tree.ts";
+import { fold, splitAtTimes, toWords } from "./wording.ts";
+
+const PLAIN_CONTROLS = ":is(a[href], button):not([role], [aria-label], [aria-labelledby], [contenteditable])";
+const TAGS_OF_ROLE: Record<string, string> = {
+  button: "button, summary, input:is([type=submit], [type=button], [type=reset], [type=image])",
+  link: "a, area",
+  heading: "h1, h2, h3, h4, h5, h6",
+  row: "tr",
+  img: "img",
+  textbox: "input:not([type=checkbox], [type=radio], [type=hidden]), textarea",
+  checkbox: "input[type=checkbox], label",
+  radio: "input[type=radio], label",
+};
+const MAX_PARTS = 4;
+const OTHERS_SHOWN = 8;
+
+interface Search {
+  role: string;
+  name?: string;
+  /** The name is the hint of a nameless element. */
+  isHint?: boolean;
+  /** A quick test that comes before the costly ones. */
+  mayMatch?: (element: Element) => boolean;
+}
+
+function* listNamed({ role, name, isHint, mayMatch }: Search): Generator<Element> {
+  const isBare = BARE_ROLES.has(role) || role === "text" || role === "scrollable";
+  const usual = TAGS_OF_ROLE[role] ?? (CONTROL_ROLES.has(role) ? ":not(div, span, td, tr, li, a, p)" : "*");
+  const wanted = name === undefined ? undefined : fold(tidy(name));
+  const firstWord = isHint ? "" : (wanted?.split(/[ …]/)[0] ?? "");
+  const modal = findModal();
+  const isWanted = (text: string) => wanted === undefined || fold(text) === wanted;
+  const matches = (element: Element) => {
+    if (role === "text") {
+      const hasText = [...element.childNodes].some((child) => child instanceof Text && /\S/.test(child.data));
+      if (!hasText || !fold(element.textContent).includes(firstWord)) return false;
+    } else if ((isBare ? roleOf(element) : statedRoleOf(element)) !== role) return false;
+    if (!(isShown(element) || role === "file" || element.localName === "area")) return false;
+    if (isHint && !isWanted(nameByHint(element))) return false;
+    const identity = identify(element);
+    const isNamed = isHint ? identity.name === "" : isWanted(identity.name);
+    return identity.role === role && isNamed && !isInert(element, modal ?? null);
+  };
+  /** The text of a plain link or button is its name, which spares the thousands in a table the full computation. */
+  const matchesIfPlain = (element: Element) => {
+    const text = element.firstElementChild || isBare || modal || isHint ? "" : tidy(element.textContent);
+    if (!text || text.length > 100 || !is(element, PLAIN_CONTROLS)) return undefined;
+    const isRole = role === (element.localName === "a" ? "link" : "button");
+    return isRole && isWanted(text) && isShown(element) && !element.closest("[inert]");
+  };
+  for (const element of queryAll(isBare ? "*" : `${usual}, [role], [contenteditable]`)) {
+    if (mayMatch?.(element) !== false && (matchesIfPlain(element) ?? matches(element))) yield element;
+  }
+}
+
+/** `|` separates texts that must all be there. A text in double quotes must be the whole of a cell or a line. */
+function splitParts(within: string): { words: string; isWhole: boolean }[] {
+  const parts = within.split("|").map((part) => ({ words: toWords(part), isWhole: /^\s*".*"\s*$/.test(part) }));
+  return parts.filter(({ words }) => words.trim());
+}
+
+/** Makes the test of whether the control stands in a given text. */
+function readSurroundings(control: Element, record = findRecord(control)): (within: string) => boolean {
+  const own = toWords(record?.pieces.map(({ text }) => text).join(" ") ?? "");
+  let keys: string[] | undefined;
+  let titles: { words: string; isStated: boolean }[] | undefined;
+  return (within) => {
+    const found = splitParts(within).map(({ words, isWhole }) => {
+      if (isWhole) keys ??= record ? listKeys(record, control).map(({ text }) => toWords(text)) : [];
+      if (isWhole ? keys?.includes(words) : own.includes(words)) return "surely";
+      titles ??= listTitles(control).map(({ text, isStated }) => ({ words: toWords(text), isStated }));
+      const near = titles.filter((title) => (isWhole ? title.words === words : title.words.includes(words)));
+      if (near.length === 0) return "not";
+      // A heading above a list may name the row that has just been removed from it.
+      return record?.kind === "row" || (record && !near.some(({ isStated }) => isStated)) ? "nearby" : "surely";
+    });
+    return found.includes("surely") && !found.includes("not");
+  };
+}
+
+/** Rules out, by its raw text alone, a table's row that has none of these words. */
+function screenRows(within: string): Search["mayMatch"] {
+  const longest = splitParts(within).map(({ words }) =>
+    words.split(" ").reduce((a, b) => (b.length > a.length ? b : a)),
+  );
+  if (listRoots().length > 1) return undefined;
+  let last: { row: Element; mayMatch: boolean } | undefined;
+  return (element) => {
+    const row = element.closest(ROWS);
+    if (!row) return true;
+    if (last?.row !== row) {
+      const text = fold(row.textContent);
+      last = {
+        row,
+        mayMatch: longest.some((word) => text.includes(word)) || text.trim() === tidy(fold(element.textContent)),
+      };
+    }
+    return last.mayMatch;
+  };
+}
+
+export const findNamed: PageApi["findNamed"] = ({ role, name, in: within }, limit) => {
+  const list = (isHint: boolean) =>
+    listNamed({ role, name, isHint, mayMatch: within === undefined ? undefined : screenRows(within) })
+      .filter((element) => within === undefined || readSurroundings(element)(within))
+      .take(limit)
+      .toArray();
+  const named = list(false);
+  return (named.length > 0 || !name ? named : list(true)).map(usableIdOf);
+};
+
+export const listPlaces: PageApi["listPlaces"] = ({ role, name }) => {
+  const list = (isHint: boolean) => listNamed({ role, name, isHint }).take(OTHERS_SHOWN).toArray();
+  const named = list(false);
+  return (named.length > 0 || !name ? named : list(true)).map((element) => ({
+    ...identify(element),
+    in: nameRecord(element, findRecord(element)).join(" | ") || listTitles(element)[0]?.text,
+  }));
+};
+
+/** The fewest texts that say which record this is, whatever else the page holds. */
+export function nameRecord(control: Element, record: PageRecord | undefined): string[] {
+  const keys = record ? listKeys(record, control) : [];
+  const strong = keys.filter(({ isWeak }) => !isWeak);
+  // A dialog's title is often the same for every item, and its next line names the item.
+  const chosen = strong.length > 0 ? strong.slice(0, record?.kind === "dialog" ? 2 : 1) : keys.slice(0, 3);
+  return [...new Set(chosen.map(({ text }) => text))];
+}
+
+/** Two links to one address, or two buttons that submit one form in the same way. */
+function actsAlike(one: Element, other: Element): boolean {
+  if (one instanceof HTMLAnchorElement && other instanceof HTMLAnchorElement) {
+    return one.href === other.href && /^(?!#?$|#!|javascript:)/.test(one.getAttribute("href") ?? "");
+  }
+  const formOf = (element: Element) => is(element, "[type=submit], button:not([type])") && Reflect.get(element, "form");
+  const isSame = (name: string) => one.getAttribute(name) === other.getAttribute(name);
+  return (
+    Boolean(formOf(one)) && formOf(one) === formOf(other) && ["name", "value", "formaction", "onclick"].every(isSame)
+  );
+}
+
+/** How to find this control again. Its name is the hint if it has none. */
+export function addressOf(control: Element, { role, name: own }: Identity, record: PageRecord | undefined): Address {
+  const name = own || nameByHint(control);
+  const parts = nameRecord(control, record);
+  const search = {
+    role,
+    name,
+    isHint: name !== own,
+    mayMatch: parts.length > 0 ? screenRows(parts.join("|")) : undefined,
+  };
+  const twins = listNamed(search).take(500).toArray();
+  const others = twins.filter((twin) => twin !== control);
+  if (parts.length === 0 && !record && others.every((twin) => actsAlike(twin, control))) return { role, name };
+
+  let rivals = others.map((element) => ({ element, standsIn: readSurroundings(element) }));
+  const narrow = (texts: string[]) => rivals.filter(({ standsIn }) => texts.length === 0 || standsIn(texts.join("|")));
+  rivals = narrow(parts);
+  if (rivals.length > 0) {
+    const standsIn = readSurroundings(control, record);
+    const keys = record ? listKeys(record, control) : [];
+    const texts = (isWeak: boolean) => keys.filter((key) => key.isWeak === isWeak).map(({ text }) => text);
+    const titles = listTitles(control).map(({ text }) => text);
+    for (const text of [...texts(false), ...titles, ...texts(true)].flatMap((text) => [text, `"${text}"`])) {
+      const tried = [...parts.filter((part) => `"${part}"` !== text), text];
+      if (rivals.length === 0 || tried.length > MAX_PARTS) break;
+      const left = narrow(tried);
+      if (left.length === rivals.length || !standsIn(tried.join("|"))) continue;
+      rivals = left;
+      parts.splice(0, parts.length, ...tried);
+    }
+  }
+  const address = { role, name, ...(parts.length > 0 && { in: parts.join(" | ") }) };
+  if (rivals.length === 0) return address;
+  const alike = twins.filter((twin) => twin === control || rivals.some(({ element }) => element === twin));
+  const isListed = !FIELD_ROLES.has(role) && rivals.some(({ element }) => isInSameList(element, control, record));
+  return {
+    ...address,
+    of: rivals.length + 1,
+    ...(!isListed && alike.includes(control) && { nth: alike.indexOf(control) }),
+  };
+}
+
+/** In a list the next item moves up when one goes, and the list may fill up again, so a position proves nothing. */
+function isInSameList(twin: Element, control: Element, record: PageRecord | undefined): boolean {
+  if (record?.kind !== "dialog" && record?.nodes.some((node) => node.contains(twin))) return false;
+  if (!record && actsAlike(twin, control)) return false;
+  let [mine, theirs]: (Element | null)[] = [control, twin];
+  while (mine && theirs && mine !== theirs) {
+    if (mine.localName !== theirs.localName) return false;
+    [mine, theirs] = [parentOf(mine), parentOf(theirs)];
+  }
+  return mine === theirs;
+}
+
+/** A name without the countdown that it may carry, as in "Resend in 20 s". */
+export function steadyName(name: string): string {
+  return tidy(splitAtTimes(name).join(" ")) || name;
+}
