@@ -1,6 +1,7 @@
 // The real Worker, with fault hooks laid over it from outside. Only `npm run chaos` and tests start this entry.
-import { slotsOf } from "../../src/durable/env.ts";
+
 import { Store } from "../../src/durable/session/storage/store.ts";
+import { slotsOf } from "../../src/durable/stubs.ts";
 import service, { Session as RealSession, Slots as RealSlots } from "../../src/index.ts";
 import type { Blow } from "./plan.ts";
 

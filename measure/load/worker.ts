@@ -1,5 +1,5 @@
 // The Worker, with a few routes that put load on one object at a time.
-import { registryOf, slotsOf } from "../../src/durable/env.ts";
+import { registryOf, slotsOf } from "../../src/durable/stubs.ts";
 import app, { Registry as RealRegistry } from "../../src/index.ts";
 
 export { Session, Slots } from "../../src/index.ts";

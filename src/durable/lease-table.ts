@@ -32,7 +32,7 @@ export interface Lease {
   park: boolean;
 }
 
-/** The lines, in the order that they are served. All claims in one line lack the same things. */
+/** The lines, in the order that they are served. All sessions in one line lack the same things. */
 const LINES = {
   relaunching: { id: 0, slot: false, browser: true },
   warm: { id: 1, slot: true, browser: false },
@@ -57,7 +57,8 @@ export const LEASE_MIGRATIONS = [
    INSERT INTO pace VALUES (0);`,
 ];
 
-type Claim = {
+/** What one session holds and waits for. */
+type Row = {
   ticket: number | null;
   session: string;
   owner: string;
@@ -126,8 +127,8 @@ export class LeaseTable {
 
   /** Takes back the leases that have expired, and returns their sessions. */
   expire(now: number): string[] {
-    const expired = this.#sql.exec<Claim>("SELECT * FROM claims WHERE expires_at <= ?", now).toArray();
-    for (const claim of expired) this.#replace(claim, undefined);
+    const expired = this.#sql.exec<Row>("SELECT * FROM claims WHERE expires_at <= ?", now).toArray();
+    for (const row of expired) this.#replace(row, undefined);
     return expired.map(({ session }) => session);
   }
 
@@ -159,15 +160,15 @@ export class LeaseTable {
 
   /** Reading its lease is how a session learns of it, so it needs no nudge afterwards. */
   takeLease(session: string): Lease {
-    const claim = this.#find(session);
-    if (claim?.nudge) this.#sql.exec("UPDATE claims SET nudge = 0 WHERE session = ?", session);
-    return { slot: claim?.slot === 1, browser: claim?.browser === 1, park: claim?.park === 1 };
+    const row = this.#find(session);
+    if (row?.nudge) this.#sql.exec("UPDATE claims SET nudge = 0 WHERE session = ?", session);
+    return { slot: row?.slot === 1, browser: row?.browser === 1, park: row?.park === 1 };
   }
 
   /** The sessions whose lease has changed since they last read it. */
   unaware(): string[] {
     return this.#sql
-      .exec<Claim>("SELECT session FROM claims WHERE nudge")
+      .exec<Row>("SELECT session FROM claims WHERE nudge")
       .toArray()
       .map(({ session }) => session);
   }
@@ -195,44 +196,44 @@ export class LeaseTable {
     };
   }
 
-  /** Serves the first claim of the owner who was served longest ago. */
+  /** Serves the first session of the owner who was served longest ago. */
   #serve(line: { id: number; slot: boolean }, now: number): void {
     const next = `SELECT * FROM claims WHERE line = ?1 AND owner = (
                     SELECT owner FROM lines LEFT JOIN turns USING (owner) WHERE line = ?1 ORDER BY served LIMIT 1
                   ) ORDER BY ticket LIMIT 1`;
-    const claim = this.#sql.exec<Claim>(next, line.id).one();
-    const slot = line.slot ? 1 : claim.slot;
-    this.#replace(claim, { ...claim, line: null, slot, browser: 1, expires_at: now + LEASE_MS, nudge: 1 });
-    this.#sql.exec("REPLACE INTO turns SELECT ?, coalesce(max(served), 0) + 1 FROM turns", claim.owner);
+    const row = this.#sql.exec<Row>(next, line.id).one();
+    const slot = line.slot ? 1 : row.slot;
+    this.#replace(row, { ...row, line: null, slot, browser: 1, expires_at: now + LEASE_MS, nudge: 1 });
+    this.#sql.exec("REPLACE INTO turns SELECT ?, coalesce(max(served), 0) + 1 FROM turns", row.owner);
   }
 
   /** Asks as many warm sessions to park as browsers are short, and returns when one more could be asked. */
   #makeRoom(short: number, now: number): number {
     const spare = `SELECT * FROM claims WHERE expires_at IS NOT NULL AND spare_at IS NOT NULL
                    ORDER BY park DESC, spare_at LIMIT ?`;
-    for (const claim of this.#sql.exec<Claim & { spare_at: number }>(spare, Math.max(0, short)).toArray()) {
-      if (claim.spare_at > now) return claim.spare_at;
-      if (!claim.park) this.#replace(claim, { ...claim, park: 1, nudge: 1 });
+    for (const row of this.#sql.exec<Row & { spare_at: number }>(spare, Math.max(0, short)).toArray()) {
+      if (row.spare_at > now) return row.spare_at;
+      if (!row.park) this.#replace(row, { ...row, park: 1, nudge: 1 });
     }
     return Infinity;
   }
 
-  /** The one place that changes a claim, and so keeps the length of each line right without counting it. */
-  #replace(old: Claim | undefined, claim: Claim | undefined): void {
+  /** The one place that changes a row, and so keeps the length of each line right without counting it. */
+  #replace(old: Row | undefined, row: Row | undefined): void {
     if (old) this.#sql.exec("DELETE FROM claims WHERE ticket = ?", old.ticket);
-    if (claim) {
-      const [columns, values] = [Object.keys(claim), Object.values(claim)];
+    if (row) {
+      const [columns, values] = [Object.keys(row), Object.values(row)];
       this.#sql.exec(`INSERT INTO claims (${columns}) VALUES (${values.map(() => "?")})`, ...values);
     }
-    if (old?.line === claim?.line) return;
+    if (old?.line === row?.line) return;
     const resize = "INSERT INTO lines VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET length = length + ?3";
     if (old && old.line !== null) this.#sql.exec(resize, old.owner, old.line, -1);
-    if (claim && claim.line !== null) this.#sql.exec(resize, claim.owner, claim.line, 1);
+    if (row && row.line !== null) this.#sql.exec(resize, row.owner, row.line, 1);
     this.#sql.exec("DELETE FROM lines WHERE length = 0");
   }
 
-  #find(session: string): Claim | undefined {
-    return this.#sql.exec<Claim>("SELECT * FROM claims WHERE session = ?", session).toArray()[0];
+  #find(session: string): Row | undefined {
+    return this.#sql.exec<Row>("SELECT * FROM claims WHERE session = ?", session).toArray()[0];
   }
 
   #number(query: string, ...values: unknown[]): number {

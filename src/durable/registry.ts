@@ -8,8 +8,9 @@ import type { ListQuery } from "../protocol/requests.ts";
 import type { StorageState } from "../protocol/storage-state.ts";
 import { migrate } from "./database.ts";
 import { diagnose } from "./doctor.ts";
-import { configOf, type Env, toReply } from "./env.ts";
+import { configOf, type Env } from "./env.ts";
 import { RECORDS_TABLE, Records } from "./records.ts";
+import { toReply } from "./rpc.ts";
 import { RUN_INDEX_TABLES, RunIndex } from "./run-index.ts";
 
 const MIGRATIONS = [

@@ -7,15 +7,17 @@ import { PING } from "../protocol/events.ts";
 import { LIMITS } from "../protocol/limits.ts";
 import type { MessageRequest, PageQuery, RespondRequest } from "../protocol/requests.ts";
 import { schemaVersion } from "./database.ts";
-import { type Caller, type Env, type SocketRequest, toReply } from "./env.ts";
+import type { Caller, Env, SocketRequest } from "./env.ts";
 import { log } from "./log.ts";
+import { toReply } from "./rpc.ts";
 import { listSafePoints } from "./session/browser/safe-points.ts";
 import { LIVE_TAG } from "./session/browser/takeover.ts";
-import { admitSession, type Order, storeSession } from "./session/control/create.ts";
+import { admitSession, type Creation, storeSession } from "./session/control/create.ts";
 import { cancelRun, startErasing } from "./session/control/endings.ts";
+import { isErasing } from "./session/control/phases.ts";
 import { pause, sendMessage } from "./session/control/steering.ts";
 import { Supervisor, type Wait } from "./session/control/supervisor.ts";
-import { type Done, describeAsked, respond, resume, startTakeover } from "./session/interrupts/interrupts.ts";
+import { type CommandResult, describeAsked, respond, resume, startTakeover } from "./session/interrupts/interrupts.ts";
 import { readReplay } from "./session/output/replay.ts";
 import { type Audience, listEvents } from "./session/output/view.ts";
 import { listDeliveries } from "./session/output/webhook.ts";
@@ -37,18 +39,19 @@ export class Session extends DurableObject<Env> {
     ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair("ping", PING));
   }
 
-  create(order: Order, wait: Wait) {
+  create(creation: Creation, wait: Wait) {
     return toReply(async () => {
-      const fresh = this.#find() ? undefined : await admitSession(this.env, order);
+      const first = this.#find() ? undefined : await admitSession(this.env, creation);
       // Another request with the same key may have come while this one was being admitted.
-      const isNew = fresh !== undefined && !this.#find();
-      if (isNew) this.#supervisor = new Supervisor(this.ctx, storeSession(this.ctx.storage, this.env, fresh));
-      if (this.#find()?.store.state.erasing)
+      const isNew = first !== undefined && !this.#find();
+      if (isNew) this.#supervisor = new Supervisor(this.ctx, storeSession(this.ctx.storage, this.env, first));
+      const state = this.#find()?.store.state;
+      if (state && isErasing(state))
         throw new Refusal("unavailable", "This key's session is being deleted. Try again.");
-      const supervisor = this.#open(order);
-      if (supervisor.store.spec.digest !== hashJson(order.request)) {
+      const supervisor = this.#open(creation);
+      if (supervisor.store.spec.digest !== hashJson(creation.request)) {
         throw new Refusal("idempotency_conflict", "This Idempotency-Key came with another body.", {
-          session_id: order.id,
+          session_id: creation.id,
         });
       }
       return { isNew, session: await supervisor.view("key", wait) };
@@ -108,7 +111,7 @@ export class Session extends DurableObject<Env> {
   }
 
   screenshot(caller: Caller, name: string) {
-    return toReply(() => this.#open(caller).seat.files.readScreenshot(name));
+    return toReply(() => this.#open(caller).browser.files.readScreenshot(name));
   }
 
   // The next four serve an answer link. Its signature is checked by the route, and names the safe point.
@@ -171,11 +174,11 @@ export class Session extends DurableObject<Env> {
   }
 
   // biome-ignore lint/suspicious/noConfusingVoidType: some commands have nothing to say.
-  #command(caller: Caller, wait: Wait, carryOut: (store: Store) => Done | void) {
+  #command(caller: Caller, wait: Wait, carryOut: (store: Store) => CommandResult | void) {
     return toReply(async () => {
       const supervisor = this.#open(caller);
-      const done = carryOut(supervisor.store) || {};
-      return { ...(await supervisor.view(audienceOf(caller), wait)), ...done };
+      const result = carryOut(supervisor.store) || {};
+      return { ...(await supervisor.view(audienceOf(caller), wait)), ...result };
     });
   }
 
@@ -190,9 +193,10 @@ export class Session extends DurableObject<Env> {
   /** Another owner's session is no different from none. */
   #open(caller?: Caller): Supervisor {
     const supervisor = this.#find();
-    const { spec, state } = supervisor?.store ?? {};
+    const spec = supervisor?.store.spec;
     const isTheirs = !caller || ("owner" in caller ? caller.owner === spec?.owner : caller.nonce === spec?.nonce);
-    if (!supervisor || !isTheirs || state?.erasing) throw new Refusal("not_found", "There is no such session.");
+    if (!supervisor || !isTheirs || isErasing(supervisor.store.state))
+      throw new Refusal("not_found", "There is no such session.");
     return supervisor;
   }
 }

@@ -1,8 +1,9 @@
 import { DurableObject } from "cloudflare:workers";
 import { migrate } from "./database.ts";
-import { configOf, type Env, sessionOf, toReply } from "./env.ts";
+import { configOf, type Env } from "./env.ts";
 import { LEASE_MIGRATIONS, LeaseTable, type Need } from "./lease-table.ts";
 import { log } from "./log.ts";
+import { type Reply, reach, toReply } from "./rpc.ts";
 
 const NUDGE_AGAIN_MS = 1000;
 
@@ -64,7 +65,7 @@ export class Slots extends DurableObject<Env> {
     if (this.#nudging.has(session)) return;
     this.#nudging.add(session);
     try {
-      if (await sessionOf(this.env, session).nudge()) return;
+      if (await reach<{ nudge(): Promise<Reply<boolean>> }>(this.env.SESSION, session).nudge()) return;
       this.#leases.drop(session);
       this.#wakeAt(Date.now());
     } catch (error) {

@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import { routePath } from "hono/route";
-import { configOf, slotsOf } from "../durable/env.ts";
+import { configOf } from "../durable/env.ts";
+import { slotsOf } from "../durable/stubs.ts";
 import { ERROR_STATUS, Refusal } from "../protocol/errors.ts";
 import { consolePages } from "./console.ts";
 import { type App, requireKey } from "./context.ts";

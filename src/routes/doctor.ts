@@ -1,5 +1,5 @@
 import { Hono } from "hono";
-import { registryOf, slotsOf } from "../durable/env.ts";
+import { registryOf, slotsOf } from "../durable/stubs.ts";
 import { Refusal } from "../protocol/errors.ts";
 import type { App } from "./context.ts";
 

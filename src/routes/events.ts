@@ -1,6 +1,7 @@
 // One route, three ways: a page of JSON, a WebSocket, or server-sent events.
 import type { Context } from "hono";
-import { connectToSession, MORE_TO_COME, sessionOf } from "../durable/env.ts";
+import { MORE_TO_COME } from "../durable/env.ts";
+import { connectToSession, sessionOf } from "../durable/session-stub.ts";
 import { parseOrRefuse } from "../protocol/errors.ts";
 import { PING } from "../protocol/events.ts";
 import { PageQuery } from "../protocol/requests.ts";

@@ -2,7 +2,7 @@
 import { type Context, Hono } from "hono";
 import { createMiddleware } from "hono/factory";
 import { readLink } from "../crypto/links.ts";
-import { connectToSession, sessionOf } from "../durable/env.ts";
+import { connectToSession, sessionOf } from "../durable/session-stub.ts";
 import type { App } from "./context.ts";
 import { serveEvents } from "./events.ts";
 import { readings } from "./readings.ts";

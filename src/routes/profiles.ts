@@ -1,6 +1,6 @@
 import { type Context, Hono } from "hono";
 import { z } from "zod";
-import { registryOf } from "../durable/env.ts";
+import { registryOf } from "../durable/stubs.ts";
 import { parseOrRefuse, Refusal } from "../protocol/errors.ts";
 import { LIMITS } from "../protocol/limits.ts";
 import { ProfileName } from "../protocol/requests.ts";

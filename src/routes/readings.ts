@@ -1,6 +1,6 @@
 // What can be read of one session, alike by its owner and through a watch link.
 import { type Context, Hono } from "hono";
-import { sessionOf } from "../durable/env.ts";
+import { sessionOf } from "../durable/session-stub.ts";
 import { parseOrRefuse } from "../protocol/errors.ts";
 import { PageQuery } from "../protocol/requests.ts";
 import { type App, readQuery, readWait } from "./context.ts";

@@ -1,7 +1,8 @@
 import { type Context, Hono } from "hono";
 import { z } from "zod";
 import { hashJson, randomId } from "../crypto/ids.ts";
-import { registryOf, sessionOf } from "../durable/env.ts";
+import { sessionOf } from "../durable/session-stub.ts";
+import { registryOf } from "../durable/stubs.ts";
 import { parseOrRefuse, Refusal } from "../protocol/errors.ts";
 import { CreateRequest, ListQuery, MessageRequest, RespondRequest, ResumeRequest } from "../protocol/requests.ts";
 import { type App, readIdempotencyKey, readJson, readQuery, readWait } from "./context.ts";

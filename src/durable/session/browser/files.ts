@@ -5,11 +5,12 @@ import { OwnerFiles } from "../../../files/owner-files.ts";
 import { Refusal } from "../../../protocol/errors.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
 import type { FileInfo } from "../../../protocol/session.ts";
+import { isErasing } from "../control/phases.ts";
 import type { Spec } from "../storage/state.ts";
 import type { Store } from "../storage/store.ts";
 
 /** All that a session puts in R2 has an id that starts so, and erasing it misses nothing that a crash left behind. */
-export function filePrefixOf({ id }: Spec): string {
+export function filePrefixOf({ id }: Pick<Spec, "id">): string {
   return `file_${id.slice("ses_".length)}_`;
 }
 
@@ -73,7 +74,7 @@ export class Files implements FileStore {
     for (let wanted = this.#wanted; wanted; wanted = this.#wanted) {
       this.#wanted = undefined;
       const jpeg = await wanted.take().catch(ignore);
-      if (jpeg && !this.#store.state.erasing) void this.#storeScreenshot(wanted.step, jpeg);
+      if (jpeg && !isErasing(this.#store.state)) void this.#storeScreenshot(wanted.step, jpeg);
     }
     this.#shooting = undefined;
   }
@@ -99,13 +100,13 @@ export class Files implements FileStore {
   }
 
   async #upload(id: string, name: string, body: ReadableStream<Uint8Array>): Promise<FileInfo> {
-    if (this.#store.state.erasing) throw new Error("The session is being erased.");
+    if (isErasing(this.#store.state)) throw new Error("The session is being erased.");
     this.#uploads++;
     try {
       return await this.#ownerFiles.save(id, name, body);
     } finally {
       this.#uploads--;
-      if (this.#store.state.erasing) this.#store.commit(() => this.#store.outbox.post("files"));
+      if (isErasing(this.#store.state)) this.#store.commit(() => this.#store.outbox.post("files"));
     }
   }
 }

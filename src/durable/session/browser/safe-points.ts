@@ -2,6 +2,7 @@ import type { Checkpoint } from "../../../browser/checkpoint/index.ts";
 import { randomId } from "../../../crypto/ids.ts";
 import type { SafePointList } from "../../../protocol/replies.ts";
 import type { SafePoint } from "../../../protocol/session.ts";
+import type { Cached } from "../storage/caches.ts";
 import type { Store } from "../storage/store.ts";
 
 /** Adds a row to the log. It points to the latest checkpoint. */
@@ -25,22 +26,22 @@ export function listSafePoints(store: Store): SafePointList["safe_points"] {
 /** The latest checkpoint, which is all that a session keeps of its browser. */
 export class Checkpoints {
   readonly #store: Store;
-  #latest: Checkpoint | undefined;
+  readonly #latest: Cached<Checkpoint | undefined>;
 
   constructor(store: Store) {
     this.#store = store;
+    this.#latest = store.caches.create(() => store.records.get("checkpoint"));
   }
 
   get latest(): Checkpoint | undefined {
-    this.#latest ??= this.#store.records.get("checkpoint");
-    return this.#latest;
+    return this.#latest.get();
   }
 
   /** The checkpoint shows the outcome of the writes that the model was told of, so those are covered from now on. */
   save(checkpoint: Checkpoint): void {
     if (JSON.stringify(checkpoint) !== JSON.stringify(this.latest))
       this.#store.records.put("checkpoint", 0, checkpoint);
-    this.#latest = checkpoint;
+    this.#latest.set(checkpoint);
     this.#store.writes.coverTold();
   }
 }

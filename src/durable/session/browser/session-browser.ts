@@ -4,6 +4,7 @@ import { restoreCheckpoint, takeCheckpoint } from "../../../browser/checkpoint/i
 import { closeBrowser, type Launched, launchBrowser } from "../../../browser/connection/launch.ts";
 import type { GateHost } from "../../../browser/gate/gate.ts";
 import { failRun } from "../control/endings.ts";
+import { hasBrowser } from "../control/phases.ts";
 import type { Store } from "../storage/store.ts";
 import { Files } from "./files.ts";
 import { Checkpoints } from "./safe-points.ts";
@@ -17,7 +18,7 @@ export class SessionBrowser {
   readonly files: Files;
   readonly checkpoints: Checkpoints;
   /** On whose behalf the page's requests are made. */
-  driver: ReturnType<GateHost["driver"]> = "nobody";
+  user: ReturnType<GateHost["driver"]> = "nobody";
   readonly #store: Store;
   #launched: Launched | undefined;
   #browser: Browser | undefined;
@@ -31,15 +32,17 @@ export class SessionBrowser {
   async open(signal: AbortSignal): Promise<Browser> {
     if (this.#browser) return this.#browser;
     const store = this.#store;
-    const seat = { id: null, since: Date.now(), closing: false };
-    store.update({ seat });
+    store.move({ is: "launch_started" });
     // A launch is never abandoned, or its browser would be left open.
     const launched = await launchBrowser(this.#source, store.spec.request.allowed_domains);
     this.#launched = launched;
-    store.update({ seat: { ...(store.state.seat ?? seat), id: launched.id }, refusedLaunches: 0 });
+    store.commit((state) => {
+      store.move({ is: "launched", id: launched.id });
+      state.refusedLaunches = 0;
+    });
     void launched.lost.then((reason) => this.#launched === launched && this.lose(reason));
 
-    this.driver = "restore";
+    this.user = "restore";
     const browser = await within(signal).race(this.#connect(launched));
     this.#browser = browser;
     const checkpoint = this.checkpoints.latest;
@@ -60,13 +63,14 @@ export class SessionBrowser {
   /** Gives the browser up without a last checkpoint, so whatever left since the one before is in doubt. */
   lose(reason: string): void {
     const store = this.#store;
-    if (store.erased || !store.state.seat || store.state.seat.closing) return;
+    if (store.erased || !hasBrowser(store.state)) return;
     store.log("The browser was lost", { reason });
     store.commit((state) => {
       store.writes.doubt("all");
-      if (state.seat) state.seat.closing = true;
-      store.update({ lost: store.secrets.redact(reason), takeover: false });
-      if (state.status !== "running" || ++state.recoveries <= MAX_RECOVERIES) return;
+      store.move({ is: "browser_given_up" });
+      store.move({ is: "takeover_ended" });
+      state.lost = store.secrets.redact(reason);
+      if (state.phase.is !== "running" || ++state.recoveries <= MAX_RECOVERIES) return;
       const message = `The browser was lost ${state.recoveries} times in a row, last because ${reason}. Send a message to try again.`;
       failRun(store, { code: "recovery_failed", message, retryable: true });
     });
@@ -87,18 +91,16 @@ export class SessionBrowser {
 
   async close(): Promise<void> {
     const store = this.#store;
-    const [browser, launched, seat] = [this.#browser, this.#launched, store.state.seat];
-    if (!seat) return;
-    store.update({ seat: { ...seat, closing: true } });
+    const [browser, launched, closing] = [this.#browser, this.#launched, store.state.browser];
+    if (closing.is !== "closing") return;
     this.#browser = this.#launched = undefined;
     await browser?.close();
     if (launched) await launched.close();
-    else if (seat.id) await closeBrowser(this.#source, seat.id);
+    else if (closing.id) await closeBrowser(this.#source, closing.id);
     store.commit((state) => {
       store.writes.doubt("sent");
-      state.browserSeconds += (Date.now() - seat.since) / 1000;
-      state.seat = null;
-      state.launch++;
+      state.browserSeconds += (Date.now() - closing.since) / 1000;
+      store.move({ is: "browser_closed" });
     });
   }
 
@@ -110,7 +112,7 @@ export class SessionBrowser {
     const store = this.#store;
     const { secrets, writes, settings } = store;
     const { allowed_domains, approve, on_doubt, viewport } = store.spec.request;
-    const isOurs = () => this.#launched === launched && store.state.seat?.closing === false;
+    const isOurs = () => this.#launched === launched && hasBrowser(store.state);
     const gate: GateHost = {
       policy: {
         allowedDomains: allowed_domains,
@@ -118,12 +120,12 @@ export class SessionBrowser {
         rules: approve,
         onDoubt: on_doubt,
       },
-      driver: () => (isOurs() ? this.driver : "nobody"),
+      driver: () => (isOurs() ? this.user : "nobody"),
       doubts: () => writes.doubts(),
       grants: () => writes.grants(),
       record: (write, grantId) => {
         if (!isOurs()) throw new Error("the browser is closing");
-        return writes.record({ ...write, by: this.driver === "person" ? "person" : "agent" }, grantId);
+        return writes.record({ ...write, by: this.user === "person" ? "person" : "agent" }, grantId);
       },
       settle: (id, outcome) => void (isOurs() && writes.settle(id, outcome)),
       told: () => void (isOurs() && writes.markTold()),

@@ -2,6 +2,7 @@ import { within } from "../../../agent/index.ts";
 import { startLiveView } from "../../../browser/input/live-view.ts";
 import { Refusal } from "../../../protocol/errors.ts";
 import { LiveInput, type LiveOutput } from "../../../protocol/live.ts";
+import { isTakenOver } from "../control/phases.ts";
 import type { Store } from "../storage/store.ts";
 import type { SessionBrowser } from "./session-browser.ts";
 
@@ -28,27 +29,27 @@ export class Takeover {
   }
 
   /** Lasts until the person hands back or goes idle, and ends with a checkpoint either way. */
-  async run(seat: SessionBrowser, signal: AbortSignal): Promise<void> {
+  async run(sessionBrowser: SessionBrowser, signal: AbortSignal): Promise<void> {
     const store = this.#store;
-    const browser = await seat.open(signal);
-    seat.driver = "person";
+    const browser = await sessionBrowser.open(signal);
+    sessionBrowser.user = "person";
     const view = await within(signal).race(startLiveView(browser, (message) => this.#show(message)));
     try {
       [this.#view, this.#activeAt] = [view, Date.now()];
       this.#show({ type: "status", status: "live" });
-      while (store.state.takeover) await within(IDLE_MS).until(store, () => !store.state.takeover);
+      while (isTakenOver(store.state)) await within(IDLE_MS).until(store, () => !isTakenOver(store.state));
     } finally {
       this.#view = undefined;
       await within(signal).race(view.stop());
     }
     // This waits for what the person's last click set off.
     await within(signal).race(browser.settle());
-    await seat.keep(signal);
+    await sessionBrowser.keep(signal);
   }
 
   add(socket: WebSocket, safePointId: string): void {
-    const { takeover, interrupt } = this.#store.state;
-    if (!takeover || interrupt?.safe_point_id !== safePointId) {
+    const { phase } = this.#store.state;
+    if (phase.is !== "waiting_human" || !phase.takeover || phase.safePointId !== safePointId) {
       throw new Refusal("invalid_state", "No takeover is under way. Start one from the page.");
     }
     for (const old of this.#ctx.getWebSockets(LIVE_TAG).slice(MAX_VIEWERS - 1)) old.close(1000, "Too many viewers.");

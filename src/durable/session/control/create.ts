@@ -1,4 +1,4 @@
-import { checkOutputSchema, findPrice, NO_USAGE, resolveModelName } from "../../../agent/index.ts";
+import { checkOutputSchema, findPrice, resolveModelName } from "../../../agent/index.ts";
 import { hashJson, randomId } from "../../../crypto/ids.ts";
 import { OwnerFiles } from "../../../files/owner-files.ts";
 import { isOnDomains } from "../../../protocol/addresses.ts";
@@ -6,27 +6,26 @@ import { Refusal } from "../../../protocol/errors.ts";
 import { type CreateRequest, DEFAULT_RUN_LIMITS, type RunLimits } from "../../../protocol/requests.ts";
 import type { FileInfo } from "../../../protocol/session.ts";
 import type { Settings } from "../../../protocol/settings.ts";
-import { configOf, type Env, slotsOf } from "../../env.ts";
+import { configOf, type Env } from "../../env.ts";
+import { slotsOf } from "../../stubs.ts";
 import { mayReach } from "../output/webhook.ts";
 import { DENIABLE_TOOLS } from "../run/tools.ts";
-import { type Kinds, needOf, type Spec, type State } from "../storage/state.ts";
+import { type FirstRecords, firstState, needOf, type Spec } from "../storage/state.ts";
 import { Store } from "../storage/store.ts";
 
-export interface Order {
+export interface Creation {
   id: string;
   owner: string;
   origin: string;
   request: CreateRequest;
 }
 
-type Fresh = Pick<Kinds, "spec" | "state" | "secrets">;
-
 function refuse(field: string, cause: string): never {
   throw new Refusal("invalid_request", `${field}: ${cause}`);
 }
 
 /** Checks all that a schema cannot, and wins a place in the queue. A refusal leaves nothing stored. */
-export async function admitSession(env: Env, { id, owner, origin, request: whole }: Order): Promise<Fresh> {
+export async function admitSession(env: Env, { id, owner, origin, request: whole }: Creation): Promise<FirstRecords> {
   const { settings } = configOf(env);
   const { secrets, files, ...request } = whole;
   const model = chooseModelName(whole, settings);
@@ -63,14 +62,14 @@ export async function admitSession(env: Env, { id, owner, origin, request: whole
   return { spec, state, secrets: Object.entries(secrets).map(([name, secret]) => ({ name, ...secret })) };
 }
 
-export function storeSession(storage: DurableObjectStorage, env: Env, fresh: Fresh): Store {
-  const store = new Store(storage, env, fresh);
+export function storeSession(storage: DurableObjectStorage, env: Env, first: FirstRecords): Store {
+  const store = new Store(storage, env, first);
   store.commit(() => {
     store.emit({ type: "state", data: { status: "queued", previous: null, reason: "created" } });
     store.outbox.post("slots");
     store.outbox.post("registry");
   });
-  store.log("created", { owner: fresh.spec.owner, model: fresh.spec.model });
+  store.log("created", { owner: first.spec.owner, model: first.spec.model });
   return store;
 }
 
@@ -102,45 +101,4 @@ function findFiles(ownerFiles: OwnerFiles, ids: string[]): Promise<FileInfo[]> {
   const find = async (id: string) =>
     (await ownerFiles.describe(id)) ?? refuse("files", `there is no file ${JSON.stringify(id)}`);
   return Promise.all([...new Set(ids)].map(find));
-}
-
-function firstState(limits: RunLimits): State {
-  return {
-    revision: 0,
-    updatedAt: Date.now(),
-    status: "queued",
-    run: 1,
-    step: 0,
-    lastSeq: 0,
-    turningSeq: 0,
-    url: null,
-    limits,
-    usage: NO_USAGE,
-    spent: { steps: 0, seconds: 0, usage: NO_USAGE },
-    browserSeconds: 0,
-    files: [],
-    result: null,
-    error: null,
-    endedAt: null,
-    erasing: false,
-    entries: 0,
-    firstEntry: 0,
-    nextRef: 1,
-    safePoints: 0,
-    safePoint: null,
-    interrupt: null,
-    waitingSince: 0,
-    takeover: false,
-    pause: false,
-    inbox: [],
-    resumedId: null,
-    restored: null,
-    turn: 0,
-    launch: 0,
-    seat: null,
-    lost: null,
-    recoveries: 0,
-    refusedLaunches: 0,
-    retryAt: 0,
-  };
 }

@@ -6,28 +6,34 @@ import type { Takeover } from "../browser/takeover.ts";
 import { RunFailure, runUntilStop } from "../run/run.ts";
 import type { Store } from "../storage/store.ts";
 import { failRun } from "./endings.ts";
+import {
+  followLease,
+  type HeldLease,
+  hasBrowser,
+  isTakenOver,
+  isWanted,
+  type Job,
+  mayFinishParking,
+  nextJob,
+} from "./phases.ts";
 
 /** Launches that may fail in a row: when Browser Run asks for patience (about 7 minutes of it), and otherwise. */
 const MAX_REFUSALS = { busy: 12, broken: 2 };
 const LONGEST_BACKOFF_MS = 60_000;
 
-interface Job {
-  /** Once this is false the job is aborted. */
-  isWanted(): boolean;
-  work(signal: AbortSignal): Promise<void>;
-}
-
-/** Looks at the state and the lease, and does the one thing with the browser that they call for: run, lend or close. */
+/** Does the jobs that `nextJob` picks, one at a time, and records how each one that fails has failed. */
 export class JobRunner {
   readonly #store: Store;
-  readonly #seat: SessionBrowser;
+  readonly #browser: SessionBrowser;
   readonly #takeover: Takeover;
-  #lease: (Lease & Pick<Need, "turn" | "launch"> & { until: number }) | undefined;
+  #lease: HeldLease | undefined;
+  /** No other job starts until this is on record. */
+  #failed: { job: Job; error: unknown } | undefined;
   #busy = false;
 
-  constructor(store: Store, seat: SessionBrowser, takeover: Takeover) {
+  constructor(store: Store, browser: SessionBrowser, takeover: Takeover) {
     this.#store = store;
-    this.#seat = seat;
+    this.#browser = browser;
     this.#takeover = takeover;
   }
 
@@ -35,107 +41,93 @@ export class JobRunner {
     return this.#busy;
   }
 
-  /** When a browser that no one is using gets closed. */
-  get parkAt(): number {
-    const { seat, status, takeover, waitingSince, limits } = this.#store.state;
-    return !seat || status === "running" || takeover ? Infinity : waitingSince + limits.warm_seconds * 1000;
-  }
-
   takeLease({ turn, launch }: Need, lease: Lease): void {
-    const store = this.#store;
     this.#lease = { ...lease, turn, launch, until: Date.now() + LEASE_MS };
-    if (turn !== store.state.turn) return;
-    if (store.state.status === "queued" && lease.slot) store.move("running", "slot_granted");
-    else if (store.state.status === "running" && !lease.slot) this.#queueAgain();
+    this.#followLease(Date.now());
   }
 
+  /** Throws when nothing can be done for now, so that the supervisor waits before it calls again. */
   advance(now: number): void {
-    const { status, turn, takeover } = this.#store.state;
-    if (status === "running" && this.#lease?.turn === turn && now >= this.#lease.until) this.#queueAgain();
-    if (takeover && now >= this.#takeover.idleAt) {
-      this.#store.update({ takeover: false, waitingSince: 0 });
-    }
-    const job = this.#busy ? undefined : this.#chooseJob(now);
+    const store = this.#store;
+    if (this.#failed) this.#recordFailure(this.#failed);
+    this.#followLease(now);
+    if (isTakenOver(store.state) && now >= this.#takeover.idleAt) store.move({ is: "takeover_abandoned" });
+    const job = this.#busy ? undefined : nextJob(store.state, this.#lease, now);
     if (job) void this.#do(job);
   }
 
-  #chooseJob(now: number): Job | undefined {
+  #followLease(now: number): void {
     const store = this.#store;
-    const { seat, status, turn, launch, takeover } = store.state;
-    const lease = this.#lease?.turn === turn && this.#lease.launch === launch ? this.#lease : undefined;
-    const isSeated = () => !store.state.seat?.closing && !hasEnded(store.state.status);
-    if (seat?.closing) return { isWanted: () => true, work: () => this.#seat.close() };
-    if (seat && (now >= this.parkAt || (lease?.park && !takeover))) {
-      return { isWanted: isSeated, work: (signal) => this.#park(signal) };
-    }
-    if (!lease?.browser) return undefined;
-    if (takeover) return { isWanted: isSeated, work: (signal) => this.#takeover.run(this.#seat, signal) };
-    if (status !== "running") return undefined;
-    return {
-      isWanted: () => isSeated() && store.state.turn === turn,
-      work: (signal) => runUntilStop(store, this.#seat, signal),
-    };
+    const change = followLease(store.state, this.#lease, now);
+    if (!change) return;
+    store.commit(() => {
+      if (change === "lease_lost") this.#browser.lose("its lease expired");
+      // One loss too many has ended the run.
+      if (!hasEnded(store.state.phase.is)) store.move({ is: change });
+    });
   }
 
   async #do(job: Job): Promise<void> {
+    const store = this.#store;
     const abort = new AbortController();
     // Within the commit that ends it, so that a stale job never gets another turn.
-    const watch = () => void (job.isWanted() || abort.abort());
+    const watch = () => void (isWanted(job, store.state) || abort.abort());
     this.#busy = true;
-    this.#store.listeners.add(watch);
+    store.listeners.add(watch);
     try {
-      await job.work(abort.signal);
+      await this.#work(job, abort.signal);
     } catch (error) {
-      if (!abort.signal.aborted) this.#explain(error);
+      if (!abort.signal.aborted) this.#failed = { job, error };
     } finally {
-      this.#store.listeners.delete(watch);
+      store.listeners.delete(watch);
       this.#busy = false;
-      this.#seat.driver = "nobody";
-      this.#store.notify();
+      this.#browser.user = "nobody";
+      store.notify();
     }
   }
 
-  async #park(signal: AbortSignal): Promise<void> {
-    const { turn } = this.#store.state;
-    await this.#seat.keep(signal);
-    // An answer that came meanwhile goes on with the live page.
-    const { seat, status, turn: turnNow } = this.#store.state;
-    if (seat && turnNow === turn && status !== "running") this.#store.update({ seat: { ...seat, closing: true } });
+  async #work(job: Job, signal: AbortSignal): Promise<void> {
+    if (job.is === "run") return runUntilStop(this.#store, this.#browser, signal);
+    if (job.is === "lend") return this.#takeover.run(this.#browser, signal);
+    if (job.is === "close") return this.#browser.close();
+    await this.#browser.keep(signal);
+    if (mayFinishParking(job, this.#store.state)) this.#store.move({ is: "browser_given_up" });
   }
 
-  #explain(error: unknown): void {
-    if (error instanceof RunFailure) failRun(this.#store, error.failure);
+  #recordFailure({ job, error }: { job: Job; error: unknown }): void {
+    const store = this.#store;
+    if (!isWanted(job, store.state)) store.log("A job failed, and is no longer needed", { error: String(error) });
+    else if (error instanceof RunFailure) failRun(store, error.failure);
     else if (error instanceof LaunchError) this.#backOff(error);
-    else {
-      this.#store.log("A job failed", { error: Object(error).stack ?? String(error) });
-      if (this.#store.state.seat) this.#seat.lose(Object(error).message ?? String(error));
-      else if (this.#store.state.status === "running") {
-        failRun(this.#store, { code: "internal", message: `Belay failed: ${error}`, retryable: true });
-      }
+    else if (hasBrowser(store.state)) {
+      store.log("A job failed", { error: Object(error).stack ?? String(error) });
+      this.#browser.lose(Object(error).message ?? String(error));
+    } else if (job.is === "run") {
+      store.log("A job failed", { error: Object(error).stack ?? String(error) });
+      failRun(store, { code: "internal", message: `Belay failed: ${error}`, retryable: true });
+    } else {
+      // Nothing has changed, so the same job is next.
+      this.#failed = undefined;
+      throw error;
     }
+    this.#failed = undefined;
   }
 
   #backOff({ message, retryAfterMs }: LaunchError): void {
     const store = this.#store;
     store.commit((state) => {
       const attempt = ++state.refusedLaunches;
-      store.update({ seat: null, launch: state.launch + 1 });
+      store.move({ is: "launch_refused" });
       if (attempt > MAX_REFUSALS[retryAfterMs === undefined ? "broken" : "busy"]) {
-        store.update({ takeover: false, refusedLaunches: 0 });
-        if (state.status === "running") failRun(store, { code: "browser_unavailable", message, retryable: true });
+        state.refusedLaunches = 0;
+        store.move({ is: "takeover_ended" });
+        if (state.phase.is === "running") failRun(store, { code: "browser_unavailable", message, retryable: true });
         return;
       }
       const backoffMs = retryAfterMs === undefined ? 0 : Math.max(retryAfterMs, 500 * 2 ** attempt);
       const delayMs = Math.min(backoffMs, LONGEST_BACKOFF_MS);
       state.retryAt = Date.now() + delayMs;
       store.progress({ kind: "retry", reason: message, attempt, delay_ms: delayMs });
-    });
-  }
-
-  #queueAgain(): void {
-    this.#store.commit(() => {
-      this.#seat.lose("its lease expired");
-      if (this.#store.state.status === "running") this.#store.move("queued", "lease_lost");
     });
   }
 }

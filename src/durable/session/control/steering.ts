@@ -5,20 +5,22 @@ import { Refusal } from "../../../protocol/errors.ts";
 import { hasEnded } from "../../../protocol/lifecycle.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
 import type { MessageRequest } from "../../../protocol/requests.ts";
-import type { Done } from "../interrupts/interrupts.ts";
+import type { CommandResult } from "../interrupts/interrupts.ts";
 import type { Store } from "../storage/store.ts";
 import { limitsOf } from "./create.ts";
 
-export function pause(store: Store): Done {
-  const { status, interrupt, pause } = store.state;
-  if (hasEnded(status)) throw new Refusal("session_ended", `The session has ended (${status}).`);
-  if (pause || interrupt?.kind === "pause") return { duplicate: true };
+export function pause(store: Store): CommandResult {
+  const { phase, pause } = store.state;
+  const asked = phase.is === "waiting_human" ? store.records.get("asked", phase.safePointId) : undefined;
+  if (hasEnded(phase.is)) throw new Refusal("session_ended", `The session has ended (${phase.is}).`);
+  if (pause || asked?.kind === "pause") return { duplicate: true };
   store.update({ pause: true });
   return {};
 }
 
-export function sendMessage(store: Store, request: MessageRequest, key: string): Done {
-  const { status, inbox, lastSeq, limits: current } = store.state;
+export function sendMessage(store: Store, request: MessageRequest, key: string): CommandResult {
+  const { phase, inbox, lastSeq, limits: current } = store.state;
+  const status = phase.is;
   const known = store.records.get("message", key);
   if (known === hashJson(request)) return { duplicate: true };
   if (known) {
@@ -48,8 +50,8 @@ export function sendMessage(store: Store, request: MessageRequest, key: string):
     state.limits = limits;
     if (hasEnded(status)) {
       const spent = { steps: 0, seconds: 0, usage: NO_USAGE };
-      store.update({ run: state.run + 1, result: null, error: null, endedAt: null, recoveries: 0, spent });
-      store.move("queued", "follow_up");
+      store.update({ run: state.run + 1, recoveries: 0, spent });
+      store.move({ is: "follow_up" });
     }
     store.progress({ kind: "message", from: "caller", text: store.secrets.redact(request.text) });
   });

@@ -1,4 +1,5 @@
 // An interrupt from its raising to its end. Each command runs without a pause, so of any race exactly one wins.
+
 import { hashJson } from "../../../crypto/ids.ts";
 import { Refusal } from "../../../protocol/errors.ts";
 import { hasEnded } from "../../../protocol/lifecycle.ts";
@@ -7,18 +8,20 @@ import type { RespondRequest } from "../../../protocol/requests.ts";
 import type { Interrupt } from "../../../protocol/session.ts";
 import { addSafePoint } from "../browser/safe-points.ts";
 import { failRun } from "../control/endings.ts";
+import { isTakenOver, type RunPhase } from "../control/phases.ts";
 import { placeholderOf } from "../secrets/secrets.ts";
 import type { Answer, Ask, Asked } from "../storage/state.ts";
 import type { Store } from "../storage/store.ts";
 import { readAnswer } from "./answers.ts";
 
-export interface Done {
+export interface CommandResult {
   duplicate?: true;
 }
 
 export function raiseInterrupt(store: Store, ask: Ask, page: { url: string | null; screenshot?: string }): void {
   store.commit((state) => {
     state.url = store.secrets.redactAll(page.url);
+    const expiresAt = Date.now() + state.limits.wait_seconds * 1000;
     const interrupt: Interrupt = {
       kind: ask.kind,
       safe_point_id: addSafePoint(store).id,
@@ -26,20 +29,19 @@ export function raiseInterrupt(store: Store, ask: Ask, page: { url: string | nul
       fields: ask.fields,
       request: ask.request,
       url: state.url,
-      expires_at: new Date(Date.now() + state.limits.wait_seconds * 1000).toISOString(),
+      expires_at: new Date(expiresAt).toISOString(),
       answered: false,
     };
     const host = (page.url && URL.parse(page.url)?.hostname) || null;
     store.records.put("asked", interrupt.safe_point_id, { ...ask, host, interrupt, linkAttempts: 0 });
     store.records.put("screenshot", 0, page.screenshot ?? "");
-    store.update({ interrupt, waitingSince: Date.now() });
     if (ask.kind === "pause") state.pause = false;
-    store.move("waiting_human", ask.kind);
+    store.move({ is: "interrupted", reason: ask.kind, safePointId: interrupt.safe_point_id, expiresAt });
     store.emit({ type: "interrupt", data: interrupt });
   });
 }
 
-export function respond(store: Store, request: RespondRequest, by: "api" | "link"): Done {
+export function respond(store: Store, request: RespondRequest, by: "api" | "link"): CommandResult {
   const asked = findAsked(store, request.safe_point_id);
   if (by === "api" && store.spec.request.approvals_by === "link" && isApproval(asked, request.answer)) {
     throw new Refusal("link_required", "This session takes approvals only through the link that its webhook got.");
@@ -58,7 +60,7 @@ export function respond(store: Store, request: RespondRequest, by: "api" | "link
   return {};
 }
 
-export function resume(store: Store, safePointId: string): Done {
+export function resume(store: Store, safePointId: string): CommandResult {
   const asked = findAsked(store, safePointId);
   if (asked.resumed) return { duplicate: true };
   refuseUnlessWaitingAt(store, asked);
@@ -74,18 +76,16 @@ export function startTakeover(store: Store, safePointId: string): void {
   countLinkAttempt(store, asked);
   refuseUnlessWaitingAt(store, asked);
   if (asked.kind !== "takeover" || asked.answer) throw new Refusal("invalid_state", "No takeover is asked for here.");
-  if (!store.state.takeover) store.update({ takeover: true, turn: store.state.turn + 1 });
+  if (!isTakenOver(store.state)) store.move({ is: "takeover_started" });
 }
 
 export function expireIfDue(store: Store): void {
-  const { interrupt, limits } = store.state;
-  if (!interrupt || Date.now() < Date.parse(interrupt.expires_at)) return;
+  const { phase, limits } = store.state;
+  if (phase.is !== "waiting_human" || Date.now() < phase.expiresAt) return;
   store.commit(() => {
-    store.records.put("asked", interrupt.safe_point_id, {
-      ...findAsked(store, interrupt.safe_point_id),
-      expired: true,
-    });
-    const message = `No one ${interrupt.answered ? "resumed" : "answered"} within ${limits.wait_seconds} s (wait_seconds).`;
+    const asked = findAsked(store, phase.safePointId);
+    store.records.put("asked", phase.safePointId, { ...asked, expired: true });
+    const message = `No one ${asked.answer ? "resumed" : "answered"} within ${limits.wait_seconds} s (wait_seconds).`;
     failRun(store, { code: "human_timeout", message: `${message} Send a message to go on.`, retryable: true });
   });
 }
@@ -93,8 +93,8 @@ export function expireIfDue(store: Store): void {
 /** What the person's page shows. */
 export function describeAsked(store: Store, safePointId: string) {
   const { interrupt, answer, resumed, expired } = findAsked(store, safePointId);
-  const isWaiting = store.state.interrupt?.safe_point_id === safePointId;
-  const ending = expired ? "expired" : store.state.status === "cancelled" ? "cancelled" : "ended";
+  const isWaiting = isWaitingAt(store.state.phase, safePointId);
+  const ending = expired ? "expired" : store.state.phase.is === "cancelled" ? "cancelled" : "ended";
   const state = answer || resumed ? "answered" : isWaiting ? "open" : ending;
   return {
     state: state as typeof state,
@@ -111,11 +111,15 @@ function findAsked(store: Store, safePointId: string): Asked {
   throw new Refusal("stale_safe_point", "safe_point_id: the session has not waited there. Read its interrupt again.");
 }
 
+function isWaitingAt(phase: RunPhase, safePointId: string): boolean {
+  return phase.is === "waiting_human" && phase.safePointId === safePointId;
+}
+
 function refuseUnlessWaitingAt(store: Store, asked: Asked): void {
   expireIfDue(store);
-  const { status, interrupt } = store.state;
-  if (hasEnded(status)) throw new Refusal("session_ended", `The session has ended (${status}).`);
-  if (interrupt?.safe_point_id !== asked.interrupt.safe_point_id) {
+  const { phase } = store.state;
+  if (hasEnded(phase.is)) throw new Refusal("session_ended", `The session has ended (${phase.is}).`);
+  if (!isWaitingAt(phase, asked.interrupt.safe_point_id)) {
     throw new Refusal("stale_safe_point", "safe_point_id: the session no longer waits there.");
   }
 }
@@ -156,7 +160,7 @@ function recordAnswer(store: Store, asked: Asked, answer: Answer, by: "api" | "l
       if (asked.grant) store.writes.addGrant({ ...asked.grant, id });
       if (asked.writeId) store.writes.clearDoubt(asked.writeId);
     }
-    store.update({ interrupt: { ...asked.interrupt, answered: true }, takeover: false });
+    store.move({ is: "takeover_ended" });
     store.progress({ kind: "answer", safe_point_id: id, answer: shown, answered_by: by });
     return answered;
   });
@@ -167,7 +171,7 @@ function leaveWaiting(store: Store, asked: Asked): void {
     const id = asked.interrupt.safe_point_id;
     store.records.put("asked", id, { ...asked, resumed: true });
     store.records.remove("screenshot");
-    store.update({ interrupt: null, takeover: false, resumedId: id });
-    store.move("queued", "resumed");
+    store.update({ resumedId: id });
+    store.move({ is: "resumed" });
   });
 }

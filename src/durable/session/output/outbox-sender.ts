@@ -1,9 +1,10 @@
 import { OwnerFiles } from "../../../files/owner-files.ts";
 import { Refusal } from "../../../protocol/errors.ts";
-import { registryOf, slotsOf } from "../../env.ts";
 import { LEASE_MS, type Lease, type Need } from "../../lease-table.ts";
+import { registryOf, slotsOf } from "../../stubs.ts";
 import { filePrefixOf } from "../browser/files.ts";
-import type { Letter, Receipt } from "../storage/outbox.ts";
+import { isErasing } from "../control/phases.ts";
+import type { OutboxRow, SendResult } from "../storage/outbox.ts";
 import { needOf } from "../storage/state.ts";
 import type { Store } from "../storage/store.ts";
 import { summaryOf } from "./view.ts";
@@ -18,7 +19,7 @@ const ASK_AGAIN_MS = 10 * 60_000;
 export class OutboxSender {
   readonly #store: Store;
   readonly #onLease: (need: Need, lease: Lease) => void;
-  readonly #underway = new Map<string, Letter>();
+  readonly #underway = new Map<string, OutboxRow>();
 
   constructor(store: Store, onLease: (need: Need, lease: Lease) => void) {
     this.#store = store;
@@ -30,41 +31,38 @@ export class OutboxSender {
   }
 
   flush(now: number): void {
-    for (const letter of this.#store.outbox.due(now, OTHER_KINDS + WEBHOOKS_AT_ONCE)) {
-      const key = `${letter.kind}:${letter.id}`;
+    for (const row of this.#store.outbox.due(now, OTHER_KINDS + WEBHOOKS_AT_ONCE)) {
+      const key = `${row.kind}:${row.id}`;
       const webhooks = [...this.#underway.values()].filter(({ kind }) => kind === "webhook").length;
-      if (this.#underway.has(key) || (letter.kind === "webhook" && webhooks >= WEBHOOKS_AT_ONCE)) continue;
-      this.#underway.set(key, letter);
-      void this.#deliver(key, letter);
+      if (this.#underway.has(key) || (row.kind === "webhook" && webhooks >= WEBHOOKS_AT_ONCE)) continue;
+      this.#underway.set(key, row);
+      void this.#deliver(key, row);
     }
   }
 
-  async #deliver(key: string, letter: Letter): Promise<void> {
-    const receipt = await this.#send(letter).catch((error): Receipt => {
-      this.#store.log("A delivery failed and will be tried again", { to: letter.kind, error: String(error) });
-      const longestMs = letter.kind === "slots" ? 5000 : 60_000;
-      return { delivered: false, againInMs: Math.min(250 * 2 ** letter.attempts, longestMs) };
+  async #deliver(key: string, row: OutboxRow): Promise<void> {
+    const result = await this.#send(row).catch((error): SendResult => {
+      this.#store.log("A delivery failed and will be tried again", { to: row.kind, error: String(error) });
+      const longestMs = row.kind === "slots" ? 5000 : 60_000;
+      return { delivered: false, againInMs: Math.min(250 * 2 ** row.attempts, longestMs) };
     });
     this.#underway.delete(key);
     if (this.#store.erased) return;
     // Only failures in a row count toward the delay.
-    this.#store.outbox.settle(
-      receipt.delivered && letter.kind !== "webhook" ? { ...letter, attempts: -1 } : letter,
-      receipt,
-    );
+    this.#store.outbox.settle(result.delivered && row.kind !== "webhook" ? { ...row, attempts: -1 } : row, result);
     this.#store.notify();
   }
 
-  async #send(letter: Letter): Promise<Receipt> {
+  async #send(row: OutboxRow): Promise<SendResult> {
     const { env, spec, state } = this.#store;
     const registry = registryOf(env, spec.owner);
-    switch (letter.kind) {
+    switch (row.kind) {
       case "webhook":
-        return sendWebhook(this.#store, letter);
+        return sendWebhook(this.#store, row);
       case "slots":
         return this.#tellSlots();
       case "registry":
-        if (state.erasing) await registry.removeRun(summaryOf(this.#store));
+        if (isErasing(state)) await registry.removeRun(summaryOf(this.#store));
         else await registry.putRun(summaryOf(this.#store), state.revision);
         break;
       case "profile":
@@ -77,7 +75,7 @@ export class OutboxSender {
     return { delivered: true };
   }
 
-  async #tellSlots(): Promise<Receipt> {
+  async #tellSlots(): Promise<SendResult> {
     const { env, spec, state } = this.#store;
     const need = { ...needOf(spec, state), version: state.revision };
     const lease = await slotsOf(env).need(need);

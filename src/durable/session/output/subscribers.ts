@@ -2,6 +2,7 @@ import { Refusal } from "../../../protocol/errors.ts";
 import { hasEnded } from "../../../protocol/lifecycle.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
 import { MORE_TO_COME } from "../../env.ts";
+import { isErasing } from "../control/phases.ts";
 import type { Store } from "../storage/store.ts";
 import { type Audience, listEvents } from "./view.ts";
 
@@ -54,7 +55,7 @@ export class Subscribers {
   notify(): void {
     if (this.#timer !== undefined || this.#sentSeq === this.#store.state.lastSeq) return;
     if (this.#count === 0) this.#sentSeq = this.#store.state.lastSeq;
-    else if (this.#store.state.erasing) this.#flush();
+    else if (isErasing(this.#store.state)) this.#flush();
     else this.#timer = setTimeout(() => this.#flush(), this.#count * DELAY_MS_PER_SUBSCRIBER);
   }
 
@@ -81,7 +82,7 @@ export class Subscribers {
   }
 
   #closeIfEnded(socket: WebSocket): void {
-    if (hasEnded(this.#store.state.status)) socket.close(1000, "The session has ended.");
+    if (hasEnded(this.#store.state.phase.is)) socket.close(1000, "The session has ended.");
   }
 
   #sockets(): WebSocket[] {

@@ -53,10 +53,10 @@ export function showUsage({ inputTokens, cachedInputTokens, outputTokens, costUs
 }
 
 function basicsOf({ spec, state, secrets }: Store) {
-  const openSeconds = state.seat ? (Date.now() - state.seat.since) / 1000 : 0;
+  const openSeconds = state.browser.is === "none" ? 0 : (Date.now() - state.browser.since) / 1000;
   return {
     id: spec.id,
-    status: state.status,
+    status: state.phase.is,
     task: secrets.redactAll(spec.request.task ?? null),
     model: spec.model,
     run: state.run,
@@ -71,25 +71,28 @@ function basicsOf({ spec, state, secrets }: Store) {
 
 export function summaryOf(store: Store): SessionSummary {
   const basics = basicsOf(store);
-  const success = store.state.result?.success ?? null;
+  const { phase } = store.state;
+  const success = phase.is === "completed" ? phase.result.success : null;
   return { ...basics, task: basics.task?.slice(0, SUMMARY_TASK_CHARS) ?? null, success };
 }
 
 export function viewOf(store: Store, audience: Audience, queuePosition: number | null): Session {
   const { spec, state, keyring } = store;
+  const { phase } = state;
+  const asked = phase.is === "waiting_human" ? store.records.get("asked", phase.safePointId) : undefined;
   const expiresAt = (Math.floor(Date.now() / DAY_MS) + READ_LINK_DAYS) * DAY_MS;
   const link = { sessionId: spec.id, subject: spec.nonce, expiresAt };
   return {
     ...basicsOf(store),
     last_seq: state.lastSeq,
-    queue_position: state.status === "queued" ? queuePosition : null,
+    queue_position: phase.is === "queued" ? queuePosition : null,
     writes_in_doubt: store.writes.doubts().length,
     browser: browserOf(state),
     safe_point: state.safePoint,
-    interrupt: state.interrupt && showInterrupt(store, state.interrupt, audience),
+    interrupt: asked ? showInterrupt(store, { ...asked.interrupt, answered: Boolean(asked.answer) }, audience) : null,
     files: state.files,
-    result: state.result,
-    error: state.error,
+    result: phase.is === "completed" ? phase.result : null,
+    error: phase.is === "error" ? phase.error : null,
     // A link cannot renew itself.
     links:
       audience === "link"

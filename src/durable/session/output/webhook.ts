@@ -3,7 +3,7 @@ import { within } from "../../../agent/index.ts";
 import { isPrivateHost } from "../../../browser/gate/private-address.ts";
 import type { Delivery } from "../../../protocol/replies.ts";
 import type { Settings } from "../../../protocol/settings.ts";
-import type { Letter, Receipt } from "../storage/outbox.ts";
+import type { OutboxRow, SendResult } from "../storage/outbox.ts";
 import type { Store } from "../storage/store.ts";
 import { showEvent } from "./view.ts";
 
@@ -21,7 +21,7 @@ function webhookId({ spec }: Store, seq: number): string {
   return `msg_${spec.id}_${Date.parse(spec.createdAt).toString(36)}_${seq}`;
 }
 
-export async function sendWebhook(store: Store, { id: seq, attempts }: Letter): Promise<Receipt> {
+export async function sendWebhook(store: Store, { id: seq, attempts }: OutboxRow): Promise<SendResult> {
   const { webhook, metadata } = store.spec.request;
   const event = store.records.get("event", seq);
   if (!webhook || !event || !mayReach(webhook.url, store.settings)) {

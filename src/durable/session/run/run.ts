@@ -3,7 +3,7 @@ import { createModel, History, type Message, type Model, runAgent, scriptModel, 
 import type { Browser } from "../../../browser/browser.ts";
 import { fromStorageState } from "../../../browser/checkpoint/index.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
-import { registryOf } from "../../env.ts";
+import { registryOf } from "../../stubs.ts";
 import type { SessionBrowser } from "../browser/session-browser.ts";
 import { completeRun, type Failure, failRun } from "../control/endings.ts";
 import { raiseInterrupt } from "../interrupts/interrupts.ts";
@@ -46,7 +46,7 @@ export async function runUntilStop(store: Store, seat: SessionBrowser, signal: A
   const browser = await seat.open(signal);
   const journal = new StoredJournal(store, seat.checkpoints, signal);
   const run = { store, seat, browser, journal, history: new History(journal), signal };
-  seat.driver = "agent";
+  seat.user = "agent";
   if (run.history.isEmpty) await within(signal).race(begin(run));
   const stray = await within(signal).race(catchUp(run));
   if (stray?.failed && store.spec.model === "script") {
@@ -105,7 +105,7 @@ function runLoop(run: Run, model: Model) {
 async function waitForPerson({ store, seat, browser, signal }: Run, ask: Ask): Promise<void> {
   const [screenshot] = await Promise.all([within(signal).race(browser.screenshot()), seat.checkpoint(signal)]);
   signal.throwIfAborted();
-  seat.driver = "nobody";
+  seat.user = "nobody";
   seat.files.keepScreenshot(async () => screenshot);
   raiseInterrupt(store, ask, { url: browser.url, screenshot });
 }

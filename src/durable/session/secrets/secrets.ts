@@ -1,6 +1,7 @@
 import { isOnDomains } from "../../../protocol/addresses.ts";
 import type { Settings } from "../../../protocol/settings.ts";
 import type { Records } from "../../records.ts";
+import type { Cached, Caches } from "../storage/caches.ts";
 import type { Kinds } from "../storage/state.ts";
 import { createRedactor } from "./redaction.ts";
 
@@ -16,10 +17,11 @@ export function placeholderOf(name: string): string {
 export class Secrets {
   readonly #records: Records<Kinds>;
   readonly #keys: string[];
-  #redactor: ((text: string) => string) | undefined;
+  readonly #redactor: Cached<(text: string) => string>;
 
-  constructor(records: Records<Kinds>, settings: Settings) {
+  constructor(records: Records<Kinds>, settings: Settings, caches: Caches) {
     this.#records = records;
+    this.#redactor = caches.create(() => this.#createRedactor());
     const { ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, COMPATIBLE_API_KEY } = settings;
     this.#keys = [ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, COMPATIBLE_API_KEY].flatMap((key) =>
       key && key.length >= REAL_KEY_CHARS ? [key] : [],
@@ -33,7 +35,7 @@ export class Secrets {
   /** It takes the place of an earlier one of that name, whose value stays masked. */
   add(secret: Kinds["secrets"][number]): void {
     this.#records.put("secrets", 0, [...this.list(), secret]);
-    this.#redactor = undefined;
+    this.#redactor.forget();
   }
 
   reveal(text: string, hostname: string): string {
@@ -51,11 +53,14 @@ export class Secrets {
   }
 
   redact(text: string): string {
-    this.#redactor ??= createRedactor([
+    return this.#redactor.get()(text);
+  }
+
+  #createRedactor() {
+    return createRedactor([
       ...this.list().map(({ name, value }) => ({ value, mask: placeholderOf(name) })),
       ...this.#keys.map((value) => ({ value, mask: "[provider key]" })),
     ]);
-    return this.#redactor(text);
   }
 
   /** Redacts every string inside a JSON value. */

@@ -1,8 +1,8 @@
 /** Each kind but `webhook` has one row, which stands for "send the latest", so a slow receiver causes no backlog. */
-export type Kind = "slots" | "registry" | "profile" | "files" | "webhook";
+export type OutboxKind = "slots" | "registry" | "profile" | "files" | "webhook";
 
-export type Letter = {
-  kind: Kind;
+export type OutboxRow = {
+  kind: OutboxKind;
   id: number;
   version: number;
   /** Null once it was delivered or given up. */
@@ -12,7 +12,7 @@ export type Letter = {
   delivered: number;
 };
 
-export interface Receipt {
+export interface SendResult {
   delivered: boolean;
   outcome?: string;
   /** When to send it again: a retry, or the renewal of a lease. */
@@ -27,7 +27,7 @@ export class Outbox {
     this.#sql = sql;
   }
 
-  post(kind: Kind, id = 0): void {
+  post(kind: OutboxKind, id = 0): void {
     this.#sql.exec(
       `INSERT INTO outbox VALUES (?1, ?2, 1, ?3, 0, NULL, 0)
        ON CONFLICT DO UPDATE SET version = version + 1, due_at = ?3, attempts = 0, delivered = 0`,
@@ -36,9 +36,9 @@ export class Outbox {
   }
 
   /** The earliest first, with the few for the other objects ahead of any number of webhooks. */
-  due(now: number, limit: number): Letter[] {
+  due(now: number, limit: number): OutboxRow[] {
     const query = "SELECT * FROM outbox WHERE due_at <= ? ORDER BY kind = 'webhook', due_at, id LIMIT ?";
-    return this.#sql.exec<Letter>(query, now, limit).toArray();
+    return this.#sql.exec<OutboxRow>(query, now, limit).toArray();
   }
 
   nextDueAfter(now: number): number {
@@ -47,7 +47,7 @@ export class Outbox {
   }
 
   /** A row that was posted again meanwhile stays due. */
-  settle({ kind, id, version, attempts }: Letter, { delivered, outcome, againInMs }: Receipt): void {
+  settle({ kind, id, version, attempts }: OutboxRow, { delivered, outcome, againInMs }: SendResult): void {
     this.#sql.exec(
       "UPDATE outbox SET due_at = ?, attempts = ?, outcome = ?, delivered = ? WHERE kind = ? AND id = ? AND version = ?",
       ...[againInMs === undefined ? null : Date.now() + againInMs, attempts + 1, outcome ?? null, Number(delivered)],
@@ -56,12 +56,12 @@ export class Outbox {
   }
 
   /** What Slots, the Registry and R2 have not yet taken. */
-  undelivered(): Letter[] {
+  undelivered(): OutboxRow[] {
     const query = "SELECT * FROM outbox WHERE kind IN ('slots', 'registry', 'profile', 'files') AND NOT delivered";
-    return this.#sql.exec<Letter>(query).toArray();
+    return this.#sql.exec<OutboxRow>(query).toArray();
   }
 
-  webhooks(): Letter[] {
-    return this.#sql.exec<Letter>("SELECT * FROM outbox WHERE kind = 'webhook' ORDER BY id").toArray();
+  webhooks(): OutboxRow[] {
+    return this.#sql.exec<OutboxRow>("SELECT * FROM outbox WHERE kind = 'webhook' ORDER BY id").toArray();
   }
 }

@@ -1,16 +1,18 @@
-// All that a session stores. It stays readable for ever, so fields are only ever added.
-import type { Entry, ToolResult, Usage } from "../../../agent/entries.ts";
+// All that a session stores. It stays readable for ever: upgrade.ts opens the forms of earlier releases.
+
+import { type Entry, NO_USAGE, type ToolResult, type Usage } from "../../../agent/entries.ts";
 import type { Tool } from "../../../agent/tool.ts";
 import type { Checkpoint } from "../../../browser/checkpoint/index.ts";
 import type { Grant } from "../../../browser/gate/gate.ts";
-import type { SessionEvent } from "../../../protocol/events.ts";
-import { hasEnded, type Status } from "../../../protocol/lifecycle.ts";
+import type { Progress, SessionEvent } from "../../../protocol/events.ts";
+import { hasEnded } from "../../../protocol/lifecycle.ts";
 import type { Replay } from "../../../protocol/replies.ts";
 import type { CreateRequest, RunLimits, Secret } from "../../../protocol/requests.ts";
-import type { FileInfo, Interrupt, Result, RunError, SafePoint, Session } from "../../../protocol/session.ts";
+import type { FileInfo, Interrupt, SafePoint, Session } from "../../../protocol/session.ts";
 import type { StorageState } from "../../../protocol/storage-state.ts";
 import type { Need } from "../../lease-table.ts";
 import { RECORDS_TABLE } from "../../records.ts";
+import { isTakenOver, type Phases } from "../control/phases.ts";
 
 export const MIGRATIONS = [
   `${RECORDS_TABLE}
@@ -26,6 +28,8 @@ export const MIGRATIONS = [
      outcome TEXT, delivered INTEGER NOT NULL, PRIMARY KEY (kind, id)
    );
    CREATE INDEX pending ON outbox (due_at) WHERE due_at IS NOT NULL;`,
+  // From this version on the state holds phases, which earlier code would misread.
+  "CREATE TABLE label (id TEXT PRIMARY KEY, owner TEXT, browser_id TEXT, keys TEXT, unreadable_at INTEGER, ended_at INTEGER);",
 ];
 
 /** The encrypted records. Those without a note have the id 0. */
@@ -57,6 +61,11 @@ export interface Kinds {
   message: string;
 }
 
+export type FirstRecords = Pick<Kinds, "spec" | "state" | "secrets">;
+
+/** A progress event's data, to which the store adds the step. */
+export type NewProgress<Kind = Progress> = Kind extends Progress ? Omit<Kind, "step"> : never;
+
 /** What never changes. */
 export interface Spec {
   id: string;
@@ -86,9 +95,11 @@ export interface Ask extends Pick<Interrupt, "kind" | "message" | "fields" | "re
 
 export type Answer = Record<string, string | number | boolean>;
 
+/** The one record of an interrupt. */
 export interface Asked extends Ask {
   /** The page's host, where a secret from the answer may be filled. */
   host: string | null;
+  /** As it was raised. */
   interrupt: Interrupt;
   linkAttempts: number;
   /** Secrets stand in `shown` as their placeholders. */
@@ -99,18 +110,10 @@ export interface Asked extends Ask {
   lapsed?: boolean;
 }
 
-/** A browser that is open, or may be. */
-export interface SeatState {
-  id: string | null;
-  since: number;
-  closing: boolean;
-}
-
-export interface State {
+export interface State extends Phases {
   /** Rises with every commit, and so orders the messages to Slots and the Registry. */
   revision: number;
   updatedAt: number;
-  status: Status;
   run: number;
   step: number;
   lastSeq: number;
@@ -123,10 +126,6 @@ export interface State {
   spent: { steps: number; seconds: number; usage: Usage };
   browserSeconds: number;
   files: FileInfo[];
-  result: Result | null;
-  error: RunError | null;
-  endedAt: number | null;
-  erasing: boolean;
 
   entries: number;
   /** The latest summary, before which no entry is needed to go on. */
@@ -135,18 +134,13 @@ export interface State {
   safePoints: number;
   safePoint: SafePoint | null;
 
-  interrupt: Interrupt | null;
-  waitingSince: number;
-  takeover: boolean;
+  /** The caller asked for a pause, and the run has yet to stop for it. */
   pause: boolean;
   /** What the model has yet to hear: messages, the interrupt that was resumed, and how the browser was restored. */
   inbox: string[];
   resumedId: string | null;
   restored: string | null;
 
-  turn: number;
-  launch: number;
-  seat: SeatState | null;
   /** Why the browser was lost, until another one stands in for it. */
   lost: string | null;
   /** Since the latest safe point. */
@@ -155,26 +149,63 @@ export interface State {
   retryAt: number;
 }
 
-export function browserOf({ status, seat, takeover, resumedId }: State): Session["browser"] {
-  if (hasEnded(status)) return "none";
-  if (seat) return status === "running" || takeover ? "live" : "warm";
-  return status === "waiting_human" || resumedId ? "parked" : "none";
+export function firstState(limits: RunLimits): State {
+  return {
+    revision: 0,
+    updatedAt: Date.now(),
+    phase: { is: "queued" },
+    run: 1,
+    step: 0,
+    lastSeq: 0,
+    turningSeq: 0,
+    url: null,
+    limits,
+    usage: NO_USAGE,
+    spent: { steps: 0, seconds: 0, usage: NO_USAGE },
+    browserSeconds: 0,
+    files: [],
+    entries: 0,
+    firstEntry: 0,
+    nextRef: 1,
+    safePoints: 0,
+    safePoint: null,
+    pause: false,
+    inbox: [],
+    resumedId: null,
+    restored: null,
+    turn: 0,
+    launch: 0,
+    browser: { is: "none" },
+    lost: null,
+    recoveries: 0,
+    refusedLaunches: 0,
+    retryAt: 0,
+  };
 }
 
-export function needOf({ id, owner }: Spec, state: State): Omit<Need, "version"> {
-  const slot = state.status === "queued" || state.status === "running";
-  const busy = slot || state.takeover;
-  const warmEnough = state.waitingSince + state.limits.min_warm_seconds * 1000;
+export function browserOf(state: State): Session["browser"] {
+  const { phase, browser, resumedId } = state;
+  if (hasEnded(phase.is)) return "none";
+  if (browser.is !== "none") return phase.is === "running" || isTakenOver(state) ? "live" : "warm";
+  return phase.is === "waiting_human" || resumedId ? "parked" : "none";
+}
+
+export function needOf({ id, owner }: Pick<Spec, "id" | "owner">, state: State): Omit<Need, "version"> {
+  const { phase, browser, limits } = state;
+  const slot = phase.is === "queued" || phase.is === "running";
+  const busy = slot || isTakenOver(state);
+  const open = browser.is !== "none";
+  const spareAt = browser.is === "open" ? browser.idleSince + limits.min_warm_seconds * 1000 : 0;
   return {
     session: id,
     owner,
     slot,
-    browser: busy || state.seat !== null,
-    open: state.seat !== null,
+    browser: busy || open,
+    open,
     turn: state.turn,
     launch: state.launch,
     resuming: state.run === 1 ? state.entries > 0 : state.spent.steps > 0,
-    spareAt: busy || !state.seat ? null : state.seat.closing ? 0 : warmEnough,
+    spareAt: busy || !open ? null : spareAt,
     retryAt: state.retryAt,
   };
 }

@@ -1,18 +1,29 @@
 import type { Keyring } from "../../../crypto/keyring.ts";
-import type { Progress, SessionEvent } from "../../../protocol/events.ts";
-import { canMove, type Status } from "../../../protocol/lifecycle.ts";
+import type { SessionEvent } from "../../../protocol/events.ts";
+import { hasEnded } from "../../../protocol/lifecycle.ts";
 import type { Settings } from "../../../protocol/settings.ts";
 import { migrate } from "../../database.ts";
 import { configOf, type Env } from "../../env.ts";
 import { log } from "../../log.ts";
 import { Records } from "../../records.ts";
+import { applyChange, type PhaseChange, type Phases } from "../control/phases.ts";
 import { Secrets } from "../secrets/secrets.ts";
 import { Writes } from "../writes/ledger.ts";
+import { Caches } from "./caches.ts";
 import { Outbox } from "./outbox.ts";
-import { browserOf, type Kinds, MIGRATIONS, needOf, type Spec, type State } from "./state.ts";
+import {
+  browserOf,
+  type FirstRecords,
+  type Kinds,
+  MIGRATIONS,
+  type NewProgress,
+  needOf,
+  type Spec,
+  type State,
+} from "./state.ts";
+import { upgradeState } from "./upgrade.ts";
 
-type Happening<Event = SessionEvent> = Event extends SessionEvent ? Pick<Event, "type" | "data"> : never;
-type Note<Kind = Progress> = Kind extends Progress ? Omit<Kind, "step"> : never;
+type NewEvent<Event = SessionEvent> = Event extends SessionEvent ? Pick<Event, "type" | "data"> : never;
 
 /** A session's storage, under one rule: a change, its events and its outbox rows commit together or not at all. */
 export class Store {
@@ -21,27 +32,30 @@ export class Store {
   readonly records: Records<Kinds>;
   readonly outbox: Outbox;
   readonly secrets: Secrets;
-  readonly writes = new Writes(this);
+  readonly writes: Writes;
+  /** Whatever is kept in memory beside the storage is made here, so that it rolls back with it. */
+  readonly caches = new Caches();
   readonly spec: Spec;
   readonly env: Env;
   readonly storage: DurableObjectStorage;
   /** Called after each commit, and may not commit itself. */
   readonly listeners = new Set<() => void>();
   #state: State;
-  #depth = 0;
+  #isCommitting = false;
   #erased = false;
 
   /** Opens the stored session, or stores a new one. */
-  constructor(storage: DurableObjectStorage, env: Env, fresh?: Pick<Kinds, "spec" | "state" | "secrets">) {
+  constructor(storage: DurableObjectStorage, env: Env, first?: FirstRecords) {
     ({ settings: this.settings, keyring: this.keyring } = configOf(env));
     this.env = env;
     this.storage = storage;
     migrate(storage, MIGRATIONS);
     this.records = new Records(storage.sql, this.keyring);
-    if (fresh) for (const kind of ["spec", "state", "secrets"] as const) this.records.put(kind, 0, fresh[kind]);
+    if (first) for (const kind of ["spec", "state", "secrets"] as const) this.records.put(kind, 0, first[kind]);
     this.spec = this.#load("spec");
-    this.#state = this.#load("state");
-    this.secrets = new Secrets(this.records, this.settings);
+    this.#state = upgradeState(this.#load("state"));
+    this.secrets = new Secrets(this.records, this.settings, this.caches);
+    this.writes = new Writes(this);
     this.outbox = new Outbox(storage.sql);
   }
 
@@ -56,21 +70,24 @@ export class Store {
 
   /** Commits may nest; the outermost one is the transaction. */
   commit<T>(change: (state: State) => T): T {
-    if (this.#depth > 0) return change(this.#state);
+    if (this.#isCommitting) return change(this.#state);
     if (this.#erased) throw new Error("The session was erased.");
-    this.#depth++;
+    const before = structuredClone(this.#state);
+    let value: T;
+    this.#isCommitting = true;
     try {
-      return this.storage.transactionSync(() => this.#apply(change));
+      value = this.caches.guard(() => this.storage.transactionSync(() => this.#apply(change, before)));
     } catch (error) {
-      this.#state = this.#load("state");
+      this.#state = before;
       throw error;
     } finally {
-      this.#depth--;
-      this.notify();
+      this.#isCommitting = false;
     }
+    this.notify();
+    return value;
   }
 
-  update(changes: Partial<State>): void {
+  update(changes: Partial<Omit<State, keyof Phases>>): void {
     this.commit((state) => Object.assign(state, changes));
   }
 
@@ -78,7 +95,7 @@ export class Store {
     for (const listener of this.listeners) listener();
   }
 
-  emit({ type, data }: Happening): void {
+  emit({ type, data }: NewEvent): void {
     this.commit((state) => {
       const seq = ++state.lastSeq;
       const envelope = { v: 1, session_id: this.spec.id, run: state.run, seq, at: new Date().toISOString() };
@@ -91,16 +108,17 @@ export class Store {
   }
 
   /** A run's last event is its final state, so what happens while its browser closes makes no event. */
-  progress(note: Note): void {
-    if (this.#state.endedAt === null) this.emit({ type: "progress", data: { step: this.#state.step, ...note } });
+  progress(note: NewProgress): void {
+    if (!hasEnded(this.#state.phase.is)) this.emit({ type: "progress", data: { step: this.#state.step, ...note } });
   }
 
-  move(status: Status, reason: string): void {
+  /** The one way in which the phases change. A new status is an event. */
+  move(change: PhaseChange): void {
     this.commit((state) => {
-      const previous = state.status;
-      if (!canMove(previous, status)) throw new Error(`A session cannot go from ${previous} to ${status}.`);
-      state.status = status;
-      if (status === "queued") state.turn++;
+      const previous = state.phase.is;
+      Object.assign(state, applyChange(state, change, Date.now()));
+      const [status, reason] = [state.phase.is, "reason" in change ? change.reason : change.is];
+      if (status === previous) return;
       this.emit({ type: "state", data: { status, previous, reason } });
       this.outbox.post("registry");
       this.log("state", { status, previous, reason });
@@ -117,14 +135,14 @@ export class Store {
     this.notify();
   }
 
-  #apply<T>(change: (state: State) => T): T {
+  #apply<T>(change: (state: State) => T, before: State): T {
     const state = this.#state;
-    const before = { need: JSON.stringify(needOf(this.spec, state)), browser: browserOf(state) };
     const value = change(state);
-    if (browserOf(state) !== before.browser) this.progress({ kind: "browser", browser: browserOf(state) });
-    if (JSON.stringify(needOf(this.spec, state)) !== before.need) this.outbox.post("slots");
+    if (browserOf(state) !== browserOf(before)) this.progress({ kind: "browser", browser: browserOf(state) });
+    if (JSON.stringify(needOf(this.spec, state)) !== JSON.stringify(needOf(this.spec, before)))
+      this.outbox.post("slots");
     state.revision++;
-    state.updatedAt = state.endedAt ?? Date.now();
+    state.updatedAt = "endedAt" in state.phase ? state.phase.endedAt : Date.now();
     this.records.put("state", 0, state);
     return value;
   }

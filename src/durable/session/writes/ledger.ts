@@ -2,10 +2,20 @@ import { isForSameAddress } from "../../../browser/gate/grant.ts";
 import { isDoubtful, type Outcome } from "../../../browser/gate/news.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
 import type { Write } from "../../../protocol/session.ts";
-import type { Kinds } from "../storage/state.ts";
-import type { Store } from "../storage/store.ts";
+import type { Records } from "../../records.ts";
+import type { Cached, Caches } from "../storage/caches.ts";
+import type { Kinds, NewProgress, State } from "../storage/state.ts";
 
 const URL_CHARS = 2000;
+
+/** What the ledger uses of the store. */
+interface LedgerStore {
+  storage: { sql: SqlStorage };
+  records: Records<Kinds>;
+  caches: Caches;
+  commit<T>(change: (state: State) => T): T;
+  progress(note: NewProgress): void;
+}
 
 type Grant = Kinds["grants"][number];
 
@@ -25,15 +35,20 @@ function numberOf(id: string): number {
 
 /** The log of writes, their doubt, and the grants that let held ones go. */
 export class Writes {
-  readonly #store: Store;
+  readonly #store: LedgerStore;
   /** Kept in case the request turns out never to have left. */
-  readonly #usedGrants = new Map<string, Grant>();
+  readonly #usedGrants: Cached<Record<string, Grant>>;
   /** The gate asks for these on every request. */
-  #doubts: (Write & Pick<Row, "operation">)[] | undefined;
-  #grants: Grant[] | undefined;
+  readonly #doubts: Cached<(Write & Pick<Row, "operation">)[]>;
+  readonly #grants: Cached<Grant[]>;
 
-  constructor(store: Store) {
+  constructor(store: LedgerStore) {
     this.#store = store;
+    this.#usedGrants = store.caches.create(() => ({}));
+    this.#doubts = store.caches.create(() =>
+      this.#query("SELECT * FROM writes WHERE in_doubt").map((row) => ({ ...toWrite(row), operation: row.operation })),
+    );
+    this.#grants = store.caches.create(() => store.records.get("grants") ?? []);
   }
 
   list(firstStep = 0, lastStep = Infinity): Write[] {
@@ -47,11 +62,7 @@ export class Writes {
   }
 
   doubts(): (Write & Pick<Row, "operation">)[] {
-    this.#doubts ??= this.#query("SELECT * FROM writes WHERE in_doubt").map((row) => ({
-      ...toWrite(row),
-      operation: row.operation,
-    }));
-    return this.#doubts;
+    return this.#doubts.get();
   }
 
   has(stage: "sent" | "told"): boolean {
@@ -70,7 +81,7 @@ export class Writes {
       const insert = "INSERT INTO writes VALUES (NULL, ?, ?, ?, ?, ?, NULL, 0, 'sent')";
       const [id = ""] = this.#change(insert, step, write.method, url, write.operation, write.by);
       const used = this.grants().find((grant) => grant.id === grantId);
-      if (used) this.#usedGrants.set(id, used);
+      if (used) this.#usedGrants.set({ ...this.#usedGrants.get(), [id]: used });
       if (used) this.#setGrants(this.grants().filter((grant) => grant !== used));
       return id;
     });
@@ -84,8 +95,8 @@ export class Writes {
                       WHERE number = ?`;
       const stage = outcome === "unsent" ? "covered" : "settled";
       this.#change(update, status, Number(isDoubtful(outcome)), stage, numberOf(id));
-      const used = this.#usedGrants.get(id);
-      this.#usedGrants.delete(id);
+      const { [id]: used, ...others } = this.#usedGrants.get();
+      this.#usedGrants.set(others);
       if (used && outcome === "unsent") this.#setGrants([...this.grants(), used]);
     });
   }
@@ -114,8 +125,7 @@ export class Writes {
   }
 
   grants(): Grant[] {
-    this.#grants ??= this.#store.records.get("grants") ?? [];
-    return this.#grants;
+    return this.#grants.get();
   }
 
   /**
@@ -127,13 +137,13 @@ export class Writes {
   }
 
   dropGrants(): void {
-    this.#usedGrants.clear();
+    this.#usedGrants.forget();
     this.#setGrants([]);
   }
 
   #setGrants(grants: Grant[]): void {
     this.#store.records.put("grants", 0, grants);
-    this.#grants = undefined;
+    this.#grants.forget();
   }
 
   /** Each write that changes is an event. */
@@ -141,7 +151,7 @@ export class Writes {
     return this.#store.commit(() => {
       const changed = this.#query(`${statement} RETURNING *`, ...values).map(toWrite);
       for (const write of changed) this.#store.progress({ kind: "write", write });
-      if (this.#doubts?.length || changed.some((write) => write.in_doubt)) this.#doubts = undefined;
+      if (this.#doubts.get().length || changed.some((write) => write.in_doubt)) this.#doubts.forget();
       return changed.map(({ id }) => id);
     });
   }
