@@ -1,10 +1,10 @@
 import { doneTool } from "./done.ts";
 import { addUsage, type Journal, NO_USAGE, type ToolResult, type Usage } from "./entries.ts";
 import { History } from "./history.ts";
-import { runAgent } from "./loop.ts";
 import type { Model } from "./model.ts";
 import { createModel, resolveModelName } from "./models/index.ts";
 import type { AgentEvent, Outcome, RunOptions } from "./options.ts";
+import { runAgent } from "./run-agent.ts";
 import { failed, type Tool } from "./tool.ts";
 
 const DEFAULT_MAX_STEPS = 100;

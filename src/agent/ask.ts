@@ -1,39 +1,38 @@
-import type { Budget } from "./budget.ts";
+import type { Limited } from "./calls.ts";
 import { chooseEdit, summarize } from "./context.ts";
 import type { ReplyEntry } from "./entries.ts";
 import { AgentError, type Message } from "./model.ts";
 import { within } from "./operation.ts";
-import type { RunOptions } from "./options.ts";
+import type { LoopOptions } from "./options.ts";
 import { withRetries } from "./retry.ts";
 
-/** A run under way: its options, with a signal that also aborts when its time is up. */
-export type Run<Context> = RunOptions<Context> & { signal: AbortSignal; budget: Budget };
+type Options = Limited<LoopOptions<unknown>>;
 
 /** Gets the model's next reply, whatever that takes: retries, blanking, compaction, or dropping old reasoning. */
-export async function askModel<Context>(run: Run<Context>): Promise<ReplyEntry> {
-  const { history, model, budget, historyTokens } = run;
+export async function askModel(options: Options): Promise<ReplyEntry> {
+  const { history, model, budget, historyTokens } = options;
   budget.check();
   const edit = chooseEdit(history, { contextTokens: model.contextTokens, historyTokens });
   if (edit === "blank") history.append({ kind: "blank" });
-  if (edit === "compact") await compact(run, { overflowed: false });
+  if (edit === "compact") await compact(options, { overflowed: false });
 
   const tried = new Set<string>();
   for (;;) {
     try {
-      return await request(run, history.messages);
+      return await request(options, history.messages);
     } catch (error) {
       const remedy = error instanceof AgentError ? error.advice.remedy : undefined;
       // Before the first reply there is nothing to shorten or to drop.
       if (!remedy || tried.has(remedy) || !history.lastReply) throw error;
       tried.add(remedy);
-      if (remedy === "compact") await compact(run, { overflowed: true });
+      if (remedy === "compact") await compact(options, { overflowed: true });
       else history.append({ kind: "blank", reasoning: true });
     }
   }
 }
 
-function request<Context>(run: Run<Context>, messages: readonly Message[]): Promise<ReplyEntry> {
-  const { model, system, tools, signal, onEvent } = run;
+function request(options: Options, messages: readonly Message[]): Promise<ReplyEntry> {
+  const { model, system, tools, signal, onEvent } = options;
   return withRetries(
     () => within(signal).race(model.reply({ system, tools, messages, signal })),
     signal,
@@ -41,10 +40,10 @@ function request<Context>(run: Run<Context>, messages: readonly Message[]): Prom
   );
 }
 
-async function compact<Context>(run: Run<Context>, { overflowed }: { overflowed: boolean }): Promise<void> {
-  const { history, budget, facts, onEvent } = run;
+async function compact(options: Options, { overflowed }: { overflowed: boolean }): Promise<void> {
+  const { history, budget, facts, onEvent } = options;
   const before = history.messages.length;
-  const entry = await summarize(history, { ask: (messages) => request(run, messages), facts, overflowed });
+  const entry = await summarize(history, { ask: (messages) => request(options, messages), facts, overflowed });
   // The host may have appended a message while the notes were being written, and they do not cover it.
   const missed = history.messages.slice(before);
   history.append(entry);

@@ -4,9 +4,9 @@ import { embedSchema, readSchema } from "./schema/read.ts";
 import { failed, type Tool, tool } from "./tool.ts";
 
 /** The tool that ends a run. With a schema, a success whose `data` does not fit goes back to the model. */
-export function doneTool(outputSchema?: object): Tool {
+export function doneTool(outputSchema?: object): Tool<unknown, never> {
   const schema = outputSchema && readSchema(outputSchema);
-  const done = tool({
+  const done: Tool<unknown, never> = tool({
     name: "done",
     description: `Ends the task, once it is finished or cannot be.${schema ? " A success needs `data`." : ""}`,
     schema: z.object({

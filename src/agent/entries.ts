@@ -36,6 +36,10 @@ export interface UserEntry {
   pinned?: boolean;
   /** Written by the loop, after a reply that it could not use. */
   nudge?: boolean;
+  /** The caller's message that `text` passes on. A follow-up came after a run's end, and began the next run. */
+  message?: { text: string; isFollowUp: boolean };
+  /** Something that the host did outside any call has failed, such as opening the first page. */
+  failure?: string;
 }
 
 export interface ReplyEntry {

@@ -107,7 +107,9 @@ export class History {
         break;
       case "summary":
         this.#pinned = [...entry.pinned];
-        this.#messages = [{ kind: "user", summary: true, text: introduceSummary(entry.pinned, entry.text) }];
+        this.#messages = [
+          { kind: "user", summary: true, notes: entry.text, text: introduceSummary(entry.pinned, entry.text) },
+        ];
         this.#stepsSinceEdit = 0;
     }
   }

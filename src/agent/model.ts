@@ -1,8 +1,8 @@
 import type { ReplyEntry, ResultEntry, UserEntry } from "./entries.ts";
 import type { Tool } from "./tool.ts";
 
-/** `summary` marks a message that stands for earlier steps. */
-export type Message = (UserEntry & { summary?: boolean }) | ReplyEntry | ResultEntry;
+/** `summary` marks a message that stands for earlier steps, and `notes` are what it says of them. */
+export type Message = (UserEntry & { summary?: boolean; notes?: string }) | ReplyEntry | ResultEntry;
 
 export interface ModelRequest {
   system: string;

@@ -9,7 +9,7 @@ function clip(text: string, chars: number): string {
 }
 
 /** The steps as plain lines, made without a model. The latest ones that fit in `maxChars` stay. */
-export function recap(messages: readonly Message[], maxChars: number): string {
+export function recap(messages: readonly Message[], maxChars = 4000): string {
   const lines: string[] = [];
   const args = new Map<string, unknown>();
   for (const [index, message] of messages.entries()) {
@@ -20,7 +20,7 @@ export function recap(messages: readonly Message[], maxChars: number): string {
       const call = `${message.name} ${clip(JSON.stringify(args.get(message.callId) ?? {}), 200)}`;
       lines.push(`${call} ${message.failed ? "failed" : "gave"}: ${clip(message.brief ?? message.text, 300)}`);
     } else if (message.summary) {
-      lines.push(`Earlier: ${clip(message.text.slice(message.text.indexOf("<notes>")), maxChars / 2)}`);
+      lines.push(`Earlier: ${clip(message.notes ?? message.text, maxChars / 2)}`);
     } else if (index > 0 && !message.nudge) {
       lines.push(`Was told: ${clip(message.text, maxChars / 4)}`);
     }

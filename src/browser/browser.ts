@@ -1,9 +1,11 @@
-import { type ToolResult, within } from "../agent/index.ts";
+import { within } from "../agent/index.ts";
 import type { FileInfo } from "../protocol/session.ts";
 import { type Connection, ignore } from "./connection/cdp.ts";
 import { Downloads } from "./files/downloads.ts";
 import { Gate, type GateHost } from "./gate/gate.ts";
-import { NO_CHANGE, View } from "./reading/view.ts";
+import type { Observation, RawValue } from "./reading/observation.ts";
+import { Observer } from "./reading/observer.ts";
+import { Refs } from "./reading/refs.ts";
 import type { Frame } from "./tabs/frame.ts";
 import { type Input, settle } from "./tabs/settle.ts";
 import type { Tab } from "./tabs/tab.ts";
@@ -42,7 +44,7 @@ export class Browser {
   readonly gate: Gate;
   readonly contextId: string;
   readonly tabs: Tabs;
-  readonly view: View;
+  readonly observer: Observer;
   readonly downloads: Downloads;
   readonly timeouts: typeof TIMEOUTS;
   #input: Input | undefined;
@@ -73,8 +75,9 @@ export class Browser {
       isHeld: () => gate.held !== undefined,
     });
     gate.onHold(() => this.tabs.changes.emit());
-    this.view = new View(this);
     this.downloads = new Downloads(this);
+    const pen = { refs: new Refs(options.refs), redact: (text: string) => options.gate.redact(text) };
+    this.observer = new Observer({ gate, tabs: this.tabs, downloads: this.downloads }, pen);
   }
 
   get url(): string | null {
@@ -118,18 +121,21 @@ export class Browser {
     }
   }
 
-  /** Waits for the page to settle, and says what changed. */
-  async report(headline: string): Promise<ToolResult> {
+  /** Waits for the page to settle, and observes what changed. */
+  async report(headline: string): Promise<Observation> {
     return this.describe([headline, ...(await this.settle())]);
   }
 
-  /** Says what changed, without waiting. If `quiet`, it does not remark that nothing did. */
-  async describe(notes: string[], manner?: "quiet"): Promise<ToolResult> {
-    const isSaid = (line: string) => line === "" || notes.includes(line) || (manner === "quiet" && line === NO_CHANGE);
-    const page = (await this.view.look("changes")).filter((line) => !isSaid(line));
+  /** Observes what changed, without waiting. If `quiet`, a page that is as it was is left out. */
+  async describe(notes: string[], { quiet, value }: { quiet?: boolean; value?: RawValue } = {}): Promise<Observation> {
+    let content = await this.observer.look("changes");
+    if (content?.is === "unreadable" && notes.includes(content.reason ?? "")) content.reason = undefined;
+    if (quiet && content?.is === "changes" && content.lines.length === 0 && !content.heading && !content.scroll) {
+      content = undefined;
+    }
     const chooser = this.tabs.active?.chooser ? ["That opens a file chooser. Use upload with the same ref."] : [];
     if (this.tabs.active) this.tabs.active.chooser = undefined;
-    return this.view.compose([...notes, ...chooser], page);
+    return this.observer.observe([...notes, ...chooser], { content, value });
   }
 
   async close(): Promise<void> {

@@ -7,6 +7,7 @@ import { ignore } from "./connection/cdp.ts";
 import { type Launched, launchBrowser, rejoinBrowser, type Source } from "./connection/launch.ts";
 import { toContextOptions } from "./gate/fences.ts";
 import type { GateHost } from "./gate/gate.ts";
+import { describeGateReport } from "./gate/report-text.ts";
 import { startLiveView } from "./input/live-view.ts";
 
 const WAIT_MS = 10_000;
@@ -50,7 +51,10 @@ function cdpOf({ tabs }: Browser) {
 
 async function probePage(browser: Browser, url: string): Promise<string> {
   const { errorText } = await cdpOf(browser).send("Page.navigate", { url });
-  if (errorText) throw new Error([`${url} did not load (${errorText}).`, ...browser.gate.takeNews()].join(" "));
+  if (errorText)
+    throw new Error(
+      [`${url} did not load (${errorText}).`, ...describeGateReport(browser.gate.takeReport())].join(" "),
+    );
   return `${url} loaded.`;
 }
 

@@ -36,8 +36,8 @@ describe("the loop", () => {
 
   it("lets the host stop it between two calls", async () => {
     const rig = await start([{ calls: [echo("a"), echo("b")] }]);
-    const between = async () => (rig.ran.length > 0 ? { stop: "suspend", value: "pause" } : undefined);
-    expect(await rig.run({ between })).toEqual({ stop: "suspend", value: "pause" });
+    const beforeStep = () => (rig.ran.length > 0 ? { stop: "suspend", value: "pause" } : undefined);
+    expect(await rig.run({ beforeStep })).toEqual({ stop: "suspend", value: "pause" });
     expect(rig.ran).toEqual(["a"]);
   });
 
@@ -211,7 +211,7 @@ describe("a script", () => {
   it("makes a step again when the host says that it took no effect", async () => {
     const rig = await start([]);
     const model = scriptModel([say("a"), say("b")]);
-    await rig.run({ model, between: async () => (rig.ofType("reply").length > 0 ? { stop: "suspend" } : undefined) });
+    await rig.run({ model, beforeStep: () => (rig.ofType("reply").length > 0 ? { stop: "suspend" } : undefined) });
     const history = new History(rig.journal);
     history.answer(history.unansweredCalls()[0], { text: "Do it again.", failed: true, redo: true });
     expect(await rig.run({ model })).toMatchObject({ stop: "done" });

@@ -58,10 +58,10 @@ describe.each(PROVIDERS)("%s", (provider) => {
   it("shows a message that came during a call after that call's result", async () => {
     const rig = await startRig(provider, [{ calls: [echo("a"), echo("b")] }, DONE]);
     const history = new History(rig.journal);
-    const between = async () => {
+    const beforeStep = () => {
       if (history.unansweredCalls().length === 1 && !rig.ran[1]) history.append({ kind: "user", text: "Hurry." });
     };
-    await rig.run({ history, between });
+    await rig.run({ history, beforeStep });
     expect(rig.seen().news).toBe("a\nb\nHurry.");
   });
 

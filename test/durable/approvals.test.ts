@@ -121,8 +121,8 @@ describe("an approval rule", () => {
     const session = await rig.start({ start_url: rig.site.url, script, approve, limits: { warm_seconds: 0 } });
     await untilParked(session);
     price = 12;
-    await rig.send(session, "messages", { text: "Stay warm.", limits: { warm_seconds: 60 } });
     const changed = (await rig.answer(session, { approved: true })).body;
+    await untilParked(changed);
     const third = (await rig.answer(changed, { approved: true })).body;
     expect([third.interrupt?.request.body, orders()]).toEqual(["price=10", ["price=12"]]);
     await rig.send(third, "cancel");

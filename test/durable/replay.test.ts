@@ -54,10 +54,10 @@ it("shows a run step by step, and gives a script that repeats it with no tokens,
   expect([...jpeg.subarray(0, 2)]).toEqual([0xff, 0xd8]);
 
   const { script } = replay;
-  expect(script.map(({ tool }) => tool)).toEqual(["navigate", "ask_human", "fill", "fill", "click", "done"]);
+  expect(script.map(({ tool }) => tool)).toEqual(["navigate", "ask_human", "fill", "fill", "click"]);
   const repeated = (await rig.answer(await rig.start({ script, secrets }), { colour: "blue" })).body;
   expect(repeated).toMatchObject({
-    result: { message: "Ordered" },
+    result: { message: "The script ran to its end.", data: null },
     usage: { input_tokens: 0, output_tokens: 0, cost_usd: 0 },
   });
   expect(orders()).toEqual(Array(2).fill("colour=blue&card=4242424242424242"));

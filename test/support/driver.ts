@@ -1,4 +1,5 @@
 import { afterAll, afterEach } from "vitest";
+import { renderObservation } from "../../src/browser/reading/render.ts";
 import { browserTools } from "../../src/browser/tools/index.ts";
 import { openBrowser, startChromium } from "./chromium.ts";
 import { startSite } from "./site.ts";
@@ -26,7 +27,8 @@ export async function startDriver(options = {}) {
 
   async function run(name: string, args = {}) {
     const tool = browserTools.find((other) => other.name === name);
-    const result = await tool.run(args, opened.browser, new AbortController().signal);
+    const observation = await tool.run(args, opened.browser, new AbortController().signal);
+    const result = { ...renderObservation(observation), details: { on: observation.on } };
     if (process.env.BELAY_TEST_LOGS) console.log(`> ${name} ${JSON.stringify(args)}\n${result.text.slice(0, 3000)}`);
     seen.unshift(result.text);
     return result;

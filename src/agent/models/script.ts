@@ -1,4 +1,4 @@
-import { NO_USAGE, type ReplyEntry } from "../entries.ts";
+import { NO_USAGE, type ReplyEntry, type ResultEntry } from "../entries.ts";
 import { AgentError, type Message, type Model, SCRIPT } from "../model.ts";
 import { newCallId } from "./adapter.ts";
 
@@ -12,34 +12,23 @@ export interface ScriptStep {
 const FINISH: ScriptStep = { tool: "done", args: { message: "The script ran to its end.", success: true } };
 const MAX_QUOTE_CHARS = 1000;
 
-/** Makes a list of calls, one per step, with no tokens. `takeover` goes on from the first step that fails. */
-export function scriptModel(given: readonly ScriptStep[], takeover?: Model): Model {
-  const end = given.findIndex((step) => step.tool === "done");
-  const steps = end < 0 ? [...given, FINISH] : given.slice(0, end + 1);
+/** Makes a list of calls, one per step, with no tokens. `successor` goes on from the first step that fails. */
+export function scriptModel(given: readonly ScriptStep[], successor?: Model): Model {
+  const steps = endWithDone(given);
   return {
-    name: takeover?.name ?? SCRIPT,
-    contextTokens: takeover?.contextTokens ?? Infinity,
+    name: successor?.name ?? SCRIPT,
+    contextTokens: successor?.contextTokens ?? Infinity,
     async reply(request) {
       const { messages } = request;
-      const at = messages.findLastIndex((message) => message.kind === "reply");
-      const [first, reply, result] = [messages[0], messages[at], messages[at + 1]];
-      const previous = reply?.kind === "reply" ? reply.scriptStep : -1;
-      // A script is never compacted, so a summary too means that the model has taken over.
-      const isTakenOver = previous === undefined || (first?.kind === "user" && first.summary);
-      if (isTakenOver && takeover) return takeover.reply(request);
-
-      const index = previous ?? -1;
-      if (result?.kind === "result" && result.redo) return makeStep(steps, index, messages);
-      const hasFailed = result?.kind === "result" && result.failed;
+      const place = findPlace(messages);
+      if (!place && successor) return successor.reply(request);
+      const { index = -1, result } = place ?? {};
+      if (result?.redo) return makeStep(steps, index, messages);
       const hasEnded = index === steps.length - 1;
-      if (takeover && (hasFailed || hasEnded)) return takeover.reply(request);
-      if (hasFailed) {
-        const why = (result.brief ?? result.text).slice(0, MAX_QUOTE_CHARS);
+      if (successor && (result?.failed || hasEnded)) return successor.reply(request);
+      if (result?.failed) {
         const advice = "Mend the script, or name a model to take over where it fails.";
-        throw new AgentError(
-          "script_failed",
-          `Step ${index + 1} of the script (${result.name}) failed: ${why}\n${advice}`,
-        );
+        throw new AgentError("script_failed", `${describeFailedStep(index, result)}\n${advice}`);
       }
       // A message after the end finds nothing left to do but to end again.
       return makeStep(steps, hasEnded ? index : index + 1, messages);
@@ -47,7 +36,28 @@ export function scriptModel(given: readonly ScriptStep[], takeover?: Model): Mod
   };
 }
 
-function makeStep(steps: ScriptStep[], index: number, messages: readonly Message[]): ReplyEntry {
+export function endWithDone(steps: readonly ScriptStep[]): ScriptStep[] {
+  const end = steps.findIndex((step) => step.tool === "done");
+  return end < 0 ? [...steps, FINISH] : steps.slice(0, end + 1);
+}
+
+/** The latest step that was made (-1 before the first), its result, and all since. Nothing once a model has taken over. */
+export function findPlace(
+  messages: readonly Message[],
+): { index: number; result?: ResultEntry; since: Message[] } | undefined {
+  const at = messages.findLastIndex((message) => message.kind === "reply");
+  const [first, reply, since] = [messages[0], messages[at], messages.slice(at + 1)];
+  const index = reply?.kind === "reply" ? reply.scriptStep : -1;
+  // A script is never compacted, so a summary too means that a model has taken over.
+  if (index === undefined || (first?.kind === "user" && first.summary)) return undefined;
+  return { index, result: since.find((message) => message.kind === "result"), since };
+}
+
+export function describeFailedStep(index: number, { name, brief, text }: ResultEntry): string {
+  return `Step ${index + 1} of the script (${name}) failed: ${(brief ?? text).slice(0, MAX_QUOTE_CHARS)}`;
+}
+
+export function makeStep(steps: ScriptStep[], index: number, messages: readonly Message[]): ReplyEntry {
   const { tool, on, args = {} } = steps[index] ?? FINISH;
   const filled = JSON.parse(JSON.stringify(args), (_, value: unknown) =>
     typeof value === "string"

@@ -1,7 +1,7 @@
 import type { StorageState } from "../../protocol/storage-state.ts";
 import type { Checkpoint } from "./shape.ts";
 
-export { findLosses, restoreCheckpoint } from "./restore.ts";
+export { restoreCheckpoint } from "./restore.ts";
 export type { Checkpoint } from "./shape.ts";
 export { takeCheckpoint } from "./take.ts";
 

@@ -6,6 +6,7 @@ import type { Frame } from "../tabs/frame.ts";
 import type { Tab } from "../tabs/tab.ts";
 import { askPage } from "./ask-page.ts";
 import { writeCookies } from "./cookies.ts";
+import type { RestoreReport } from "./restore-report.ts";
 import type { Checkpoint, FrameState, Origin, TabState } from "./shape.ts";
 import { followStorage } from "./take.ts";
 
@@ -16,12 +17,11 @@ const RENDER_MS = 3000;
 const ROUND_MS = 50;
 const MAX_FILLS = 5;
 const MAX_LOSSES = 10;
-const LOSSES = "Not restored: ";
 const EMPTY_PAGE = '<link rel="icon" href="data:,">';
 const BLANK_TAB: TabState = { url: "about:blank", active: true, frames: [], sessionStorage: [] };
 
-/** Puts a checkpoint into a new browser, sending no write. Says, for the model, what came back and what did not. */
-export async function restoreCheckpoint(browser: Browser, checkpoint: Checkpoint): Promise<string> {
+/** Puts a checkpoint into a new browser, sending no write. */
+export async function restoreCheckpoint(browser: Browser, checkpoint: Checkpoint): Promise<RestoreReport> {
   followStorage(browser, checkpoint.origins);
   const losses = [...checkpoint.omitted];
   const refused = await writeCookies(browser, checkpoint.cookies);
@@ -38,25 +38,10 @@ export async function restoreCheckpoint(browser: Browser, checkpoint: Checkpoint
   const active = opened.find(({ state }) => state.active)?.tab;
   if (active && !active.closed && active !== browser.tabs.active) await browser.tabs.activate(active.id);
 
-  const tabs = checkpoint.tabs.length === 1 ? "the tab" : `${checkpoint.tabs.length} tabs (with new ids)`;
-  return [
-    checkpoint.tabs.length === 0
-      ? "Restored: cookies and site storage."
-      : `Restored: cookies, site storage, and ${tabs} with scroll and form values. Pages were loaded anew, so old refs, open menus and back history are gone.`,
-    ...opened.flatMap(({ state: { posted, url } }) =>
-      posted ? `${clip(url, 200)} was the answer to a form, which was not sent again. ${describeCopy(posted)}` : [],
-    ),
-    ...(losses.length > 0 ? [`${LOSSES}${losses.slice(0, MAX_LOSSES).join("; ")}.`] : []),
-  ].join("\n");
-}
-
-/** The line of that report which says what did not come back. */
-export function findLosses(report: string): string | undefined {
-  return report.split("\n").find((line) => line.startsWith(LOSSES));
-}
-
-function describeCopy({ html }: { html?: string }): string {
-  return html === undefined ? "Its address was opened instead, and may show something else." : "You see a saved copy.";
+  const formAnswers = opened.flatMap(({ state: { posted, url } }) =>
+    posted ? { url: clip(url, 200), hasCopy: posted.html !== undefined } : [],
+  );
+  return { tabs: checkpoint.tabs.length, formAnswers, losses: losses.slice(0, MAX_LOSSES) };
 }
 
 async function load(browser: Browser, tab: Tab, url: string): Promise<boolean> {

@@ -7,6 +7,7 @@ import { within } from "../../agent/index.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import type { Browser } from "../browser.ts";
 import { ignore, type Wire } from "../connection/cdp.ts";
+import type { Download } from "../reading/observation.ts";
 import { ask, askForObject } from "../tabs/ask.ts";
 import type { Frame } from "../tabs/frame.ts";
 
@@ -15,7 +16,7 @@ type Paused = Protocol.Fetch.RequestPausedEvent;
 const CHUNK_BYTES = 1024 * 1024;
 const STALL_MS = 30_000;
 const MAX_AT_ONCE = 10;
-const MAX_NEWS = 20;
+const MAX_REPORTED = 20;
 /** What Chrome shows as a page. It would download all else, or show it in a viewer that no outline can read. */
 const SHOWN_TYPES =
   /^(text\/(html|plain|xml|css|javascript|markdown|event-stream)|image\/(png|jpeg|gif|webp|avif|bmp|x-icon)|(video|audio|multipart)\/.*|application\/(json|xml|javascript)|.*\+(xml|json)|)$/;
@@ -69,7 +70,7 @@ export class Downloads {
   readonly #browser: Browser;
   /** By the id of a tab that was opened to download something. */
   readonly #wishes = new Map<string, { name: string | undefined; isMet: boolean }>();
-  #news: string[] = [];
+  #finished: Download[] = [];
   #startTimes: number[] = [];
   #inProgress = 0;
 
@@ -91,24 +92,24 @@ export class Downloads {
     return this.#startTimes.filter((at) => at >= time).length;
   }
 
-  takeNews(): string[] {
-    return this.#news.splice(0);
+  takeFinished(): Download[] {
+    return this.#finished.splice(0);
   }
 
   /** Stores a file that `open` gives, and tells the model what came of it. */
   async save(name: string, open: () => Promise<ReadableStream<Uint8Array>>): Promise<void> {
     const { options, tabs } = this.#browser;
     const fileName = toFileName(options.gate.redact(name));
-    const tell = (line: string) => this.#news.length < MAX_NEWS && this.#news.push(line);
+    const tell = (file: Download) => this.#finished.length < MAX_REPORTED && this.#finished.push(file);
     this.#startTimes = [...this.#startTimes.slice(-50), Date.now()];
     this.#inProgress++;
     tabs.changes.emit();
     try {
       if (this.#inProgress > MAX_AT_ONCE) throw new Error(`More than ${MAX_AT_ONCE} were in progress at once.`);
       const { id, size } = await options.files.save(fileName, await open());
-      tell(`Downloaded ${JSON.stringify(fileName)} (${size} bytes) as ${id}. The caller gets it; read_file reads it.`);
+      tell({ id, name: fileName, size });
     } catch (error) {
-      tell(`The download of ${JSON.stringify(fileName)} failed: ${error instanceof Error ? error.message : error}`);
+      tell({ name: fileName, failure: String(Object(error).message ?? error) });
     } finally {
       this.#inProgress--;
       tabs.changes.emit();

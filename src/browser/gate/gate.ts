@@ -9,7 +9,7 @@ import { closeSideDoors, listPatterns, toContextOptions } from "./fences.ts";
 import { type Grant, inspectRequest } from "./grant.ts";
 import { Hold } from "./hold.ts";
 import { setLatch } from "./latch.ts";
-import { News } from "./news.ts";
+import { type BlockReason, type GateReport, ReportDraft } from "./report.ts";
 import { labelRequest, WriteLog, type WriteStore, weigh } from "./write-log.ts";
 
 export type { Grant } from "./grant.ts";
@@ -26,7 +26,7 @@ export interface GateHost extends Circumstances, WriteStore {
 
 const ABORT_MS = 3000;
 const NETWORK_BUFFERS = { maxTotalBufferSize: 20_000_000, maxResourceBufferSize: 5_000_000, maxPostDataSize: 1 };
-const UNATTENDED = "it needs approval, which cannot be asked for at this moment. If you need it, do that step again";
+const UNATTENDED: BlockReason = { is: "unattended" };
 
 function isGone(error: unknown): boolean {
   return String(error).includes("Invalid InterceptionId");
@@ -39,7 +39,7 @@ export class Gate {
   readonly wire: Wire;
   readonly contextId: string;
   readonly #host: GateHost;
-  readonly #news = new News();
+  readonly #report = new ReportDraft();
   readonly #writes: WriteLog;
   readonly #listeners = new Set<() => void>();
   /** `shown` is set once the request waits safely. */
@@ -51,7 +51,7 @@ export class Gate {
     this.wire = wire;
     this.contextId = contextId;
     this.#host = host;
-    this.#writes = new WriteLog(host, this.#news);
+    this.#writes = new WriteLog(host, this.#report);
   }
 
   /** Makes the context too. Fetch does not see a page that was loaded before the gate. */
@@ -88,7 +88,7 @@ export class Gate {
     this.documents.watch(cdp);
     cdp.on("Network.webSocketCreated", ({ url }) => {
       const fence = this.#host.policy.allowedDomains && findFence(url, this.#host.policy);
-      if (fence) this.#news.addFenced(fence, this.#place(url), false);
+      if (fence) this.#report.addFenced(fence, this.#place(url), false);
     });
     await Promise.all([cdp.send("Network.enable", NETWORK_BUFFERS), closeSideDoors(cdp, type, this.#host.policy)]);
   }
@@ -126,9 +126,9 @@ export class Gate {
     if (held) await this.#abort(held.hold.event);
   }
 
-  takeNews(): string[] {
+  takeReport(): GateReport {
     this.#host.told();
-    return this.#news.take();
+    return this.#report.take();
   }
 
   /** The id of the write whose answer a frame shows, if it shows one. */
@@ -159,8 +159,7 @@ export class Gate {
     if (decision.action === "pass")
       return this.#continue(event, event.resourceType === "Document" || this.#writes.follows(event));
     if (decision.action === "block") return this.#block(event, outgoing, decision);
-    if (this.documents.isMuted(event))
-      return this.#refuse(event, outgoing, "the page sent it while it was being restored");
+    if (this.documents.isMuted(event)) return this.#refuse(event, outgoing, { is: "restoring" });
     // One request is held at a time, and no other may take the grant that is meant for it.
     const needsApproval = decision.action === "hold" || decision.grantId !== undefined;
     if (needsApproval && this.#held) return this.#refuse(event, outgoing, UNATTENDED);
@@ -191,17 +190,10 @@ export class Gate {
     try {
       this.#writes.record(event, outgoing, decision.grantId);
     } catch (error) {
-      await this.#refuse(
-        event,
-        outgoing,
-        `it could not be recorded (${error instanceof Error ? error.message : error})`,
-      );
+      await this.#refuse(event, outgoing, { is: "unrecorded", cause: String(Object(error).message ?? error) });
       return false;
     }
-    if (decision.repeats) {
-      const line = `Warning: ${this.#label(outgoing)} repeated write ${decision.repeats}, which is in doubt.`;
-      this.#news.addLine(line, weigh(event));
-    }
+    if (decision.repeats) this.#report.addRepeat(this.#label(outgoing), decision.repeats);
     try {
       await this.#continue(event, true, headers);
     } catch (error) {
@@ -237,16 +229,13 @@ export class Gate {
   #block(event: Paused, outgoing: Outgoing, decision: Decision): Promise<void> {
     if (decision.action !== "block" || decision.reason === "unattended")
       return this.#refuse(event, outgoing, UNATTENDED);
-    if (decision.reason === "doubt") {
-      const advice = `Look on the site for its effect. To send it again, ask_human for approval with write_id "${decision.writeId}"`;
-      return this.#refuse(event, outgoing, `it repeats write ${decision.writeId}, which is in doubt. ${advice}`);
-    }
-    this.#news.addFenced(decision.reason, this.#place(outgoing.url), event.resourceType === "Document");
+    if (decision.reason === "doubt") return this.#refuse(event, outgoing, { is: "doubt", writeId: decision.writeId });
+    this.#report.addFenced(decision.reason, this.#place(outgoing.url), event.resourceType === "Document");
     return this.#abort(event);
   }
 
-  #refuse(event: Paused, outgoing: Outgoing, reason: string): Promise<void> {
-    this.#news.addLine(`Blocked ${this.#label(outgoing)}: ${reason}.`, weigh(event));
+  #refuse(event: Paused, outgoing: Outgoing, reason: BlockReason): Promise<void> {
+    this.#report.addBlock({ label: this.#label(outgoing), weight: weigh(event), reason });
     return this.#abort(event);
   }
 

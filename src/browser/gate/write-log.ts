@@ -1,7 +1,7 @@
 import type { Protocol } from "devtools-protocol";
 import { readHeader } from "./body.ts";
 import type { Outgoing, WriteFacts } from "./decide.ts";
-import { isDoubtful, type News, type Outcome, type SentWrite } from "./news.ts";
+import { isDoubtful, type ReportDraft, type SentWrite, type WriteOutcome } from "./report.ts";
 import { siteOf, withoutQuery } from "./url-pattern.ts";
 
 type Paused = Protocol.Fetch.RequestPausedEvent;
@@ -14,7 +14,7 @@ export interface WriteStore {
   /** Durable. Gives the write's id, and throws at the session's limit. */
   record(write: WriteFacts, grantId?: string): string;
   /** Can come twice, as when a body breaks off after its status. */
-  settle(id: string, outcome: Outcome): void;
+  settle(id: string, outcome: WriteOutcome): void;
   redact(text: string): string;
 }
 
@@ -37,15 +37,15 @@ export function weigh({ request, resourceType }: Paused): number {
 /** Follows each write from its record to its outcome. */
 export class WriteLog {
   readonly #store: WriteStore;
-  readonly #news: News;
+  readonly #report: ReportDraft;
   /** By Fetch's id, which names one hop. */
   readonly #unanswered = new Map<string, SentWrite>();
   /** By Network's id, which lasts through redirects to the end of the body. */
   readonly #loading = new Map<string, SentWrite>();
 
-  constructor(store: WriteStore, news: News) {
+  constructor(store: WriteStore, report: ReportDraft) {
     this.#store = store;
-    this.#news = news;
+    this.#report = report;
   }
 
   record(event: Paused, request: Outgoing, grantId?: string): void {
@@ -58,14 +58,14 @@ export class WriteLog {
     };
     this.#unanswered.set(event.requestId, write);
     if (event.networkId) this.#loading.set(event.networkId, write);
-    this.#news.addWrite(write);
+    this.#report.addWrite(write);
   }
 
   follows(event: Paused): boolean {
     return this.#loading.has(event.networkId ?? "");
   }
 
-  answer(event: Paused, outcome: Outcome): void {
+  answer(event: Paused, outcome: WriteOutcome): void {
     const own = this.#unanswered.get(event.requestId);
     this.#unanswered.delete(event.requestId);
     // When the page that a write redirects to fails, the site has acted and nothing shows it.
@@ -87,12 +87,12 @@ export class WriteLog {
     this.#loading.clear();
   }
 
-  #settle(write: SentWrite, seen: Outcome): void {
+  #settle(write: SentWrite, seen: WriteOutcome): void {
     // A form that was still waiting when its call ended is cancelled by the model's next move, not by the page.
     const outcome = seen === "cancelled" && write.isTold && write.weight === FORM_WEIGHT ? "failed" : seen;
     if (isDoubtful(write.outcome) || write.outcome === outcome) return;
     write.outcome = outcome;
     this.#store.settle(write.id, outcome);
-    this.#news.addWrite(write);
+    this.#report.addWrite(write);
   }
 }

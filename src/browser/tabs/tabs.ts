@@ -32,7 +32,6 @@ type TargetInfo = Pick<Protocol.Target.TargetInfo, "targetId" | "type" | "url" |
 
 const AUTO_ATTACH = { autoAttach: true, waitForDebuggerOnStart: true, flatten: true };
 const MAX_TABS = 30;
-const MAX_NEWS = 20;
 
 /** The tabs of one browser context. Every target in it is prepared before it runs. */
 export class Tabs {
@@ -45,7 +44,7 @@ export class Tabs {
   readonly #ready = new WeakMap<Tab, Promise<unknown>>();
   /** The tabs in the order in which they last had the focus. */
   #focused: Tab[] = [];
-  #news: string[] = [];
+  #hasRefused = false;
   #opened = 0;
 
   constructor(connection: Connection, options: Options) {
@@ -107,13 +106,11 @@ export class Tabs {
     this.#remove(tab);
   }
 
-  /** What happened to the tabs since the last time, for the model. */
-  takeNews(): string[] {
-    return this.#news.splice(0);
-  }
-
-  #tell(line: string): void {
-    if (this.#news.length < MAX_NEWS && !this.#news.includes(line)) this.#news.push(line);
+  /** Whether a page has opened more tabs than the limit since the last time. */
+  takeRefusals(): { is: "refused"; limit: number }[] {
+    const hasRefused = this.#hasRefused;
+    this.#hasRefused = false;
+    return hasRefused ? [{ is: "refused", limit: MAX_TABS }] : [];
   }
 
   #find(id: string): Tab {
@@ -172,7 +169,7 @@ export class Tabs {
   #adopt(cdp: Cdp, info: TargetInfo, parentTab: Tab | undefined): void {
     const { targetId: id, type, url } = info;
     if (type === "page" && this.#tabs.size >= MAX_TABS) {
-      this.#tell(`The page tried to open another tab, but ${MAX_TABS} is the limit.`);
+      this.#hasRefused = true;
       this.#connection.send("Target.closeTarget", { targetId: id }).catch(ignore);
       return;
     }

@@ -9,7 +9,7 @@ import type { Frame } from "../tabs/frame.ts";
 import type { Tab } from "../tabs/tab.ts";
 import { browserTool } from "./define.ts";
 import { findTab, moveInHistory, reload, toAddress } from "./navigate.ts";
-import { reportValue, runScript, showValue } from "./raw.ts";
+import { reportValue, runScript, toValue } from "./raw.ts";
 
 type Api = (browser: Browser, args: unknown[]) => unknown;
 
@@ -244,6 +244,7 @@ export const chrome = browserTool({
     if (!call) throw new Error(`${typed} is not supported. These are: ${Object.keys(APIS).join(", ")}.`);
     browser.beginInput((await browser.currentTab()).main, false);
     const value = await call(browser, args);
-    return reportValue(browser, value === undefined ? "Done." : showValue(browser, JSON.stringify(value)));
+    if (value === undefined) return reportValue(browser, "Done.");
+    return reportValue(browser, "", toValue(browser, JSON.stringify(value)));
   },
 });

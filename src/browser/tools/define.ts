@@ -1,38 +1,64 @@
 import { z } from "zod";
-import { type Tool, type ToolResult, tool } from "../../agent/index.ts";
+import { parseArgs, type Tool, toParameters } from "../../agent/index.ts";
 import type { Browser } from "../browser.ts";
-import { KEPT_RESULTS } from "../reading/view.ts";
+import { type Observation, observeFailure, type RawValue } from "../reading/observation.ts";
+import { KEPT_RESULTS } from "../reading/observer.ts";
+
+export interface BrowserTool extends Omit<Tool, "run"> {
+  run(args: unknown, browser: Browser, signal: AbortSignal): Promise<Observation>;
+}
 
 interface Definition<Schema extends z.ZodType> {
   name: string;
   description: string;
   schema: Schema;
-  run(args: z.output<Schema>, browser: Browser, signal: AbortSignal): Promise<ToolResult>;
+  run(args: z.output<Schema>, browser: Browser, signal: AbortSignal): Promise<Observation>;
   ephemeral?: number;
   group?: string;
 }
 
 export const Ref = z.string().min(1).max(2000);
 
-/** Whatever goes wrong, the model also hears what has happened in the browser meanwhile, such as a dialog. */
-export function browserTool<Schema extends z.ZodType>(definition: Definition<Schema>): Tool<Browser> {
-  const made = tool({
+/** A raw tool's failure. What the page threw or gave stays apart from the message, since events show the message. */
+export class RawFailure extends Error {
+  readonly value: RawValue;
+
+  constructor(message: string, value: RawValue) {
+    super(message);
+    this.value = value;
+  }
+}
+
+/** A tool that throws only when it is aborted. */
+export function browserTool<Schema extends z.ZodType>({ schema, run, ...rest }: Definition<Schema>): BrowserTool {
+  return {
     ephemeral: KEPT_RESULTS,
     group: "page",
-    ...definition,
-    async run(args, browser: Browser, signal) {
+    ...rest,
+    parameters: toParameters(rest.name, schema),
+    async run(args, browser, signal) {
       try {
-        return await definition.run(args, browser, signal);
+        return await run(parseArgs(rest.name, schema, dropUnset(args)), browser, signal).catch((error: unknown) => {
+          signal.throwIfAborted();
+          return observeThrow(browser, error);
+        });
       } catch (error) {
         signal.throwIfAborted();
-        const message = error instanceof Error ? error.message : String(error);
-        const notes = browser.hasInput ? await browser.settle() : [];
-        const result = await browser.describe([message, ...notes.filter((note) => note !== message)], "quiet");
-        return { ...result, failed: true };
+        return observeFailure(toMessage(error));
       }
     },
-  });
-  return { ...made, run: (args, browser, signal) => made.run(dropUnset(args), browser, signal) };
+  };
+}
+
+/** Whatever goes wrong, the model also hears what has happened in the browser meanwhile, such as a dialog. */
+async function observeThrow(browser: Browser, error: unknown): Promise<Observation> {
+  const notes = new Set([toMessage(error), ...(browser.hasInput ? await browser.settle() : [])]);
+  const value = error instanceof RawFailure ? error.value : undefined;
+  return { ...(await browser.describe([...notes], { quiet: true, value })), outcome: "failed" };
+}
+
+function toMessage(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
 }
 
 /** Some models write null or "" for each argument that they mean to leave out. */

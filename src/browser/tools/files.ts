@@ -7,7 +7,6 @@ import type { Browser } from "../browser.ts";
 import { readFilePart } from "../files/file-text.ts";
 import { clickOn, isObstacle } from "../input/mouse.ts";
 import type { Place } from "../reading/refs.ts";
-import { markUntrusted } from "../reading/view.ts";
 import { ask, registerNode, unlessBlocked } from "../tabs/ask.ts";
 import { browserTool, Ref } from "./define.ts";
 import { findTarget, refuse, type Target } from "./target.ts";
@@ -102,8 +101,8 @@ export const upload = browserTool({
       if (!body.locked) await body.cancel();
     }
     // A replay has other ids for its files, but the same names.
-    const details = { on: target.on, args: { file: info.name } };
-    return { ...(await browser.report(`Gave ${name} to ${target.label}.`)), details };
+    const observation = await browser.report(`Gave ${name} to ${target.label}.`);
+    return { ...observation, on: target.on, scriptArgs: { file: info.name } };
   },
 });
 
@@ -112,12 +111,15 @@ export const readFile = browserTool({
   description: "Reads a text, CSV or PDF file of the session, or shows an image. Without `file`, lists the files.",
   schema: z.object({ file: FileName.optional(), cursor: z.coerce.string().max(40).optional() }),
   async run({ file, cursor }, browser) {
-    if (!file) return browser.view.compose([listFiles(browser)]);
+    if (!file) return browser.observer.observe([listFiles(browser)]);
     const { info, body } = await openFile(browser, file);
     const { text, next, image } = await readFilePart(info, body, cursor);
     const onward = next ? `More follows: read on with cursor="${next}".` : "";
-    const content = image ? [] : [text ? markUntrusted(text) : "It holds no text.", onward];
-    const result = browser.view.compose([`File ${JSON.stringify(info.name)}, ${info.size} bytes.`], content);
-    return { ...result, image, details: { args: { file: info.name, cursor } } };
+    const [lines, remarks] = text ? [[text], [onward]] : [[], ["It holds no text.", onward]];
+    const content = image ? undefined : ({ is: "excerpt", lines, remarks } as const);
+    return {
+      ...browser.observer.observe([`File ${JSON.stringify(info.name)}, ${info.size} bytes.`], { content }),
+      image,
+    };
   },
 });

@@ -87,7 +87,9 @@ export const fill = browserTool({
     const wanted = plan?.by === "click" ? `${plan.checked}` : plan?.by === "setting" ? plan.value : value;
     const verdict = held ? compare(wanted, held.value) : undefined;
     const shown =
-      held && !held.hidden && !isSecret ? JSON.stringify(clip(browser.view.pen.redact(held.value), 200)) : undefined;
+      held && !held.hidden && !isSecret
+        ? JSON.stringify(clip(browser.observer.pen.redact(held.value), 200))
+        : undefined;
     const headline = {
       same: `Filled ${target.label}.`,
       formatted: `Filled ${target.label}. The page reformatted it${shown ? ` as ${shown}` : ""}.`,
@@ -95,7 +97,7 @@ export const fill = browserTool({
       unread: `Entered the value in ${target.label}. The page moved on before it could be read back.`,
     }[verdict ?? "unread"];
     const result = await browser.describe([headline, held?.caveat ?? "", ...notes]);
-    return { ...result, details: { on: target.on }, ...(verdict === "different" && { failed: true }) };
+    return { ...result, on: target.on, outcome: verdict === "different" ? "failed" : "ok" };
   },
 });
 
@@ -104,7 +106,7 @@ async function describeFocus(browser: Browser, frame: Frame): Promise<string> {
   const inner = focus?.role === "iframe" ? await findChild({ frame, id: focus.id }) : undefined;
   if (inner) return describeFocus(browser, inner);
   if (!focus) return "";
-  return `The focus is on ${showIdentity(browser, focus)} [ref=${browser.view.pen.refs.name({ frame, id: focus.id })}].`;
+  return `The focus is on ${showIdentity(browser, focus)} [ref=${browser.observer.pen.refs.name({ frame, id: focus.id })}].`;
 }
 
 export const keys = browserTool({
@@ -142,6 +144,6 @@ export const keys = browserTool({
     ];
     const focus = await describeFocus(browser, (await browser.currentTab()).main).catch(unlessBlocked);
     const result = await browser.describe([[...done, focus].filter(Boolean).join(" "), ...notes]);
-    return { ...result, details: target && { on: target.on } };
+    return { ...result, on: target?.on };
   },
 });

@@ -1,6 +1,5 @@
-import type { Tool } from "../../agent/index.ts";
-import type { Browser } from "../browser.ts";
 import { chrome } from "./chrome.ts";
+import type { BrowserTool } from "./define.ts";
 import { readFile, upload } from "./files.ts";
 import { fill, keys } from "./fill.ts";
 import { dialog, navigate, tabs } from "./navigate.ts";
@@ -8,13 +7,16 @@ import { click, drag, hover, scroll } from "./pointer.ts";
 import { cdp, evaluate } from "./raw.ts";
 import { readPage, screenshot, wait } from "./read.ts";
 
-export const browserTools: Tool<Browser>[] = [
+export const browserTools: BrowserTool[] = [
   ...[navigate, readPage, screenshot, click, fill, keys, scroll, hover, drag, wait],
   ...[tabs, dialog, upload, readFile, evaluate, cdp, chrome],
 ];
 
 /** These change nothing in the browser, so no checkpoint is needed after them. */
 export const LOOKING_TOOLS: ReadonlySet<string> = new Set([readPage.name, screenshot.name, readFile.name]);
+
+/** What these return can be anything, a cookie included, so it goes only to the model and to the owner's replay. */
+export const RAW_TOOLS: ReadonlySet<string> = new Set([evaluate.name, cdp.name, chrome.name]);
 
 export const BROWSER_PROMPT = `You control a real Chrome browser.
 - Pages come as outlines, one node a line, such as: button "Pay" [ref=e7]. A line with only a quoted string is text. Act on elements by ref. A ref lasts until its element or page is replaced. Where an element has none, read_page with find gives it one.

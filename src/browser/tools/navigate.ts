@@ -1,9 +1,10 @@
 import { z } from "zod";
-import type { ToolResult } from "../../agent/index.ts";
 import { toWebUrl } from "../../protocol/addresses.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import type { Browser } from "../browser.ts";
 import { ignore } from "../connection/cdp.ts";
+import type { Observation } from "../reading/observation.ts";
+import { nameTab } from "../reading/render.ts";
 import { ask, Blocked } from "../tabs/ask.ts";
 import type { Tab } from "../tabs/tab.ts";
 import { browserTool } from "./define.ts";
@@ -39,7 +40,7 @@ export async function moveInHistory(browser: Browser, tab: Tab, step: -1 | 1): P
   const entry = entries[currentIndex + step];
   if (!entry || entry.url === "about:blank") throw new Error(`This tab has no ${step < 0 ? "earlier" : "later"} page.`);
   if (entry.transitionType === "form_submit" && tab.postedUrls.has(entry.url.replace(/#.*/, ""))) {
-    throw new Error(`The page at ${browser.view.showUrl(entry.url)} ${WOULD_REPOST}`);
+    throw new Error(`The page at ${browser.observer.showUrl(entry.url)} ${WOULD_REPOST}`);
   }
   browser.beginInput(tab.main, false);
   tab.expectedUntil = Date.now() + 3000;
@@ -54,7 +55,7 @@ export function reload(browser: Browser, tab: Tab): void {
 }
 
 /** Waits for the navigation that has begun, and fails if it brought neither a page nor a file. */
-async function reportArrival(browser: Browser, tab: Tab, done: string): Promise<ToolResult> {
+async function reportArrival(browser: Browser, tab: Tab, done: string): Promise<Observation> {
   const startedAt = Date.now();
   const before = tab.moves;
   const notes = await browser.settle();
@@ -62,8 +63,8 @@ async function reportArrival(browser: Browser, tab: Tab, done: string): Promise<
   const isPending = tab.dialog !== undefined || browser.gate.held !== undefined || tab.closed;
   const hasArrived = tab.moves > before && typeof tab.status !== "string";
   if (hasArrived || hasFile || isPending)
-    return browser.describe([hasArrived ? done : "", ...notes], hasArrived ? undefined : "quiet");
-  return { ...(await browser.describe(["The page did not load.", ...notes], "quiet")), failed: true };
+    return browser.describe([hasArrived ? done : "", ...notes], { quiet: !hasArrived });
+  return { ...(await browser.describe(["The page did not load.", ...notes], { quiet: true })), outcome: "failed" };
 }
 
 export const navigate = browserTool({
@@ -83,7 +84,7 @@ export const navigate = browserTool({
       browser.beginInput(tab.main, false);
       tab.go(address);
     }
-    browser.view.forget();
+    browser.observer.forget();
     return reportArrival(browser, tab, isMove ? `Went ${word}.` : word === "reload" ? "Reloaded." : "");
   },
 });
@@ -113,13 +114,15 @@ export const tabs = browserTool({
       return reportArrival(browser, tab, "");
     }
     if (action === "list") {
-      const lines = browser.tabs.list().map((tab) => browser.view.nameTab(tab) + (tab === current ? " (current)" : ""));
-      return browser.view.compose(lines);
+      const name = (tab: Tab) => nameTab({ tab: tab.number, ...browser.observer.heading(tab) });
+      return browser.observer.observe(
+        browser.tabs.list().map((tab) => name(tab) + (tab === current ? " (current)" : "")),
+      );
     }
     if (action === "switch" && number === undefined) throw new Error("Say which tab to switch to, by its number.");
     const { id } = findTab(browser, number ?? current.number);
     await (action === "switch" ? browser.tabs.activate(id) : browser.tabs.close(id));
-    if (action === "switch") browser.view.forget();
+    if (action === "switch") browser.observer.forget();
     return browser.report("");
   },
 });

@@ -24,8 +24,8 @@ async function label(browser: Browser, spot: Target | Point): Promise<string> {
   return `${spot.x},${spot.y}${there ? ` (${showIdentity(browser, there)})` : ""}`;
 }
 
-function toDetails(spot: Target | Point) {
-  return "on" in spot ? { on: spot.on } : undefined;
+function nameSpot(spot: Target | Point) {
+  return "on" in spot ? spot.on : undefined;
 }
 
 export const click = browserTool({
@@ -52,7 +52,7 @@ export const click = browserTool({
       if (outcome !== "hit")
         headline = `Pressed on ${name}, but ${DOUBTS[outcome === "slipped" ? outcome : "unseen"]}. Check whether that had its effect.`;
     }
-    return { ...(await browser.report(headline)), details: toDetails(spot) };
+    return { ...(await browser.report(headline)), on: nameSpot(spot) };
   },
 });
 
@@ -67,7 +67,7 @@ export const hover = browserTool({
     const frame = "frame" in spot ? spot.frame : (await browser.currentTab()).main;
     browser.beginInput(frame);
     await moveTo(frame, point);
-    return { ...(await browser.report(`The mouse is over ${name}.`)), details: toDetails(spot) };
+    return { ...(await browser.report(`The mouse is over ${name}.`)), on: nameSpot(spot) };
   },
 });
 
@@ -92,8 +92,8 @@ export const drag = browserTool({
       await pickUp();
       return toPoint(goal, "dragged to");
     });
-    const args = "on" in goal ? { x: where.x, y: where.y, to_ref: JSON.stringify(goal.on) } : undefined;
-    return { ...(await browser.report(headline)), details: { ...toDetails(source), args } };
+    const scriptArgs = "on" in goal ? { x: where.x, y: where.y, to_ref: JSON.stringify(goal.on) } : undefined;
+    return { ...(await browser.report(headline)), on: nameSpot(source), scriptArgs };
   },
 });
 
@@ -117,6 +117,6 @@ export const scroll = browserTool({
     if (isObstacle(moved)) throw new Error(`Nothing was scrolled: ${moved.obstacle}`);
     // An IntersectionObserver hears of a scroll only after the next frame, so settling starts a frame later.
     await ask(frame, "rest", 0).catch(unlessBlocked);
-    return { ...(await browser.report(`Scrolled ${moved}.`)), details: target && { on: target.on } };
+    return { ...(await browser.report(`Scrolled ${moved}.`)), on: target?.on };
   },
 });

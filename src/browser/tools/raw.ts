@@ -3,29 +3,28 @@
 import { Buffer } from "node:buffer";
 import { z } from "zod";
 import { bundle } from "#bundles";
-import { type ToolResult, within } from "../../agent/index.ts";
+import { within } from "../../agent/index.ts";
 import type { Browser } from "../browser.ts";
 import { clip } from "../clip.ts";
 import { type Cdp, ignore } from "../connection/cdp.ts";
 import { NEEDS_CONTEXT, refuseCdp } from "../gate/cdp-guard.ts";
-import { markUntrusted } from "../reading/view.ts";
+import type { Observation, RawValue } from "../reading/observation.ts";
 import { ask, Blocked, findBlock, whileFree } from "../tabs/ask.ts";
 import type { Frame } from "../tabs/frame.ts";
-import { browserTool } from "./define.ts";
+import { browserTool, RawFailure } from "./define.ts";
 import { checkReload, findTab } from "./navigate.ts";
 
 const VALUE_CHARS = 10_000;
 const EVENT_MS = 10_000;
 
-export function showValue(browser: Browser, text: string): string {
-  const note =
-    text.length > VALUE_CHARS ? `\nThe result is cut at ${VALUE_CHARS} characters. Ask for less, or for a slice.` : "";
-  return markUntrusted(clip(browser.view.pen.redact(text), VALUE_CHARS)) + note;
+export function toValue({ observer }: Browser, text: string): RawValue {
+  const cutAt = text.length > VALUE_CHARS ? VALUE_CHARS : undefined;
+  return { text: clip(observer.pen.redact(text), VALUE_CHARS), cutAt };
 }
 
 /** The value, and what the call did to the page if it did anything. */
-export async function reportValue(browser: Browser, value: string): Promise<ToolResult> {
-  return browser.describe([value, ...(await browser.settle())], "quiet");
+export async function reportValue(browser: Browser, headline: string, value?: RawValue): Promise<Observation> {
+  return browser.describe([headline, ...(await browser.settle())], { quiet: true, value });
 }
 
 /** Gives the value as text of a bounded size. Without a context, it runs in the page's own world. */
@@ -40,7 +39,7 @@ export async function runScript(browser: Browser, frame: Frame, source: string, 
       : error;
   });
   const text = String(reply.exceptionDetails ? `!${reply.exceptionDetails.text}` : reply.result.value);
-  if (!text.startsWith("=")) throw new Error(`The script threw:\n${showValue(browser, text.slice(1))}`);
+  if (!text.startsWith("=")) throw new RawFailure("The script threw:", toValue(browser, text.slice(1)));
   return text.slice(1);
 }
 
@@ -53,7 +52,7 @@ export const evaluate = browserTool({
     await ask(main, "hostname");
     browser.beginInput(main, false);
     try {
-      return await reportValue(browser, showValue(browser, await runScript(browser, main, expression)));
+      return await reportValue(browser, "", toValue(browser, await runScript(browser, main, expression)));
     } catch (error) {
       if (!(error instanceof Blocked)) throw error;
       return browser.report("The script began, and the page moved on before it gave a result.");
@@ -131,12 +130,13 @@ export const cdp = browserTool({
       }
       const waitMs = Math.min(EVENT_MS, browser.timeouts.loadMs);
       const seen = eventName && (await within(waitMs).race(event.then((value) => ({ value: value ?? {} }))));
-      const value = showValue(browser, JSON.stringify(seen ? { result: reply, event: seen.value } : reply) ?? "{}");
+      const value = toValue(browser, JSON.stringify(seen ? { result: reply, event: seen.value } : reply) ?? "{}");
       if (eventName && !seen)
-        throw new Error(
-          `${method} was sent, but no ${eventName} came within ${waitMs / 1000} s. Is its domain enabled?\n${value}`,
+        throw new RawFailure(
+          `${method} was sent, but no ${eventName} came within ${waitMs / 1000} s. Is its domain enabled?`,
+          value,
         );
-      return await reportValue(browser, value);
+      return await reportValue(browser, "", value);
     } finally {
       if (eventName) emitter.off(eventName, resolve);
     }

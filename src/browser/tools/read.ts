@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { sleep } from "../../agent/index.ts";
 import type { Browser } from "../browser.ts";
+import type { Content } from "../reading/observation.ts";
 import { OUTLINE_CHARS, toCursor, writeInOrder } from "../reading/outline.ts";
 import { find, findChild, type Range, readOn } from "../reading/reading.ts";
-import { markUntrusted } from "../reading/view.ts";
 import { ask, Blocked } from "../tabs/ask.ts";
 import { browserTool, Ref } from "./define.ts";
 import { findTarget } from "./target.ts";
@@ -12,20 +12,19 @@ function toPosition(browser: Browser, cursor: string): Range["from"] {
   if (/^\s*(start|top|0)\s*$/i.test(cursor)) return undefined;
   const [ref = "", part] = cursor.split(".");
   if (!/\d/.test(ref)) throw new Error('A cursor is "start", a ref, or what the last read gave as its cursor.');
-  return { ...browser.view.pen.refs.resolve(ref), part: Number(part) || 0 };
+  return { ...browser.observer.pen.refs.resolve(ref), part: Number(part) || 0 };
 }
 
-async function search(browser: Browser, root: Range["root"], query: string): Promise<string[]> {
+async function search(browser: Browser, root: Range["root"], query: string): Promise<Content> {
   const found = await find(root, query);
   if (found.matches === 0) {
     const limit = found.more ? "in the part that could be searched in time" : "on the page";
-    return [
-      `Nothing ${limit} matches ${JSON.stringify(query)}. Try fewer words, or scroll if the page loads as it goes.`,
-    ];
+    const remark = `Nothing ${limit} matches ${JSON.stringify(query)}. Try fewer words, or scroll if the page loads as it goes.`;
+    return { is: "excerpt", lines: [], remarks: [remark] };
   }
-  const { lines, next } = writeInOrder({ rows: found.rows, more: false }, browser.view.pen, "outline");
+  const { lines, next } = writeInOrder({ rows: found.rows, more: false }, browser.observer.pen, "outline");
   const count = found.more || next ? "More match than are shown; narrow the search" : `Matches: ${found.matches}`;
-  return [markUntrusted(lines.join("\n")), `${count}. To read on from one, give its ref as the cursor.`];
+  return { is: "excerpt", lines, remarks: [`${count}. To read on from one, give its ref as the cursor.`] };
 }
 
 export const readPage = browserTool({
@@ -39,25 +38,31 @@ export const readPage = browserTool({
     format: z.enum(["outline", "text"]).default("outline"),
   }),
   async run({ find: query, ref, cursor, format }, browser) {
-    const { view } = browser;
+    const { observer } = browser;
     const loading = await browser.currentTab();
     const notes = loading.navigating || loading.parsing ? await browser.settle() : [];
-    if (!query && !ref && !cursor && format === "outline") return view.compose(notes, await view.look("whole"));
+    if (!query && !ref && !cursor && format === "outline")
+      return observer.observe(notes, { content: await observer.look("whole") });
 
     const target = ref ? await findTarget(browser, ref) : undefined;
     const from = cursor && !query ? toPosition(browser, cursor) : undefined;
     const tab = from?.frame.tab ?? (await browser.currentTab());
     const inner = target?.on.role === "iframe" ? await findChild(target) : undefined;
     const root = inner ? { frame: inner } : (target ?? { frame: tab.main });
-    const details = target && { on: target.on };
-    if (query) return { ...view.compose(notes, await search(browser, root, query)), details };
+    if (query) return { ...observer.observe(notes, { content: await search(browser, root, query) }), on: target?.on };
 
-    const { lines, next } = writeInOrder(await readOn({ format, chars: OUTLINE_CHARS, root, from }), view.pen, format);
+    const { lines, next } = writeInOrder(
+      await readOn({ format, chars: OUTLINE_CHARS, root, from }),
+      observer.pen,
+      format,
+    );
     const same = [target && "ref", format === "text" && "format"].filter(Boolean).join(" and ");
     const onward =
-      next && `More follows: read on with cursor="${toCursor(next, view.pen.refs)}"${same && ` and the same ${same}`}.`;
-    const body = lines.length > 0 ? markUntrusted(lines.join("\n")) : "There is nothing to read.";
-    return { ...view.compose(notes, [view.heading(tab), body, onward ?? (cursor ? "That is the end." : "")]), details };
+      next &&
+      `More follows: read on with cursor="${toCursor(next, observer.pen.refs)}"${same && ` and the same ${same}`}.`;
+    const remarks = [lines.length > 0 ? "" : "There is nothing to read.", onward ?? (cursor ? "That is the end." : "")];
+    const content: Content = { is: "excerpt", heading: observer.heading(tab), lines, remarks };
+    return { ...observer.observe(notes, { content }), on: target?.on };
   },
 });
 
@@ -74,7 +79,9 @@ export const screenshot = browserTool({
     const base64 = (await browser.screenshot()) ?? (await ask(tab.main, "hostname").then(() => browser.screenshot()));
     if (!base64) throw new Error("The page could not be drawn. Try read_page.");
     const { width, height } = browser.options.viewport;
-    const result = browser.view.compose([`Screenshot of ${browser.view.showUrl(tab.url)}, ${width}x${height}.`]);
+    const result = browser.observer.observe([
+      `Screenshot of ${browser.observer.showUrl(tab.url)}, ${width}x${height}.`,
+    ]);
     return { ...result, image: { mediaType: "image/jpeg", base64 } };
   },
 });

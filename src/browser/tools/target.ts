@@ -56,11 +56,11 @@ async function countBefore({ frame, id }: Place, identity: Identity): Promise<nu
 }
 
 export function showIdentity(browser: Browser, { role, name }: Identity): string {
-  return name ? `${role} ${JSON.stringify(browser.view.pen.redact(name))}` : role;
+  return name ? `${role} ${JSON.stringify(browser.observer.pen.redact(name))}` : role;
 }
 
 export async function findTarget(browser: Browser, typed: string): Promise<Target> {
-  const { refs } = browser.view.pen;
+  const { refs } = browser.observer.pen;
   const given = typed.trimStart().startsWith("{") ? On.parse(JSON.parse(typed)) : undefined;
   const place = given ? await locate(browser, given) : refs.resolve(typed);
   const { frame, id } = place;
@@ -69,7 +69,7 @@ export async function findTarget(browser: Browser, typed: string): Promise<Targe
   const ref = refs.name(place);
   if (isObstacle(identity)) throw new Error(`${ref} is stale: ${identity.obstacle}`);
   const nth = given ? given.nth : await countBefore(place, identity).catch(ignore);
-  const on = { role: identity.role, name: browser.view.pen.redact(identity.name), ...(nth ? { nth } : {}) };
+  const on = { role: identity.role, name: browser.observer.pen.redact(identity.name), ...(nth ? { nth } : {}) };
   const hint = identity.hint ? ` [hint: ${identity.hint}]` : "";
   return { frame, id, on, label: `${showIdentity(browser, identity)} [ref=${ref}]${hint}` };
 }

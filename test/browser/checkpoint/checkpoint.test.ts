@@ -7,7 +7,9 @@ import {
   takeCheckpoint,
   toStorageState,
 } from "../../../src/browser/checkpoint/index.ts";
+import { describeRestore } from "../../../src/browser/checkpoint/restore-report.ts";
 import { CHECKPOINT_LIMITS } from "../../../src/browser/checkpoint/shape.ts";
+import { describeGateReport } from "../../../src/browser/gate/report-text.ts";
 import { ensureChromium } from "../../../src/cli/local/chromium.ts";
 import { StorageState } from "../../../src/protocol/storage-state.ts";
 import { eventually, run, script, until, useChromium } from "../gate/support.ts";
@@ -19,7 +21,7 @@ async function carry(first, options = {}) {
   const checkpoint = JSON.parse(JSON.stringify(await takeCheckpoint(first.browser)));
   await first.close();
   const second = await rig.open(options);
-  return { ...second, checkpoint, told: await restoreCheckpoint(second.browser, checkpoint) };
+  return { ...second, checkpoint, told: describeRestore(await restoreCheckpoint(second.browser, checkpoint)) };
 }
 
 async function openAt(routes, path = "/") {
@@ -224,7 +226,9 @@ describe("a checkpoint", () => {
     await first.run("a.value = 'x'");
     const second = await carry(first);
     expect(await second.run("a.value")).toBe("x");
-    expect(second.gate.takeNews().join()).toContain("/save: the page sent it while it was being restored");
+    expect(describeGateReport(second.gate.takeReport()).join()).toContain(
+      "/save: the page sent it while it was being restored",
+    );
     expect(site.writes()).toEqual([]);
   });
 
@@ -338,8 +342,8 @@ describe("a checkpoint", () => {
 
     saved.cookies.unshift({ name: "bad;name", value: "1", domain: "127.0.0.1" });
     const second = await rig.open();
-    const told = await restoreCheckpoint(second.browser, fromStorageState(StorageState.parse(saved)));
-    expect([second.browser.url, told]).toEqual(["about:blank", expect.stringContaining("1 of the cookies")]);
+    const { losses } = await restoreCheckpoint(second.browser, fromStorageState(StorageState.parse(saved)));
+    expect([second.browser.url, losses]).toEqual(["about:blank", [expect.stringContaining("1 of the cookies")]]);
     await second.go(`${site.url}/me`);
     expect([await second.run(readAll), lastCookie()]).toEqual([["t", RICH_SHOWN], "sid=s3cret"]);
   });

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { describeGateReport } from "../../../src/browser/gate/report-text.ts";
 import { makeGateHost } from "../../support/chromium.ts";
 import { eventually, paths, post, script, submit, until, useChromium } from "./support.ts";
 
@@ -105,14 +106,16 @@ describe("the gate", () => {
       "failed",
       "cancelled",
     ]);
-    expect(gate.takeNews().join("\n")).toMatch(/Write w2 is in doubt.*504[\s\S]*did not wait for the answer/);
+    expect(describeGateReport(gate.takeReport()).join("\n")).toMatch(
+      /Write w2 is in doubt.*504[\s\S]*did not wait for the answer/,
+    );
   });
 
   it("doubts a form whose answer the model did not wait for", async () => {
     const { run, go, host, site, gate } = await rig.openAt({ "/pay": never });
     await run(submit("/pay", "_self"));
     await until(() => site.writes().length === 1);
-    expect(gate.takeNews()).toEqual([expect.stringContaining("no answer yet")]);
+    expect(describeGateReport(gate.takeReport())).toEqual([expect.stringContaining("no answer yet")]);
     await go(site.url);
     await eventually(() => host.writes).toMatchObject([{ inDoubt: true }]);
   });
@@ -123,12 +126,14 @@ describe("the gate", () => {
       "/cart": "ok",
     });
     await run(post("/pay?n=1", "'a'"));
-    gate.takeNews();
+    describeGateReport(gate.takeReport());
     expect([await run(post("/pay?n=2", "'b'")), await run(post("/cart"))]).toEqual(["failed", 200]);
-    expect(gate.takeNews()[0]).toMatch(/^Blocked POST .*\/pay: it repeats write w1.*write_id "w1"/);
+    expect(describeGateReport(gate.takeReport())[0]).toMatch(
+      /^Blocked POST .*\/pay: it repeats write w1.*write_id "w1"/,
+    );
     host.policy.onDoubt = "warn";
     expect(await run(post("/pay"))).toBe(502);
-    expect(gate.takeNews()[0]).toMatch(/^Warning: .* repeated write w1/);
+    expect(describeGateReport(gate.takeReport())[0]).toMatch(/^Warning: .* repeated write w1/);
     expect(paths(site.writes())).toEqual(["/cart", "/pay", "/pay"]);
   });
 
@@ -138,7 +143,7 @@ describe("the gate", () => {
       throw new Error("the log is full");
     };
     expect([await run(post("/pay")), site.writes()]).toEqual(["failed", []]);
-    expect(gate.takeNews()[0]).toContain("the log is full");
+    expect(describeGateReport(gate.takeReport())[0]).toContain("the log is full");
   });
 
   it("tells of 300 tracking calls and one order in a few lines", async () => {
@@ -148,8 +153,11 @@ describe("the gate", () => {
     );
     await run(post("/order"));
     expect(host.writes).toHaveLength(301);
-    expect(gate.takeNews()).toEqual([`Sent POST ${site.url}/order: 200.`, expect.stringContaining("other sites: 300")]);
-    expect(gate.takeNews()).toEqual([]);
+    expect(describeGateReport(gate.takeReport())).toEqual([
+      `Sent POST ${site.url}/order: 200.`,
+      expect.stringContaining("other sites: 300"),
+    ]);
+    expect(describeGateReport(gate.takeReport())).toEqual([]);
   });
 });
 
@@ -202,7 +210,9 @@ describe("the allow-list", () => {
     const home = browser.tabs.active;
     for (const [way, code] of Object.entries(WAYS)) {
       await run(`${code(out)}; 0`, home);
-      await eventually(() => `${way}: ${gate.takeNews()}`).toContain(`localhost:${outside.port}: outside`);
+      await eventually(() => `${way}: ${describeGateReport(gate.takeReport())}`).toContain(
+        `localhost:${outside.port}: outside`,
+      );
     }
     const opened = new Promise((resolve) => site.server.once("upgrade", (_, socket) => resolve(socket.destroy())));
     await run(`new WebSocket("${site.url.replace("http", "ws")}"); 0`, home);
@@ -217,7 +227,9 @@ describe("the allow-list", () => {
   it("keeps pages from a private address unless that is allowed", async () => {
     const { site, gate, browser } = await rig.openAt({}, { allowPrivate: false });
     expect([site.requests, browser.url]).toEqual([[], "about:blank"]);
-    expect(gate.takeNews()).toEqual([`Blocked a request to 127.0.0.1:${site.port}: a private address.`]);
+    expect(describeGateReport(gate.takeReport())).toEqual([
+      `Blocked a request to 127.0.0.1:${site.port}: a private address.`,
+    ]);
   });
 });
 

@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
 import { INSPECTED_BYTES } from "../../../src/browser/gate/body.ts";
+import { describeGateReport } from "../../../src/browser/gate/report-text.ts";
 import { eventually, paths, post, submit, until, useChromium } from "./support.ts";
 
 const rig = useChromium();
@@ -61,7 +62,7 @@ it("holds one request at a time, none while nobody drives, and none of a person'
   await gate.deny();
   host.driving = "nobody";
   expect([await run(post("/pay")), gate.held, site.writes()]).toEqual(["failed", undefined, []]);
-  expect(gate.takeNews().join()).toContain("it needs approval");
+  expect(describeGateReport(gate.takeReport()).join()).toContain("it needs approval");
   host.driving = "person";
   expect([await run(post("/pay")), host.writes[0].by]).toEqual([200, "person"]);
 });

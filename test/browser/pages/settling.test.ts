@@ -198,7 +198,7 @@ describe("navigation", () => {
     const { browser, host } = current();
     host.granted.push({ id: "grant", ...browser.gate.held.grant });
     expect(await browser.gate.release()).toBe(true);
-    expect((await browser.report("Approved.")).text).toContain("Thanks");
+    expect((await browser.report("Approved.")).content.lines.join()).toContain("Thanks");
   });
 });
 

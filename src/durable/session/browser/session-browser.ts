@@ -48,13 +48,12 @@ export class SessionBrowser {
     const checkpoint = this.checkpoints.latest;
     // The first checkpoint starts following the pages' storage, so a blank browser needs one too.
     if (!checkpoint) await within(signal).race(takeCheckpoint(browser));
-    const restored = checkpoint ? await within(signal).race(restoreCheckpoint(browser, checkpoint)) : "It is blank.";
+    const report = checkpoint ? await within(signal).race(restoreCheckpoint(browser, checkpoint)) : null;
     store.commit((state) => {
       const { lost, recoveries: attempt } = state;
       const writes_in_doubt = store.writes.doubts().length;
       if (lost) store.progress({ kind: "recovered", reason: lost, attempt: Math.max(1, attempt), writes_in_doubt });
-      const why = lost ? `The browser was lost (${lost})` : "The browser was closed in the meantime";
-      state.restored = store.secrets.redact(`${why}, and a new one took its place. ${restored}`);
+      state.restored = store.secrets.redactAll({ lost, report });
       state.lost = null;
     });
     return browser;

@@ -9,7 +9,7 @@ import type { Settings } from "../../../protocol/settings.ts";
 import { configOf, type Env } from "../../env.ts";
 import { slotsOf } from "../../stubs.ts";
 import { mayReach } from "../output/webhook.ts";
-import { DENIABLE_TOOLS } from "../run/tools.ts";
+import { DENIABLE_TOOLS } from "../run/executor.ts";
 import { type FirstRecords, firstState, needOf, type Spec } from "../storage/state.ts";
 import { Store } from "../storage/store.ts";
 

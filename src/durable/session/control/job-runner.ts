@@ -3,7 +3,7 @@ import { hasEnded } from "../../../protocol/lifecycle.ts";
 import { LEASE_MS, type Lease, type Need } from "../../lease-table.ts";
 import type { SessionBrowser } from "../browser/session-browser.ts";
 import type { Takeover } from "../browser/takeover.ts";
-import { RunFailure, runUntilStop } from "../run/run.ts";
+import { RunFailure, runStretch } from "../run/stretch.ts";
 import type { Store } from "../storage/store.ts";
 import { failRun } from "./endings.ts";
 import {
@@ -87,7 +87,7 @@ export class JobRunner {
   }
 
   async #work(job: Job, signal: AbortSignal): Promise<void> {
-    if (job.is === "run") return runUntilStop(this.#store, this.#browser, signal);
+    if (job.is === "run") return runStretch(this.#store, this.#browser, signal);
     if (job.is === "lend") return this.#takeover.run(this.#browser, signal);
     if (job.is === "close") return this.#browser.close();
     await this.#browser.keep(signal);

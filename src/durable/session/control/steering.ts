@@ -6,6 +6,7 @@ import { hasEnded } from "../../../protocol/lifecycle.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
 import type { MessageRequest } from "../../../protocol/requests.ts";
 import type { CommandResult } from "../interrupts/interrupts.ts";
+import { refuseUnlessScriptGoesOn } from "../run/script.ts";
 import type { Store } from "../storage/store.ts";
 import { limitsOf } from "./create.ts";
 
@@ -36,6 +37,7 @@ export function sendMessage(store: Store, request: MessageRequest, key: string):
       "The script has run to its end, and the session has no model to read a message.",
     );
   }
+  if (status === "error" && store.spec.model === "script") refuseUnlessScriptGoesOn(store);
   if (inbox.length >= LIMITS.unread_messages) {
     throw new Refusal("limit_reached", `${inbox.length} messages are still unread, which is the limit.`);
   }
@@ -46,7 +48,7 @@ export function sendMessage(store: Store, request: MessageRequest, key: string):
 
   store.commit((state) => {
     store.records.put("message", key, hashJson(request));
-    state.inbox.push(request.text);
+    state.inbox.push(hasEnded(status) ? { followUp: request.text } : request.text);
     state.limits = limits;
     if (hasEnded(status)) {
       const spent = { steps: 0, seconds: 0, usage: NO_USAGE };

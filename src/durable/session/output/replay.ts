@@ -1,15 +1,16 @@
-import { addUsage, type Call, NO_USAGE, type ResultEntry } from "../../../agent/index.ts";
+import { addUsage, type Call, type Entry, NO_USAGE, type ToolResult } from "../../../agent/index.ts";
 import { clip } from "../../../browser/clip.ts";
-import { LOOKING_TOOLS } from "../../../browser/tools/index.ts";
+import { LOOKING_TOOLS, RAW_TOOLS } from "../../../browser/tools/index.ts";
 import type { Replay, ReplayStep } from "../../../protocol/replies.ts";
 import { type PageQuery, ScriptStep } from "../../../protocol/requests.ts";
-import { FROM_CALLER } from "../run/notes.ts";
-import { RAW_TOOLS } from "../run/progress-events.ts";
+import { detailsOf, OWNER_ONLY } from "../run/public-results.ts";
 import type { Kinds } from "../storage/state.ts";
 import type { Store } from "../storage/store.ts";
 import { type Audience, showUsage } from "./view.ts";
 
 const RESULT_CHARS = 4000;
+/** Journals of release 0.1.0 mark a caller's message only by these first words. */
+const OLD_MESSAGE_MARK = "A message from the caller:\n";
 
 export function readReplay(store: Store, { after, limit }: PageQuery, audience: Audience): Replay {
   const records = [...store.records.range("step", after + 1, after + limit + 1)];
@@ -24,8 +25,8 @@ function readStep(store: Store, audience: Audience, record: Kinds["step"], next?
   const results = entries.filter((entry) => entry.kind === "result");
   const calls = (reply?.calls ?? []).map(({ id, name, args }) => {
     const result = results.find(({ callId }) => callId === id);
-    const isHidden = audience === "link" && RAW_TOOLS.includes(name);
-    const text = isHidden ? "Only the session's owner sees what this returned." : result?.text;
+    const isHidden = audience === "link" && RAW_TOOLS.has(name);
+    const text = isHidden ? OWNER_ONLY : result?.text;
     return { tool: name, args, ok: result ? !result.failed : null, result: text ? clip(text, RESULT_CHARS) : null };
   });
   const safePoints = [...store.records.range("safePoint", firstSafePoint, (next?.firstSafePoint ?? Infinity) - 1)];
@@ -35,9 +36,7 @@ function readStep(store: Store, audience: Audience, record: Kinds["step"], next?
     run,
     at,
     ...store.secrets.redactAll({ message: reply?.text ?? "", calls }),
-    messages: entries.flatMap((entry) =>
-      entry.kind === "user" && entry.text.startsWith(FROM_CALLER) ? entry.text.slice(FROM_CALLER.length) : [],
-    ),
+    messages: entries.flatMap(readMessage),
     // What `start_url` sent goes with the first step.
     writes: store.writes.list(step === 1 ? 0 : step, step),
     answers: answers.map(({ shown, by }) => ({ answer: shown, answered_by: by })),
@@ -47,10 +46,18 @@ function readStep(store: Store, audience: Audience, record: Kinds["step"], next?
   };
 }
 
+function readMessage(entry: Entry): string | [] {
+  if (entry.kind !== "user") return [];
+  return (
+    entry.message?.text ?? (entry.text.startsWith(OLD_MESSAGE_MARK) ? entry.text.slice(OLD_MESSAGE_MARK.length) : [])
+  );
+}
+
 /** The step that repeats a call, if the call is worth repeating. */
-export function toScriptStep(call: Call, { failed, details = {} }: ResultEntry): Kinds["script"] | undefined {
+export function toScriptStep(call: Call, result: ToolResult): Kinds["script"] | undefined {
+  const details = detailsOf(result);
   const { ref, ...args } = { ref: Object(call.args).ref, ...Object(details.args ?? call.args) };
-  if (failed || LOOKING_TOOLS.has(call.name) || args.write_id) return undefined;
+  if (result.failed || LOOKING_TOOLS.has(call.name) || args.write_id) return undefined;
   const step = ScriptStep.safeParse({ tool: call.name, on: details.on, args: details.on ? args : { ref, ...args } });
   return step.success ? { ...step.data, answer: details.answer } : undefined;
 }
@@ -60,8 +67,8 @@ function readScript({ records, spec, secrets }: Store): Replay["script"] {
   const script: Replay["script"] = url ? [{ tool: "navigate", args: { url: secrets.redact(url) } }] : [];
   const answered = new Map<string, string>();
   for (const { answer, ...step } of records.range("script")) {
-    // A follow-up went on from this `done`.
-    if (script.at(-1)?.tool === "done") script.pop();
+    // It holds the recording's result, which a repeat has not found on any page.
+    if (step.tool === "done") continue;
     // What a person answered is asked again, and not replayed.
     const field = step.tool === "fill" ? answered.get(String(step.args?.value)) : undefined;
     script.push(field ? { ...step, args: { ...step.args, value: `{{answer:${field}}}` } } : step);

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { failed, type Stop, tool } from "../../../agent/index.ts";
+import { failed, tool } from "../../../agent/index.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
 import { Field } from "../../../protocol/session.ts";
 import type { Ask } from "../storage/state.ts";
@@ -12,8 +12,8 @@ const AskedField = Field.extend({ label: Field.shape.label.optional(), type: Fie
   "a choice needs options",
 );
 
-export function suspendFor(ask: Ask | null): Stop {
-  return { stop: "suspend", value: ask };
+function suspendFor(value: Ask) {
+  return { stop: "suspend", value } as const;
 }
 
 export function askHumanTool(store: Pick<Store, "writes" | "secrets">) {

@@ -1,93 +1,103 @@
 // Brings the history up to date before the loop goes on: the task, an answer, a new browser, messages.
-import { failed, type ToolResult } from "../../../agent/index.ts";
-import { findLosses } from "../../../browser/checkpoint/index.ts";
-import { browserTools } from "../../../browser/tools/index.ts";
+import { failed, type History, skipCalls } from "../../../agent/index.ts";
+import type { Browser } from "../../../browser/browser.ts";
+import { describeLosses, describeRestore } from "../../../browser/checkpoint/restore-report.ts";
 import type { Write } from "../../../protocol/session.ts";
-import type { Asked } from "../storage/state.ts";
+import type { Asked, State } from "../storage/state.ts";
+import type { Store } from "../storage/store.ts";
 import { settleHeld } from "../writes/held.ts";
-import { describeDoubts, describeWrites, FROM_CALLER } from "./notes.ts";
-import type { Run } from "./run.ts";
-import { finishCall, useTool } from "./tools.ts";
+import type { CallResult, Executor } from "./executor.ts";
+import { describeDoubts, describeWrites } from "./notes.ts";
 
 const NO_TASK = "Follow the script. Where a step of it fails, finish what the script set out to do.";
 
-function notRun(why: string): ToolResult {
-  return { ...failed(`Not run: ${why}.`), redo: true };
+interface Parts {
+  store: Store;
+  browser: Browser;
+  history: History;
+  executor: Executor;
 }
 
-export async function begin(run: Run): Promise<void> {
-  const { store, history } = run;
+export async function begin({ store, history, executor }: Parts): Promise<void> {
   const { task = NO_TASK, start_url, profile, script } = store.spec.request;
-  const page = start_url
-    ? await useTool(run, "navigate", { url: start_url })
-    : { text: "The browser shows a blank page." };
-  const { text } = await finishCall(run, page);
+  const page: CallResult = start_url
+    ? await executor.callForSession("navigate", { url: start_url })
+    : { text: "The browser shows a blank page.", page: await executor.capturePage() };
+  const { restored } = store.state;
   const notes = [
-    store.state.restored &&
-      profile &&
-      `The saved profile ${JSON.stringify(profile)} is loaded, so you may be logged in.`,
-    findLosses(store.state.restored ?? ""),
+    page.text,
+    restored && profile && `The saved profile ${JSON.stringify(profile)} is loaded, so you may be logged in.`,
+    describeLosses(restored?.report?.losses ?? []),
     describeDoubts(store),
   ];
   const plan = script && `A script runs first:\n${JSON.stringify(script)}`;
   store.commit((state) => {
     history.append({ kind: "user", text: store.secrets.redact(task === NO_TASK ? `${task}\n${plan}` : task) });
-    history.append({ kind: "user", text: [text, ...notes].filter(Boolean).join("\n") });
+    executor.recordAside({ ...page, text: notes.filter(Boolean).join("\n") }, "start_url could not be opened");
     state.restored = null;
   });
 }
 
-/** Returns a result that belongs to no call, if there is one. No call is ever run a second time. */
-export async function catchUp(run: Run): Promise<ToolResult | undefined> {
-  const { store, history, browser } = run;
+/** Answers the calls that were left open. None of them is run a second time. */
+export async function catchUp(parts: Parts): Promise<void> {
+  const { store, history, browser, executor } = parts;
   const { resumedId, restored } = store.state;
   const asked = resumedId ? store.records.get("asked", resumedId) : undefined;
-  if (!asked && !restored) return undefined;
+  if (!asked && !restored) return;
   const since = store.writes.uncovered();
-  const outcome = asked && (await carryOut(run, asked, since));
+  const result = asked && (await carryOut(parts, asked, since));
   const needsPage = store.spec.model !== "script" && (restored || asked?.kind === "takeover") && !browser.gate.held;
-  const page = needsPage ? await useTool(run, "read_page", {}) : undefined;
+  const page = needsPage ? await executor.callForSession("read_page", {}) : undefined;
   const notes = restored
-    ? [restored, describeWrites("Writes that left since that checkpoint", since), describeDoubts(store), page?.text]
-    : [page?.text];
+    ? [
+        describeNewBrowser(restored),
+        describeWrites("Writes that left since that checkpoint", since),
+        describeDoubts(store),
+      ]
+    : [];
   const interrupted = {
     ...failed("This call was cut off, and has no result. It may or may not have taken effect."),
     redo: since.length === 0 && store.writes.doubts().length === 0,
   };
 
   store.commit(() => {
-    for (const [index, call] of history.unansweredCalls().entries()) {
-      const other = asked || index > 0 ? notRun("the run stopped before this call") : interrupted;
-      const tool = browserTools.find(({ name }) => name === call.name);
-      history.answer(call, outcome && call.id === asked?.callId ? outcome : other, tool);
-    }
-    if (outcome && !asked?.callId) history.append({ kind: "user", text: outcome.text, pinned: outcome.pinned });
-    const text = notes.filter(Boolean).join("\n");
+    const [open] = history.unansweredCalls();
+    if (open && !asked) executor.record(open, interrupted);
+    if (open && result && open.id === asked.callId) executor.record(open, result);
+    skipCalls(history, "the run stopped before this call");
+    if (result && !asked.callId) executor.recordAside(result, "Between two steps of the script");
+    const text = [...notes, page?.text].filter(Boolean).join("\n");
     if (text) history.append({ kind: "user", text: store.secrets.redact(text) });
     if (restored) store.writes.cover(since.map(({ id }) => id));
     store.update({ resumedId: null, restored: null });
   });
-  return asked?.callId ? undefined : outcome;
 }
 
 /** Calls that the model made before it had read a message are not run: the message may say to stop. */
-export function readInbox({ store, history }: Run): void {
+export function readInbox({ store, history }: Pick<Parts, "store" | "history">): void {
   if (store.state.inbox.length === 0) return;
   store.commit((state) => {
-    for (const call of history.unansweredCalls()) history.answer(call, notRun("a message from the caller came first"));
-    for (const text of state.inbox.splice(0)) {
-      history.append({ kind: "user", text: FROM_CALLER + store.secrets.redact(text), pinned: true });
+    skipCalls(history, "a message from the caller came first");
+    for (const sent of state.inbox.splice(0)) {
+      const isFollowUp = typeof sent !== "string";
+      const message = { text: store.secrets.redact(isFollowUp ? sent.followUp : sent), isFollowUp };
+      history.append({ kind: "user", text: `A message from the caller:\n${message.text}`, pinned: true, message });
     }
   });
 }
 
-async function carryOut(run: Run, asked: Asked, since: Write[]): Promise<ToolResult | undefined> {
-  const { store } = run;
+function describeNewBrowser({ lost, report }: NonNullable<State["restored"]>): string {
+  const why = lost ? `The browser was lost (${lost})` : "The browser was closed in the meantime";
+  return `${why}, and a new one took its place. ${report ? describeRestore(report) : "It is blank."}`;
+}
+
+async function carryOut(parts: Parts, asked: Asked, since: Write[]): Promise<CallResult | undefined> {
+  const { store } = parts;
   const answer = asked.answer?.shown ?? {};
   const note = answer.note ? ` Their note: ${JSON.stringify(answer.note)}` : "";
   const question = `You asked: ${JSON.stringify(asked.interrupt.message)}`;
   if (asked.kind === "pause") return undefined;
-  if (asked.grant) return settleHeld(run, asked, note, since);
+  if (asked.grant) return settleHeld(parts, asked, note, since);
   if (asked.kind === "question") {
     const hint = asked.fields.some(({ type }) => type === "secret") ? " Fill a secret by its placeholder." : "";
     return {

@@ -4,12 +4,10 @@ import type { Write } from "../../../protocol/session.ts";
 import { placeholderOf } from "../secrets/secrets.ts";
 import type { Store } from "../storage/store.ts";
 
-export const FROM_CALLER = "A message from the caller:\n";
-
 const WRITES_SHOWN = 12;
 const URL_CHARS = 200;
 
-export function writeSystemPrompt({ spec, secrets }: Store): string {
+export function writeSystemPrompt({ spec, secrets }: Pick<Store, "spec" | "secrets">): string {
   const { instructions, allowed_domains, approve, mode } = spec.request;
   const names = secrets.list().map(({ name, domains }) => `${placeholderOf(name)} (on ${domains.join(", ")})`);
   const files = spec.inputFiles.map(({ id, name }) => `${JSON.stringify(name)} (${id})`);
@@ -46,7 +44,7 @@ export function describeWrites(heading: string, writes: Write[]): string {
   return lines.length > 0 ? [`${heading}:`, ...lines].join("\n") : "";
 }
 
-export function describeDoubts({ writes, spec }: Store): string {
+export function describeDoubts({ writes, spec }: Pick<Store, "writes" | "spec">): string {
   const list = describeWrites(
     "Writes in doubt (the site may have acted on them, though the page does not show it)",
     writes.doubts(),

@@ -1,13 +1,14 @@
 // All that a session stores. It stays readable for ever: upgrade.ts opens the forms of earlier releases.
 
-import { type Entry, NO_USAGE, type ToolResult, type Usage } from "../../../agent/entries.ts";
+import { type Entry, NO_USAGE, type Usage } from "../../../agent/entries.ts";
 import type { Tool } from "../../../agent/tool.ts";
 import type { Checkpoint } from "../../../browser/checkpoint/index.ts";
+import type { RestoreReport } from "../../../browser/checkpoint/restore-report.ts";
 import type { Grant } from "../../../browser/gate/gate.ts";
 import type { Progress, SessionEvent } from "../../../protocol/events.ts";
 import { hasEnded } from "../../../protocol/lifecycle.ts";
 import type { Replay } from "../../../protocol/replies.ts";
-import type { CreateRequest, RunLimits, Secret } from "../../../protocol/requests.ts";
+import type { CreateRequest, RunLimits, ScriptStep, Secret } from "../../../protocol/requests.ts";
 import type { FileInfo, Interrupt, SafePoint, Session } from "../../../protocol/session.ts";
 import type { StorageState } from "../../../protocol/storage-state.ts";
 import type { Need } from "../../lease-table.ts";
@@ -80,11 +81,21 @@ export interface Spec {
   inputFiles: FileInfo[];
 }
 
+/** What the journal keeps beside the text of a call's result. */
+export type CallDetails = {
+  /** The call's target and arguments, as a script would give them. */
+  on?: ScriptStep["on"];
+  args?: Record<string, unknown>;
+  answer?: Answer;
+  /** What anyone who follows the session may see of the result. */
+  summary?: string;
+};
+
 /** What a run stops for. */
 export interface Ask extends Pick<Interrupt, "kind" | "message" | "fields" | "request"> {
   /** The call whose result the answer becomes. */
   callId?: string;
-  details?: ToolResult["details"];
+  details?: Pick<CallDetails, "on" | "args">;
   /** What an approval of the held request allows. */
   grant?: Grant;
   /** The writes that the call sent beside the held request. To make the call again would repeat them. */
@@ -137,9 +148,9 @@ export interface State extends Phases {
   /** The caller asked for a pause, and the run has yet to stop for it. */
   pause: boolean;
   /** What the model has yet to hear: messages, the interrupt that was resumed, and how the browser was restored. */
-  inbox: string[];
+  inbox: (string | { followUp: string })[];
   resumedId: string | null;
-  restored: string | null;
+  restored: { lost: string | null; report: RestoreReport | null } | null;
 
   /** Why the browser was lost, until another one stands in for it. */
   lost: string | null;

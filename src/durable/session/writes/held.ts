@@ -1,16 +1,22 @@
 // Carries out a person's answer about a held request, and says truly whether it left.
-import type { ToolResult } from "../../../agent/index.ts";
+import type { Browser } from "../../../browser/browser.ts";
 import { siteOf } from "../../../browser/gate/url-pattern.ts";
 import type { Write } from "../../../protocol/session.ts";
+import type { CallResult, Executor } from "../run/executor.ts";
 import { describeWrites } from "../run/notes.ts";
-import type { Run } from "../run/run.ts";
-import { finishCall } from "../run/tools.ts";
 import type { Asked } from "../storage/state.ts";
+import type { Store } from "../storage/store.ts";
+
+type Parts = { store: Pick<Store, "writes" | "spec">; browser: Browser; executor: Executor };
 
 /** `since` are the writes that no checkpoint shows. */
-export async function settleHeld(run: Run, asked: Asked, note: string, since: Write[]): Promise<ToolResult> {
-  const { store, browser } = run;
-  const fail = (...notes: string[]) => ({ ...store.secrets.redactAll(browser.view.compose(notes)), failed: true });
+export async function settleHeld(
+  { store, browser, executor }: Parts,
+  asked: Asked,
+  note: string,
+  since: Write[],
+): Promise<CallResult> {
+  const fail = (...notes: string[]) => executor.word({ ...browser.observer.observe(notes), outcome: "failed" });
   const request = `${asked.request?.method} ${asked.request?.url.slice(0, 200)}`;
   if (asked.answer?.shown.approved !== true) {
     await browser.gate.deny();
@@ -21,7 +27,8 @@ export async function settleHeld(run: Run, asked: Asked, note: string, since: Wr
   const isUnused = asked.lapsed || store.writes.grants().some(({ id }) => id === asked.interrupt.safe_point_id);
   if (!isUnused && since.length > 0) return fail(`${approved} It was sent, and then the browser was lost.`);
   if (await browser.gate.release()) {
-    return finishCall(run, { ...(await browser.report(`${approved} It was sent.`)), details: asked.details });
+    const observation = await browser.report(`${approved} It was sent.`);
+    return executor.finish({ ...observation, on: asked.details?.on, scriptArgs: asked.details?.args });
   }
 
   const [why, outlook] = asked.lapsed

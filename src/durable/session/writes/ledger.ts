@@ -1,5 +1,5 @@
 import { isForSameAddress } from "../../../browser/gate/grant.ts";
-import { isDoubtful, type Outcome } from "../../../browser/gate/news.ts";
+import { isDoubtful, type WriteOutcome } from "../../../browser/gate/report.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
 import type { Write } from "../../../protocol/session.ts";
 import type { Records } from "../../records.ts";
@@ -88,7 +88,7 @@ export class Writes {
   }
 
   /** A write may settle twice, as when its answer breaks off. The later outcome stands, and doubt stays. */
-  settle(id: string, outcome: Outcome): void {
+  settle(id: string, outcome: WriteOutcome): void {
     this.#store.commit(() => {
       const status = typeof outcome === "number" ? outcome : null;
       const update = `UPDATE writes SET status = coalesce(?, status), in_doubt = max(in_doubt, ?), stage = ?

@@ -1,5 +1,17 @@
-// One stretch of a run: from a slot and a browser to the next interrupt or the end.
-import { createModel, History, type Message, type Model, runAgent, scriptModel, within } from "../../../agent/index.ts";
+// A stretch is the part of a run from a slot and a browser to the next interrupt or the end.
+import {
+  type CallerOptions,
+  createModel,
+  type Done,
+  doneTool,
+  type ErrorOutcome,
+  History,
+  type Message,
+  type Model,
+  readFinalAnswer,
+  runLoop,
+  within,
+} from "../../../agent/index.ts";
 import type { Browser } from "../../../browser/browser.ts";
 import { fromStorageState } from "../../../browser/checkpoint/index.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
@@ -10,22 +22,26 @@ import { raiseInterrupt } from "../interrupts/interrupts.ts";
 import type { Secrets } from "../secrets/secrets.ts";
 import type { Ask } from "../storage/state.ts";
 import type { Store } from "../storage/store.ts";
-import { suspendFor } from "./ask-human.ts";
 import { begin, catchUp, readInbox } from "./catch-up.ts";
-import { StoredJournal } from "./journal.ts";
+import { askForHeld, type Caller, Executor, type Suspension } from "./executor.ts";
+import { readHistory, StoredJournal } from "./journal.ts";
 import { describeDoubts, describeWrites } from "./notes.ts";
-import { publishHappening } from "./progress-events.ts";
-import { askForHeld, loadPrompt } from "./tools.ts";
+import { publishRetry } from "./progress-events.ts";
+import { recapProgress } from "./public-results.ts";
+import { runScript } from "./script.ts";
 
 const PAUSE: Ask = { kind: "pause", message: "The run was paused.", fields: [], request: null };
 const PROFILE_RETRY_SECONDS = [1, 2, 4, 8, 15, 30];
 
-export interface Run {
+/** A caller stops for a person, or yields because the session has something to see to first. */
+type Halt = Suspension | { stop: "yield" };
+
+interface Stretch {
   store: Store;
   seat: SessionBrowser;
   browser: Browser;
-  journal: StoredJournal;
   history: History;
+  executor: Executor;
   /** Aborts when the session stops running, or loses its browser. */
   signal: AbortSignal;
 }
@@ -40,55 +56,62 @@ export class RunFailure extends Error {
   }
 }
 
-export async function runUntilStop(store: Store, seat: SessionBrowser, signal: AbortSignal): Promise<void> {
+export async function runStretch(store: Store, seat: SessionBrowser, signal: AbortSignal): Promise<void> {
+  const finished = await findUnannouncedResult(store, signal);
+  signal.throwIfAborted();
+  if (finished) return completeRun(store, finished);
+
   const model = chooseModel(store);
   await within(signal).race(loadProfile(store, seat, signal));
   const browser = await seat.open(signal);
-  const journal = new StoredJournal(store, seat.checkpoints, signal);
-  const run = { store, seat, browser, journal, history: new History(journal), signal };
+  const history = new History(new StoredJournal(store, signal));
+  const executor = new Executor({ store, browser, history, signal, checkpoints: seat.checkpoints, files: seat.files });
+  const stretch = { store, seat, browser, history, executor, signal };
   seat.user = "agent";
-  if (run.history.isEmpty) await within(signal).race(begin(run));
-  const stray = await within(signal).race(catchUp(run));
-  if (stray?.failed && store.spec.model === "script") {
-    throw new RunFailure({
-      code: "script_failed",
-      message: `Between two steps of the script: ${stray.text}`,
-      retryable: false,
-    });
-  }
+  if (history.isEmpty) await within(signal).race(begin(stretch));
+  await within(signal).race(catchUp(stretch));
 
   for (;;) {
-    readInbox(run);
+    readInbox(stretch);
     const ask = askForHeld(browser) ?? (store.state.pause ? PAUSE : undefined);
-    if (ask) return waitForPerson(run, ask);
+    if (ask) return waitForPerson(stretch, ask);
     refuseFullSession(store);
-    const outcome = await runLoop(run, model);
-    if (outcome.stop === "suspend") {
-      // Only `suspendFor` makes these.
-      const asked = outcome.value as Ask | null;
-      if (asked) return waitForPerson(run, { ...asked, callId: run.history.unansweredCalls()[0]?.id });
-      continue;
-    }
+    const end = await makeCalls(stretch, model);
+    if (end.stop === "yield") continue;
+    if (end.stop === "suspend") return waitForPerson(stretch, end.value);
     // A call that ran out of time was left midway, so the page may not show what it sent.
-    if (outcome.stop === "error" && outcome.code === "max_seconds") store.writes.doubt("all");
+    if (end.stop === "error" && end.code === "max_seconds") store.writes.doubt("all");
     else await Promise.all([seat.keep(signal), within(signal).race(seat.files.finishScreenshots())]);
     signal.throwIfAborted();
-    if (outcome.stop === "error") return failRun(store, outcome);
-    if (store.state.inbox.length === 0 && !browser.gate.held) return completeRun(store, outcome);
+    if (end.stop === "error") return failRun(store, { ...end, progress: recapProgress(store) });
+    if (store.state.inbox.length === 0 && !browser.gate.held) return completeRun(store, end);
   }
 }
 
-function runLoop(run: Run, model: Model) {
-  const { store, browser, history, signal } = run;
+/** The script has the first turn, and the model goes on where the script hands over. */
+async function makeCalls(stretch: Stretch, model: Model | undefined): Promise<Done | Halt | ErrorOutcome> {
+  const { store, executor, signal } = stretch;
+  const { script, mode } = store.spec.request;
+  const end =
+    script?.length && (await runScript(toCallerOptions(stretch, { is: "script", execution: store.state.run }), store));
+  if (end) return end;
+  if (!model) throw new Error("The session has neither a script nor a model to go on with.");
+  return runLoop({
+    ...toCallerOptions(stretch, { is: "model" }),
+    ...executor.prompt,
+    model,
+    mode,
+    facts: () => [describeWrites("Writes sent so far", store.writes.list()), describeDoubts(store)].join("\n").trim(),
+    onEvent: (event) => void (event.type === "retry" && !signal.aborted && publishRetry(store, event)),
+  });
+}
+
+function toCallerOptions({ store, browser, history, executor, signal }: Stretch, caller: Caller): CallerOptions<Halt> {
   const { limits, spent } = store.state;
   const needsAttention = () => store.state.inbox.length > 0 || store.state.pause || browser.gate.held || isFull(store);
-  return runAgent({
-    ...loadPrompt(run),
-    model,
-    context: browser,
+  return {
     history,
     signal,
-    mode: store.spec.request.mode,
     limits: {
       maxSteps: limits.max_steps,
       maxSeconds: limits.max_seconds,
@@ -96,13 +119,27 @@ function runLoop(run: Run, model: Model) {
       maxCostUsd: limits.max_cost_usd,
     },
     spent: { ...spent },
-    between: async () => (needsAttention() ? suspendFor(null) : undefined),
-    facts: () => [describeWrites("Writes sent so far", store.writes.list()), describeDoubts(store)].join("\n").trim(),
-    onEvent: (event) => void (signal.aborted || publishHappening(store, event)),
-  });
+    beforeStep: () => (needsAttention() ? { stop: "yield" } : undefined),
+    executeCall: (call, callSignal) => executor.execute(call, caller, callSignal),
+  };
 }
 
-async function waitForPerson({ store, seat, browser, signal }: Run, ask: Ask): Promise<void> {
+/** A crash can come after the journal has the run's last word and before the run has ended. That word stands. */
+async function findUnannouncedResult(
+  store: Pick<Store, "state" | "records" | "spec">,
+  signal: AbortSignal,
+): Promise<Done | undefined> {
+  if (store.state.inbox.length > 0 || store.state.resumedId) return undefined;
+  const { messages, lastReply } = readHistory(store);
+  // The calls that came after `done` in its reply were skipped, and do not count.
+  const last = messages.findLast((message) => message.kind !== "result" || !message.redo);
+  if (last?.kind !== "result") return store.spec.request.mode === "cli" ? readFinalAnswer(last) : undefined;
+  if (last.name !== "done" || last.failed) return undefined;
+  const done = await doneTool().run(lastReply?.calls.find(({ id }) => id === last.callId)?.args, undefined, signal);
+  return "stop" in done && done.stop === "done" ? done : undefined;
+}
+
+async function waitForPerson({ store, seat, browser, signal }: Stretch, ask: Ask): Promise<void> {
   const [screenshot] = await Promise.all([within(signal).race(browser.screenshot()), seat.checkpoint(signal)]);
   signal.throwIfAborted();
   seat.user = "nobody";
@@ -119,12 +156,10 @@ function hidingSecrets(model: Model, secrets: Secrets): Model {
   return { ...model, reply: (request) => model.reply({ ...request, messages: request.messages.map(hide) }) };
 }
 
-function chooseModel({ spec, settings, secrets }: Store): Model {
+function chooseModel({ spec, settings, secrets }: Pick<Store, "spec" | "settings" | "secrets">): Model | undefined {
+  if (spec.model === "script") return undefined;
   try {
-    const { script = [] } = spec.request;
-    if (spec.model === "script") return scriptModel(script);
-    const model = createModel(spec.model, settings, { cacheKey: spec.id });
-    return script.length > 0 ? scriptModel(script, hidingSecrets(model, secrets)) : model;
+    return hidingSecrets(createModel(spec.model, settings, { cacheKey: spec.id }), secrets);
   } catch (error) {
     // The provider's key was there at the start, and has been taken away since.
     throw new RunFailure({ code: "model_auth", message: Object(error).message, retryable: false });
@@ -151,7 +186,7 @@ async function loadProfile(store: Store, seat: SessionBrowser, signal: AbortSign
   }
 }
 
-function isFull({ state, writes }: Store): boolean {
+function isFull({ state, writes }: Pick<Store, "state" | "writes">): boolean {
   return state.lastSeq >= LIMITS.events_per_session || writes.full;
 }
 

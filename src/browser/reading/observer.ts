@@ -1,0 +1,127 @@
+// Makes Observations. It knows what the model has seen of the browser, and so what it has yet to be told.
+import { SHORT_OUTPUT_CHARS } from "../../agent/index.ts";
+import { clip } from "../clip.ts";
+import { EMPTY_REPORT, type GateReport } from "../gate/report.ts";
+import { Blocked } from "../tabs/ask.ts";
+import type { Tab } from "../tabs/tab.ts";
+import type { Tabs } from "../tabs/tabs.ts";
+import type { Content, Download, Heading, Observation, TabChange } from "./observation.ts";
+import { type Pen, toCursor, writeAroundViewport, writeChanges } from "./outline.ts";
+import { readViewport } from "./reading.ts";
+import { renderObservation } from "./render.ts";
+
+/** How many results with page content the model keeps. A whole outline comes often enough to be among them. */
+export const KEPT_RESULTS = 5;
+
+interface Sources {
+  tabs: Tabs;
+  gate: { readonly held: unknown; takeReport(): GateReport };
+  downloads: { takeFinished(): Download[] };
+}
+
+export class Observer {
+  readonly pen: Pen;
+  readonly #sources: Sources;
+  #shown: { tab: Tab; document: number; url: string; lines: string[]; top: number } | undefined;
+  #resultsSinceWhole = 0;
+  #knownTabs: Tab[] | undefined;
+  #knownActive: Tab | undefined;
+
+  constructor(sources: Sources, pen: Pen) {
+    this.#sources = sources;
+    this.pen = pen;
+  }
+
+  /**
+   * Adds to a tool's own findings what the gate, the downloads and the tabs have to report. While a request is held,
+   * those reports wait for the person's answer, which takes this observation's place.
+   */
+  observe(notes: string[], found: Pick<Observation, "content" | "value"> = {}): Observation {
+    const { gate, tabs, downloads } = this.#sources;
+    const reports = gate.held
+      ? { gate: EMPTY_REPORT, files: [], tabs: [] }
+      : { gate: gate.takeReport(), files: downloads.takeFinished(), tabs: this.#takeTabChanges() };
+    const url = tabs.active && this.showUrl(tabs.active.url);
+    const observation: Observation = { outcome: "ok", notes, ...found, ...reports, url };
+    if (renderObservation(observation).text.length > SHORT_OUTPUT_CHARS) this.#resultsSinceWhole++;
+    this.pen.refs.save();
+    return observation;
+  }
+
+  /** Makes the next look a whole one. */
+  forget(): void {
+    this.#shown = undefined;
+  }
+
+  showUrl(url: string): string {
+    return clip(this.pen.redact(url), 300);
+  }
+
+  heading({ title, url, status }: Tab): Heading {
+    return { title: clip(this.pen.redact(title), 150), url: this.showUrl(url), status };
+  }
+
+  /** The page around the viewport: all of it, or only what differs from the last time where that is clearer. */
+  async look(extent: "whole" | "changes"): Promise<Content | undefined> {
+    const tab = this.#sources.tabs.active;
+    if (!tab) return { is: "no_tab" };
+    if (tab.dialog) {
+      const { type, message, defaultPrompt } = tab.dialog;
+      return { is: "dialog", type, message, defaultPrompt };
+    }
+    if (typeof tab.status === "string" && !tab.navigating) return { is: "unreadable", heading: this.heading(tab) };
+    try {
+      return await this.#outline(tab, extent);
+    } catch (error) {
+      if (!(error instanceof Blocked)) throw error;
+      if (error.reason === "held") return undefined;
+      return { is: "unreadable", heading: this.heading(tab), reason: error.message };
+    }
+  }
+
+  #takeTabChanges(): TabChange[] {
+    const { tabs } = this.#sources;
+    const [now, active] = [tabs.list(), tabs.active];
+    const before = this.#knownTabs ?? now.slice(0, 1);
+    const changes: TabChange[] = tabs.takeRefusals();
+    for (const tab of before) if (tab.closed) changes.push({ is: "closed", tab: tab.number });
+    for (const tab of now) {
+      if (!before.includes(tab) && tab !== active)
+        changes.push({ is: "opened", tab: tab.number, ...this.heading(tab) });
+    }
+    if (active && !before.includes(active)) changes.push({ is: "opened_and_entered", tab: active.number });
+    else if (active && active !== (this.#knownActive ?? before[0])) changes.push({ is: "entered", tab: active.number });
+    this.#knownTabs = now;
+    this.#knownActive = active;
+    return changes;
+  }
+
+  async #outline(tab: Tab, extent: "whole" | "changes"): Promise<Content> {
+    const { document } = tab.main;
+    const reading = await readViewport(tab.main);
+    const { lines, hasMoreAbove, next } = writeAroundViewport(reading, this.pen);
+    if (reading.selection) lines.push(`Selected: ${JSON.stringify(this.pen.redact(reading.selection))}`);
+    const { top, height, viewport } = reading.scroll;
+    const scroll = height > viewport + 10 ? { top, max: height - viewport } : undefined;
+    const last = this.#shown?.tab === tab && this.#shown.document === document ? this.#shown : undefined;
+    this.#shown = { tab, document, url: tab.url, lines, top };
+    const fleeting = reading.brief.map((text) => `Shown for a moment: ${JSON.stringify(this.pen.redact(text))}`);
+    tab.title = reading.title;
+    const heading = extent === "changes" && last?.url === tab.url ? undefined : this.heading(tab);
+
+    const changes = extent === "changes" && last ? writeChanges(last.lines, lines) : undefined;
+    const isWholeDue =
+      this.#resultsSinceWhole >= KEPT_RESULTS - 1 && (changes ?? []).join().length > SHORT_OUTPUT_CHARS / 2;
+    if (changes && !isWholeDue) {
+      return {
+        is: "changes",
+        heading,
+        lines: [...changes, ...fleeting],
+        scroll: last?.top === top ? undefined : scroll,
+      };
+    }
+    this.#resultsSinceWhole = -1;
+    const cursor = next && toCursor(next, this.pen.refs);
+    return { is: "outline", heading, lines: [...lines, ...fleeting], scroll, cursor, hasMoreAbove };
+  }
+}
