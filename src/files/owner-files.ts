@@ -2,9 +2,12 @@ import { Buffer } from "node:buffer";
 import { Refusal } from "../protocol/errors.ts";
 import { LIMITS } from "../protocol/limits.ts";
 import type { FileInfo } from "../protocol/session.ts";
+import { Turn } from "./turn.ts";
 
 /** R2 wants all parts but the last of one size, and of 5 MiB at least. */
 const PART_BYTES = 5 * 1024 * 1024;
+/** This much needs no turn, so a small file never waits for large ones. */
+const SMALL_BYTES = 256 * 1024;
 const FILE_ID = /^file_\w{1,100}$/;
 
 /** One owner's files in R2, at `OWNER/ID`. */
@@ -24,13 +27,13 @@ export class OwnerFiles {
     let upload: R2MultipartUpload | undefined;
     let size = 0;
     try {
-      for await (const part of cutIntoParts(body)) {
+      await cutIntoParts(body, new Turn(this), async (part) => {
         size += part.length;
         refuseLargeFile(size);
         if (size < PART_BYTES) await this.#bucket.put(this.#key(id), part, options);
         else upload ??= await this.#bucket.createMultipartUpload(this.#key(id), options);
         if (upload && part.length > 0) parts.push(await upload.uploadPart(parts.length + 1, part));
-      }
+      });
       await upload?.complete(parts);
       return { id, name, size };
     } catch (error) {
@@ -74,17 +77,27 @@ function toInfo(id: string, object: R2Object): FileInfo {
   return { id, name: decodeURIComponent(object.customMetadata?.name ?? id), size: object.size };
 }
 
-/** Yields whole parts, and then the rest, which may be empty. */
-async function* cutIntoParts(body: ReadableStream<Uint8Array>): AsyncGenerator<Buffer> {
-  let chunks: Uint8Array[] = [];
-  let bytes = 0;
-  for await (const chunk of body) {
-    chunks.push(chunk);
-    for (bytes += chunk.length; bytes >= PART_BYTES; bytes -= PART_BYTES) {
-      const all = Buffer.concat(chunks);
-      chunks = [all.subarray(PART_BYTES)];
-      yield all.subarray(0, PART_BYTES);
+/** Stores whole parts, and then the rest, which may be empty. It reads past the start of a part only in its turn. */
+async function cutIntoParts(body: ReadableStream<Uint8Array>, turn: Turn, store: (part: Uint8Array) => Promise<void>) {
+  let part = new Uint8Array(SMALL_BYTES);
+  let filled = 0;
+  try {
+    for await (let chunk of body) {
+      while (chunk.length > 0) {
+        if (filled >= SMALL_BYTES) await turn.take();
+        if (filled === part.length) part = Buffer.concat([part], PART_BYTES);
+        const piece = chunk.subarray(0, part.length - filled);
+        part.set(piece, filled);
+        filled += piece.length;
+        chunk = chunk.subarray(piece.length);
+        if (filled < PART_BYTES) continue;
+        await store(part);
+        [part, filled] = [new Uint8Array(SMALL_BYTES), 0];
+        turn.end();
+      }
     }
+    await store(part.subarray(0, filled));
+  } finally {
+    turn.end();
   }
-  yield Buffer.concat(chunks);
 }

@@ -13,9 +13,9 @@ import type { Frame } from "../tabs/frame.ts";
 
 type Paused = Protocol.Fetch.RequestPausedEvent;
 
-const CHUNK_BYTES = 1024 * 1024;
+/** A download that waits for its turn at the store holds one of these. */
+const CHUNK_BYTES = 256 * 1024;
 const STALL_MS = 30_000;
-const MAX_AT_ONCE = 10;
 const MAX_REPORTED = 20;
 /** What Chrome shows as a page. It would download all else, or show it in a viewer that no outline can read. */
 const SHOWN_TYPES =
@@ -24,26 +24,29 @@ const SHOWN_TYPES =
 function streamFrom(cdp: Wire, handle: string, size = 0): ReadableStream<Uint8Array> {
   let received = 0;
   const close = () => void cdp.send("IO.close", { handle }).catch(ignore);
-  return new ReadableStream({
-    async pull(controller) {
-      for (;;) {
-        const { data, base64Encoded, eof } = await cdp.send(
-          "IO.read",
-          { handle, size: CHUNK_BYTES },
-          { timeout: STALL_MS },
-        );
-        const bytes = Buffer.from(data, base64Encoded ? "base64" : "utf8");
-        received += bytes.length;
-        if (data) controller.enqueue(bytes);
-        if (eof) close();
-        // Chrome reports a connection that broke as the end.
-        if (eof && received < size) throw new Error(`It broke off after ${received} of ${size} bytes.`);
-        if (eof) return controller.close();
-        if (data) return;
-      }
+  return new ReadableStream(
+    {
+      async pull(controller) {
+        for (;;) {
+          const { data, base64Encoded, eof } = await cdp.send(
+            "IO.read",
+            { handle, size: CHUNK_BYTES },
+            { timeout: STALL_MS },
+          );
+          const bytes = Buffer.from(data, base64Encoded ? "base64" : "utf8");
+          received += bytes.length;
+          if (data) controller.enqueue(bytes);
+          if (eof) close();
+          // Chrome reports a connection that broke as the end.
+          if (eof && received < size) throw new Error(`It broke off after ${received} of ${size} bytes.`);
+          if (eof) return controller.close();
+          if (data) return;
+        }
+      },
+      cancel: close,
     },
-    cancel: close,
-  });
+    { highWaterMark: 0 },
+  );
 }
 
 function toFileName(stated: string): string {
@@ -105,7 +108,8 @@ export class Downloads {
     this.#inProgress++;
     tabs.changes.emit();
     try {
-      if (this.#inProgress > MAX_AT_ONCE) throw new Error(`More than ${MAX_AT_ONCE} were in progress at once.`);
+      if (this.#inProgress > LIMITS.downloads_at_once)
+        throw new Error(`More than ${LIMITS.downloads_at_once} were in progress at once.`);
       const { id, size } = await options.files.save(fileName, await open());
       tell({ id, name: fileName, size });
     } catch (error) {
