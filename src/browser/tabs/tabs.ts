@@ -3,11 +3,12 @@ import { CdpCDPSession } from "@cloudflare/puppeteer/internal/cdp/CDPSession.js"
 import type { Protocol } from "devtools-protocol";
 import { bundle } from "#bundles";
 import { within } from "../../agent/index.ts";
+import { LIMITS } from "../../protocol/limits.ts";
 import { clip } from "../clip.ts";
 import { type Cdp, type Connection, ignore } from "../connection/cdp.ts";
 import { Changes } from "../connection/changes.ts";
-import { WORLD } from "./frame.ts";
-import { type Surroundings, Tab } from "./tab.ts";
+import { type Surroundings, WORLD } from "./frame.ts";
+import { Tab } from "./tab.ts";
 
 export interface Viewport {
   width: number;
@@ -31,7 +32,7 @@ export interface Target {
 type TargetInfo = Pick<Protocol.Target.TargetInfo, "targetId" | "type" | "url" | "openerId" | "parentFrameId">;
 
 const AUTO_ATTACH = { autoAttach: true, waitForDebuggerOnStart: true, flatten: true };
-const MAX_TABS = 30;
+const START_MS = 5000;
 
 /** The tabs of one browser context. Every target in it is prepared before it runs. */
 export class Tabs {
@@ -82,7 +83,7 @@ export class Tabs {
 
   /** Opens a tab and gives it the focus. With a `url`, the navigation has only begun when this returns. */
   async open(url?: string): Promise<Tab> {
-    if (this.#tabs.size >= MAX_TABS) throw new Error(`${MAX_TABS} tabs are open, which is the limit. Close one.`);
+    if (this.#tabs.size >= LIMITS.tabs) throw new Error(`${LIMITS.tabs} tabs are open, which is the limit. Close one.`);
     const { targetId } = await this.#connection.send("Target.createTarget", {
       url: "about:blank",
       browserContextId: this.#options.contextId,
@@ -168,9 +169,11 @@ export class Tabs {
 
   #adopt(cdp: Cdp, info: TargetInfo, parentTab: Tab | undefined): void {
     const { targetId: id, type, url } = info;
-    if (type === "page" && this.#tabs.size >= MAX_TABS) {
+    if (type === "page" && this.#tabs.size >= LIMITS.tabs) {
       this.#hasRefused = true;
-      this.#connection.send("Target.closeTarget", { targetId: id }).catch(ignore);
+      // A popup waits in its opener's process. If it were closed before it runs, that process would wait for ever.
+      const close = () => this.#connection.send("Target.closeTarget", { targetId: id });
+      within(START_MS).race(this.#prepare(cdp, type)).then(close).catch(ignore);
       return;
     }
     this.#targets.set(cdp.id(), { id, type, url: clip(url, 500), cdp, parentSessionId: cdp.parentSession()?.id() });
