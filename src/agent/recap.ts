@@ -1,6 +1,6 @@
 import type { Message } from "./model.ts";
 
-function clip(text: string, chars: number): string {
+function toLine(text: string, chars: number): string {
   const line = text
     .slice(0, chars * 4)
     .replace(/\s+/g, " ")
@@ -14,15 +14,15 @@ export function recap(messages: readonly Message[], maxChars = 4000): string {
   const args = new Map<string, unknown>();
   for (const [index, message] of messages.entries()) {
     if (message.kind === "reply") {
-      if (message.text.trim()) lines.push(`Said: ${clip(message.text, maxChars / 4)}`);
+      if (message.text.trim()) lines.push(`Said: ${toLine(message.text, maxChars / 4)}`);
       for (const call of message.calls) args.set(call.id, call.args);
     } else if (message.kind === "result") {
-      const call = `${message.name} ${clip(JSON.stringify(args.get(message.callId) ?? {}), 200)}`;
-      lines.push(`${call} ${message.failed ? "failed" : "gave"}: ${clip(message.brief ?? message.text, 300)}`);
+      const call = `${message.name} ${toLine(JSON.stringify(args.get(message.callId) ?? {}), 200)}`;
+      lines.push(`${call} ${message.failed ? "failed" : "gave"}: ${toLine(message.brief ?? message.text, 300)}`);
     } else if (message.summary) {
-      lines.push(`Earlier: ${clip(message.notes ?? message.text, maxChars / 2)}`);
+      lines.push(`Earlier: ${toLine(message.notes ?? message.text, maxChars / 2)}`);
     } else if (index > 0 && !message.nudge) {
-      lines.push(`Was told: ${clip(message.text, maxChars / 4)}`);
+      lines.push(`Was told: ${toLine(message.text, maxChars / 4)}`);
     }
   }
   let chars = 0;

@@ -34,7 +34,7 @@ it("closes the popups past the limit of tabs, says so, and leaves their opener r
   const expression = `for (let n = 0; n < ${LIMITS.tabs + 3}; n++) open("/inner"); "over"`;
   const { result } = await tabs.active.cdp.send("Runtime.evaluate", { expression, userGesture: true });
   expect(result.value).toBe("over");
-  expect(tabs.takeNews()).toEqual(["The page tried to open another tab, but 30 is the limit."]);
+  expect(tabs.takeRefusals()).toEqual([{ is: "refused", limit: 30 }]);
   const countPages = async () => {
     const { targetInfos } = await opened.connection.send("Target.getTargets");
     return targetInfos.filter(({ type, browserContextId: id }) => type === "page" && id === opened.browser.contextId)

@@ -11,6 +11,13 @@ const rig = useRig({
     "/": '<form method=post action=/order><input name=note aria-label="Note"><button>Buy</button></form>',
     "/order": () => onOrder(),
     "/fatal": () => onFatalPage(),
+    "/long": `<script>
+      async function send() {
+        const path = "/" + "a".repeat(900_000);
+        history.replaceState(null, "", path);
+        for (const n of [1, 2, 3, 4, 5, 6, 1]) await fetch(path + n, { method: "POST", referrer: "" }).catch(() => {});
+        await fetch("/", { method: "M".repeat(900_000), referrer: "" }).catch(() => {});
+      }</script>`,
   },
 });
 
@@ -103,4 +110,15 @@ it("gives up after five recoveries without a new safe point, and leaves nothing 
   expect(session.error).toMatchObject({ code: "recovery_failed", retryable: true });
   expect(progressOf(await rig.events(session), "recovered").map(({ attempt }) => attempt)).toEqual([1, 2, 3, 4, 5]);
   await rig.expectIdle();
+});
+
+it("keeps events small however long a page makes its addresses, and gives a repeat the same address", async () => {
+  const script = [{ tool: "evaluate", args: { expression: "await send()" } }, done("Sent.")];
+  const session = await rig.start({ start_url: `${rig.site.url}/long`, script, on_doubt: "warn" });
+  const posts = (await rig.get(session, "/writes")).writes.filter(({ method }) => method === "POST");
+  const urls = posts.map(({ url }) => url);
+  expect(JSON.stringify(await rig.events(session)).length).toBeLessThan(150_000);
+  expect(new Set(urls).size).toBe(6);
+  expect(urls.slice(6)).toEqual([urls[0]]);
+  for (const url of [...urls, session.url]) expect(url).toMatch(/aaa…[\da-f]{16}$/);
 });

@@ -5,6 +5,8 @@ export const CHECKPOINT_LIMITS = {
   storage: 1_000_000,
   indexedDb: 2_000_000,
   allOrigins: 5_000_000,
+  cookies: 2_000_000,
+  allTabs: 5_000_000,
   postedPage: 500_000,
   formValues: 200_000,
 };

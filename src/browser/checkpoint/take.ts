@@ -1,10 +1,11 @@
 import { within } from "../../agent/index.ts";
 import type { Browser } from "../browser.ts";
 import { ignore } from "../connection/cdp.ts";
-import type { Frame } from "../tabs/frame.ts";
+import { clipPageUrl, type Frame } from "../tabs/frame.ts";
 import type { Tab } from "../tabs/tab.ts";
 import { askPage } from "./ask-page.ts";
 import { readCookies } from "./cookies.ts";
+import { fitWhole } from "./fit-whole.ts";
 import { CHECKPOINT_LIMITS, type Checkpoint, type FrameState, type Origin, type TabState } from "./shape.ts";
 import { SiteStorage } from "./site-storage.ts";
 
@@ -51,7 +52,7 @@ async function read(browser: Browser, storage: SiteStorage): Promise<Checkpoint>
     readCookies(browser),
     Promise.all(browser.tabs.list().map((tab) => readTab(browser, tab, storage))),
   ]);
-  return { cookies, ...storage.list(), tabs };
+  return fitWhole({ cookies, ...storage.list(), tabs });
 }
 
 async function readTab(browser: Browser, tab: Tab, storage: SiteStorage): Promise<TabState> {
@@ -67,7 +68,7 @@ async function readTab(browser: Browser, tab: Tab, storage: SiteStorage): Promis
     const asked = askPage(frame, "read", frame === main).finally(() => unanswered.delete(frame));
     // A late answer still counts, since a page tells of each change to its storage only once.
     const taken = asked.then((reading) => {
-      lastStates.set(frame, reading.frame);
+      lastStates.set(frame, { ...reading.frame, url: clipPageUrl(reading.frame.url) });
       return { stored: frame === main && storage.update(tab, reading) };
     });
     const answer = await within(active && frame === main ? ACTIVE_PAGE_MS : OTHER_FRAME_MS).race(taken.catch(ignore));

@@ -1,10 +1,11 @@
 import { isOnDomains } from "../../protocol/addresses.ts";
 import type { ApprovalRule } from "../../protocol/requests.ts";
 import type { HeldRequest } from "../../protocol/session.ts";
+import { clipMethod, isSameAddress } from "../addresses.ts";
 import { type Grant, isForSameAddress, listChanges } from "./grant.ts";
 import type { Graphql } from "./graphql.ts";
 import { isPrivateHost } from "./private-address.ts";
-import { isSameAddress, matchesPattern, withoutQuery } from "./url-pattern.ts";
+import { matchesPattern, withoutQuery } from "./url-pattern.ts";
 
 export interface Policy {
   allowedDomains?: string[];
@@ -73,12 +74,12 @@ export function findRules({ method, url, graphql }: Outgoing, policy: Policy): A
 function findDoubt({ method, url, graphql }: Outgoing, { doubts, redact }: Circumstances): string | undefined {
   const repeatsOperation = (operation: string) =>
     !graphql || (graphql.kind === "mutation" && operation.split(",").some((field) => graphql.fields.includes(field)));
-  // Writes are stored redacted, and a secret can be added after that.
-  const address = redact(url);
+  // Writes are stored redacted, and a secret can be added after that. The hash of a cut address may then be of the plain one.
+  const addresses = [redact(url), url];
   return doubts().find(
     (write) =>
-      write.method === method &&
-      isSameAddress(redact(write.url), address) &&
+      clipMethod(write.method) === clipMethod(method) &&
+      addresses.some((address) => isSameAddress(redact(write.url), address)) &&
       (write.operation === null || repeatsOperation(write.operation)),
   )?.id;
 }

@@ -22,9 +22,9 @@ export function siteOf(url: string): string | undefined {
   return URL.parse(url)?.hostname.split(".").slice(-2).join(".");
 }
 
-export function isSameAddress(one: string, other: string): boolean {
-  const [first, second] = [one, other].map((url) => normalise(withoutQuery(url)).replace(/\/$/, ""));
-  return first === second;
+/** Equal for two URLs that a server would take for the same, queries aside. */
+export function toAddressKey(url: string): string {
+  return normalise(withoutQuery(url)).replace(/\/$/, "");
 }
 
 /** `*` is any run of characters. A pattern without a scheme covers http and https, and a bare path every host. */

@@ -4,8 +4,7 @@ import { bundle } from "#bundles";
 import { within } from "../../agent/index.ts";
 import { ignore } from "../connection/cdp.ts";
 import type { PageApi } from "../page-api.ts";
-import type { Frame } from "./frame.ts";
-import type { Tab } from "./tab.ts";
+import type { Frame, FrameTab } from "./frame.ts";
 
 const BLOCKS = {
   closed: "The tab has closed.",
@@ -33,7 +32,7 @@ export class Blocked extends Error {
   }
 }
 
-export function findBlock(tab: Tab): Blocked["reason"] | undefined {
+export function findBlock(tab: FrameTab): Blocked["reason"] | undefined {
   if (tab.closed) return "closed";
   if (!tab.cdp.connection()) return "lost";
   if (tab.dialog) return "dialog";

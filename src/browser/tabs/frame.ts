@@ -1,15 +1,46 @@
+import { LIMITS } from "../../protocol/limits.ts";
+import { clipAddress } from "../addresses.ts";
 import type { Cdp } from "../connection/cdp.ts";
-import type { Tab } from "./tab.ts";
+import type { Changes } from "../connection/changes.ts";
+import type { Traffic } from "./traffic.ts";
 
 export const WORLD = "belay";
+
+/** What all tabs of a browser share. */
+export interface Surroundings {
+  changes: Changes;
+  /** How long a page may take to answer before its script is stopped. */
+  pageTimeoutMs: number;
+  /** Whether the gate holds a request, on which the page may be blocked. */
+  isHeld(): boolean;
+}
+
+/** A tab, as far as the work on one of its frames needs it. */
+export interface FrameTab {
+  readonly id: string;
+  readonly cdp: Cdp;
+  readonly surroundings: Surroundings;
+  readonly main: Frame;
+  readonly frames: Map<string, Frame>;
+  readonly traffic: Traffic;
+  readonly openerId: string | undefined;
+  readonly dialog: object | undefined;
+  readonly navigating: boolean;
+  readonly crashed: boolean;
+  readonly closed: boolean;
+  chooser: { frameId: string; backendNodeId: number } | undefined;
+}
+
+export function clipPageUrl(url: string): string {
+  return clipAddress(url, LIMITS.url_chars);
+}
 
 /** One frame of a tab. It outlives its documents, and moves between CDP sessions as it moves between sites. */
 export class Frame {
   readonly id: string;
-  readonly tab: Tab;
+  readonly tab: FrameTab;
   parentId: string | undefined;
   cdp: Cdp;
-  url = "";
   /** Rises with each new document, so that nothing learnt of an old one is used on it. */
   document = 0;
   /** When it last got a document or an input. Settling asks only such frames, and those in view. */
@@ -21,12 +52,21 @@ export class Frame {
   hangs: number[] = [];
   /** The id of its element, within its parent's document. */
   ownerId: number | undefined;
+  #url = "";
   #world: Promise<number> | undefined;
 
-  constructor(id: string, cdp: Cdp, tab: Tab) {
+  constructor(id: string, cdp: Cdp, tab: FrameTab) {
     this.tab = tab;
     this.id = id;
     this.cdp = cdp;
+  }
+
+  get url(): string {
+    return this.#url;
+  }
+
+  set url(url: string) {
+    this.#url = clipPageUrl(url);
   }
 
   get parent(): Frame | undefined {

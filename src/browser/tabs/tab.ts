@@ -1,7 +1,6 @@
 import { clip } from "../clip.ts";
 import { type Cdp, ignore } from "../connection/cdp.ts";
-import type { Changes } from "../connection/changes.ts";
-import { Frame } from "./frame.ts";
+import { clipPageUrl, Frame, type FrameTab, type Surroundings } from "./frame.ts";
 import { Traffic } from "./traffic.ts";
 
 export interface Dialog {
@@ -17,25 +16,15 @@ interface Navigation {
   requestId?: string;
 }
 
-/** What all tabs of a browser share. */
-export interface Surroundings {
-  changes: Changes;
-  /** How long a page may take to answer before its script is stopped. */
-  pageTimeoutMs: number;
-  /** Whether the gate holds a request, on which the page may be blocked. */
-  isHeld(): boolean;
-}
-
 interface FrameTree {
   frame: { id: string; parentId?: string; url: string };
   childFrames?: FrameTree[];
 }
 
 const MAX_REFRESH_SECONDS = 3;
-const MAX_URL_CHARS = 8192;
 
 /** What CDP's events say about one tab. It never asks the page anything, so it is right even when the page hangs. */
-export class Tab {
+export class Tab implements FrameTab {
   readonly id: string;
   /** What the model knows it by. */
   number = 0;
@@ -62,7 +51,7 @@ export class Tab {
   /** Until when a navigation or a popup that the page has asked for is expected to begin. */
   expectedUntil = 0;
   /** A file chooser that the page opened. Chrome leaves it to us. */
-  chooser: { frameId: string; backendNodeId: number } | undefined;
+  chooser: FrameTab["chooser"];
   readonly #changed: () => void;
   #nextStatus: number | string | undefined;
 
@@ -129,7 +118,7 @@ export class Tab {
       "Page.frameNavigated",
       ({ frame: { id, parentId, loaderId, url, urlFragment, unreachableUrl, ...rest }, type }) => {
         const frame = this.ensureFrame(id, cdp, parentId);
-        frame.startDocument(cdp, (unreachableUrl ?? url + (urlFragment ?? "")).slice(0, MAX_URL_CHARS));
+        frame.startDocument(cdp, unreachableUrl ?? url + (urlFragment ?? ""));
         this.traffic.forget((flight) => (flight.frameId === id || !parentId) && flight.loaderId !== loaderId);
         frame.isPdf = rest.mimeType === "application/pdf";
         if (frame === this.main) this.#startPage(type === "BackForwardCacheRestore");
@@ -138,7 +127,7 @@ export class Tab {
     );
     cdp.on("Page.navigatedWithinDocument", ({ frameId, url }) => {
       const frame = this.frames.get(frameId);
-      if (frame) frame.url = url.slice(0, MAX_URL_CHARS);
+      if (frame) frame.url = url;
       if (frame === this.main) this.expectedUntil = 0;
       if (frame === this.main) this.moves++;
       this.#changed();
@@ -205,7 +194,7 @@ export class Tab {
     const { cdp } = this;
     cdp.on("Network.requestWillBeSent", ({ type, frameId, requestId, request: { url, method } }) => {
       if (type !== "Document" || frameId !== this.id) return;
-      this.navigation = { url: url.slice(0, MAX_URL_CHARS), method, requestId };
+      this.navigation = { url: clipPageUrl(url), method, requestId };
       this.#changed();
     });
     cdp.on("Network.responseReceived", ({ requestId, response }) => {

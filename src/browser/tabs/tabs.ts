@@ -111,7 +111,7 @@ export class Tabs {
   takeRefusals(): { is: "refused"; limit: number }[] {
     const hasRefused = this.#hasRefused;
     this.#hasRefused = false;
-    return hasRefused ? [{ is: "refused", limit: MAX_TABS }] : [];
+    return hasRefused ? [{ is: "refused", limit: LIMITS.tabs }] : [];
   }
 
   #find(id: string): Tab {

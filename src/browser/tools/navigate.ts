@@ -6,6 +6,7 @@ import { ignore } from "../connection/cdp.ts";
 import type { Observation } from "../reading/observation.ts";
 import { nameTab } from "../reading/render.ts";
 import { ask, Blocked } from "../tabs/ask.ts";
+import { clipPageUrl } from "../tabs/frame.ts";
 import type { Tab } from "../tabs/tab.ts";
 import { browserTool } from "./define.ts";
 
@@ -39,7 +40,7 @@ export async function moveInHistory(browser: Browser, tab: Tab, step: -1 | 1): P
   const { currentIndex, entries } = await tab.cdp.send("Page.getNavigationHistory");
   const entry = entries[currentIndex + step];
   if (!entry || entry.url === "about:blank") throw new Error(`This tab has no ${step < 0 ? "earlier" : "later"} page.`);
-  if (entry.transitionType === "form_submit" && tab.postedUrls.has(entry.url.replace(/#.*/, ""))) {
+  if (entry.transitionType === "form_submit" && tab.postedUrls.has(clipPageUrl(entry.url.replace(/#.*/, "")))) {
     throw new Error(`The page at ${browser.observer.showUrl(entry.url)} ${WOULD_REPOST}`);
   }
   browser.beginInput(tab.main, false);

@@ -46,7 +46,7 @@ export const readPage = browserTool({
 
     const target = ref ? await findTarget(browser, ref) : undefined;
     const from = cursor && !query ? toPosition(browser, cursor) : undefined;
-    const tab = from?.frame.tab ?? (await browser.currentTab());
+    const tab = browser.tabs.list().find((other) => other === from?.frame.tab) ?? (await browser.currentTab());
     const inner = target?.on.role === "iframe" ? await findChild(target) : undefined;
     const root = inner ? { frame: inner } : (target ?? { frame: tab.main });
     if (query) return { ...observer.observe(notes, { content: await search(browser, root, query) }), on: target?.on };

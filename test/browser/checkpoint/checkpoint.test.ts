@@ -348,3 +348,33 @@ describe("a checkpoint", () => {
     expect([await second.run(readAll), lastCookie()]).toEqual([["t", RICH_SHOWN], "sid=s3cret"]);
   });
 });
+
+it("bounds a checkpoint's cookies, frames and addresses together, keeps the login, and says what is missing", async () => {
+  const { first } = await openAt({
+    "/": login,
+    "/full": `<textarea>${"x".repeat(190_000)}</textarea><script>history.replaceState(null, "", "?" + "q".repeat(50_000))</script>`,
+    "/frames": "<iframe src=/full></iframe>".repeat(15),
+  });
+  const { browser } = first;
+  const cookies = Array.from({ length: 700 }, (_, n) => ({
+    name: `c${n}`,
+    value: "v".repeat(4000),
+    domain: `flood${n % 7}.test`,
+  }));
+  await browser.connection.send("Storage.setCookies", { browserContextId: browser.contextId, cookies });
+  const url = new URL("/frames", browser.url).href;
+  for (const tab of [browser.tabs.active, await browser.tabs.open()]) {
+    await first.go(url, tab);
+    await first.run(`new Promise((done) => document.readyState === "complete" ? done() : onload = () => done())`, tab);
+  }
+  await first.run(`history.replaceState(null, "", "#" + "f".repeat(50_000))`);
+  await eventually(async () => (await takeCheckpoint(browser))?.omitted.join()).toMatch(
+    /cookies.*form values.*address/,
+  );
+
+  const { tabs, cookies: kept } = await takeCheckpoint(browser);
+  expect(JSON.stringify(kept).length).toBeLessThan(CHECKPOINT_LIMITS.cookies + 1000);
+  expect(kept.map(({ name }) => name)).toContain("sid");
+  expect(JSON.stringify(tabs).length).toBeLessThan(CHECKPOINT_LIMITS.allTabs + 20_000);
+  expect(tabs[1].frames.map((frame) => frame.url.length)).toEqual(Array(15).fill(8192));
+});

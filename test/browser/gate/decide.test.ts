@@ -1,5 +1,6 @@
 import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { clipAddress, clipMethod } from "../../../src/browser/addresses.ts";
 import { readBody } from "../../../src/browser/gate/body.ts";
 import { refuseCdp } from "../../../src/browser/gate/cdp-guard.ts";
 import { decide } from "../../../src/browser/gate/decide.ts";
@@ -278,4 +279,21 @@ describe("the cdp tool's guard", () => {
     ["Storage.getCookies", { browserContextId: "mine" }],
     ["Page.printToPDF", undefined],
   ])("leaves %s open", (method, params) => expect(refuseCdp(method, params, "mine")).toBeUndefined());
+});
+
+it("blocks the repeat of a write in doubt whose address was cut, and no other write", () => {
+  const lengths = fc.oneof(fc.integer({ min: 1955, max: 1995 }), fc.constantFrom(1, 9000));
+  const property = fc.property(lengths, lengths, fc.constantFrom("POST", "M".repeat(99)), (path, query, method) => {
+    const address = `https://shop.example/${"a".repeat(path)}`;
+    const url = clipAddress(`${address}?${"q".repeat(query)}`);
+    const circumstances = given({ doubts: [{ id: "w1", method: clipMethod(method), url, operation: null }] });
+    const judge = (sent) => decide({ method, url: sent }, circumstances).action;
+    expect(url.length).toBeLessThanOrEqual(2000);
+    expect([address, `${address.toUpperCase()}/?other`, `${address}b`].map(judge)).toEqual([
+      "block",
+      "block",
+      "record",
+    ]);
+  });
+  return fc.assert(property);
 });

@@ -1,3 +1,4 @@
+import { clipAddress, clipMethod } from "../../../browser/addresses.ts";
 import { isForSameAddress } from "../../../browser/gate/grant.ts";
 import { isDoubtful, type WriteOutcome } from "../../../browser/gate/report.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
@@ -5,8 +6,6 @@ import type { Write } from "../../../protocol/session.ts";
 import type { Records } from "../../records.ts";
 import type { Cached, Caches } from "../storage/caches.ts";
 import type { Kinds, NewProgress, State } from "../storage/state.ts";
-
-const URL_CHARS = 2000;
 
 /** What the ledger uses of the store. */
 interface LedgerStore {
@@ -76,10 +75,17 @@ export class Writes {
   record(write: Pick<Row, "method" | "url" | "operation" | "by">, grantId?: string): string {
     if (this.full) throw new Error(`The session has reached its limit of ${LIMITS.writes_per_session} writes.`);
     return this.#store.commit(({ step }) => {
-      // Repeats are told by the part before the query, so only the query may be cut.
-      const url = write.url.slice(0, Math.max(URL_CHARS, `${write.url}?`.indexOf("?")));
+      // Doubt about a write that has no operation blocks every operation at its address, which is the safe side.
+      const operation = (write.operation?.length ?? 0) > LIMITS.write_url_chars ? null : write.operation;
       const insert = "INSERT INTO writes VALUES (NULL, ?, ?, ?, ?, ?, NULL, 0, 'sent')";
-      const [id = ""] = this.#change(insert, step, write.method, url, write.operation, write.by);
+      const [id = ""] = this.#change(
+        insert,
+        step,
+        clipMethod(write.method),
+        clipAddress(write.url),
+        operation,
+        write.by,
+      );
       const used = this.grants().find((grant) => grant.id === grantId);
       if (used) this.#usedGrants.set({ ...this.#usedGrants.get(), [id]: used });
       if (used) this.#setGrants(this.grants().filter((grant) => grant !== used));
