@@ -90,7 +90,7 @@ async function explainMiss(browser: Browser, on: On, count: number): Promise<str
   };
   const twins = await list(on.name);
   const others = (twins.length > 0 ? twins : await list()).slice(0, 8).map(showControl).join(", ");
-  const has = browser.view.pen.redact(others ? `Among what it has: ${others}.` : `It has no ${on.role} at all.`);
+  const has = browser.observer.pen.redact(others ? `Among what it has: ${others}.` : `It has no ${on.role} at all.`);
   if (count === 0) return `The page has no ${wanted}. ${has}`;
   const fault =
     on.of !== undefined && count !== on.of
@@ -135,13 +135,13 @@ async function countFrames(browser: Browser, { frame }: Place, address: Address)
 }
 
 function redactControl<T extends Control>(browser: Browser, control: T): T {
-  const { redact } = browser.view.pen;
+  const { redact } = browser.observer.pen;
   return { ...control, name: redact(control.name), ...(control.in && { in: redact(control.in) }) };
 }
 
 /** The page masks the fields that got a secret. This masks a secret that it shows anywhere else. */
 export function redactView(browser: Browser, view: ControlView): ControlView {
-  const { redact } = browser.view.pen;
+  const { redact } = browser.observer.pen;
   return {
     ...view,
     control: redactControl(browser, view.control),
@@ -152,11 +152,11 @@ export function redactView(browser: Browser, view: ControlView): ControlView {
 }
 
 export function showIdentity(browser: Browser, { role, name }: Identity): string {
-  return name ? `${role} ${JSON.stringify(browser.view.pen.redact(name))}` : role;
+  return name ? `${role} ${JSON.stringify(browser.observer.pen.redact(name))}` : role;
 }
 
 export async function findTarget(browser: Browser, typed: string): Promise<Target> {
-  const { refs } = browser.view.pen;
+  const { refs } = browser.observer.pen;
   const given = typed.trimStart().startsWith("{") ? On.parse(JSON.parse(typed)) : undefined;
   const place = given ? await locate(browser, given) : refs.resolve(typed);
   const { frame, id } = place;

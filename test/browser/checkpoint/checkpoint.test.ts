@@ -7,7 +7,9 @@ import {
   takeCheckpoint,
   toStorageState,
 } from "../../../src/browser/checkpoint/index.ts";
+import { describeRestore } from "../../../src/browser/checkpoint/restore-report.ts";
 import { CHECKPOINT_LIMITS } from "../../../src/browser/checkpoint/shape.ts";
+import { describeGateReport } from "../../../src/browser/gate/report-text.ts";
 import { ensureChromium } from "../../../src/cli/local/chromium.ts";
 import { StorageState } from "../../../src/protocol/storage-state.ts";
 import { eventually, run, script, until, useChromium } from "../gate/support.ts";
@@ -19,7 +21,7 @@ async function carry(first, options = {}) {
   const checkpoint = JSON.parse(JSON.stringify(await takeCheckpoint(first.browser)));
   await first.close();
   const second = await rig.open(options);
-  return { ...second, checkpoint, told: await restoreCheckpoint(second.browser, checkpoint) };
+  return { ...second, checkpoint, told: describeRestore(await restoreCheckpoint(second.browser, checkpoint)) };
 }
 
 async function openAt(routes, path = "/") {
@@ -224,7 +226,9 @@ describe("a checkpoint", () => {
     await first.run("a.value = 'x'");
     const second = await carry(first);
     expect(await second.run("a.value")).toBe("x");
-    expect(second.gate.takeNews().join()).toContain("/save: the page sent it while it was being restored");
+    expect(describeGateReport(second.gate.takeReport()).join()).toContain(
+      "/save: the page sent it while it was being restored",
+    );
     expect(site.writes()).toEqual([]);
   });
 
@@ -338,9 +342,39 @@ describe("a checkpoint", () => {
 
     saved.cookies.unshift({ name: "bad;name", value: "1", domain: "127.0.0.1" });
     const second = await rig.open();
-    const told = await restoreCheckpoint(second.browser, fromStorageState(StorageState.parse(saved)));
-    expect([second.browser.url, told]).toEqual(["about:blank", expect.stringContaining("1 of the cookies")]);
+    const { losses } = await restoreCheckpoint(second.browser, fromStorageState(StorageState.parse(saved)));
+    expect([second.browser.url, losses]).toEqual(["about:blank", [expect.stringContaining("1 of the cookies")]]);
     await second.go(`${site.url}/me`);
     expect([await second.run(readAll), lastCookie()]).toEqual([["t", RICH_SHOWN], "sid=s3cret"]);
   });
+});
+
+it("bounds a checkpoint's cookies, frames and addresses together, keeps the login, and says what is missing", async () => {
+  const { first } = await openAt({
+    "/": login,
+    "/full": `<textarea>${"x".repeat(190_000)}</textarea><script>history.replaceState(null, "", "?" + "q".repeat(50_000))</script>`,
+    "/frames": "<iframe src=/full></iframe>".repeat(15),
+  });
+  const { browser } = first;
+  const cookies = Array.from({ length: 700 }, (_, n) => ({
+    name: `c${n}`,
+    value: "v".repeat(4000),
+    domain: `flood${n % 7}.test`,
+  }));
+  await browser.connection.send("Storage.setCookies", { browserContextId: browser.contextId, cookies });
+  const url = new URL("/frames", browser.url).href;
+  for (const tab of [browser.tabs.active, await browser.tabs.open()]) {
+    await first.go(url, tab);
+    await first.run(`new Promise((done) => document.readyState === "complete" ? done() : onload = () => done())`, tab);
+  }
+  await first.run(`history.replaceState(null, "", "#" + "f".repeat(50_000))`);
+  await eventually(async () => (await takeCheckpoint(browser))?.omitted.join()).toMatch(
+    /cookies.*form values.*address/,
+  );
+
+  const { tabs, cookies: kept } = await takeCheckpoint(browser);
+  expect(JSON.stringify(kept).length).toBeLessThan(CHECKPOINT_LIMITS.cookies + 1000);
+  expect(kept.map(({ name }) => name)).toContain("sid");
+  expect(JSON.stringify(tabs).length).toBeLessThan(CHECKPOINT_LIMITS.allTabs + 20_000);
+  expect(tabs[1].frames.map((frame) => frame.url.length)).toEqual(Array(15).fill(8192));
 });

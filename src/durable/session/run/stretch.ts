@@ -1,0 +1,197 @@
+// A stretch is the part of a run from a slot and a browser to the next interrupt or the end.
+import {
+  type CallerOptions,
+  createModel,
+  type Done,
+  doneTool,
+  type ErrorOutcome,
+  History,
+  type Message,
+  type Model,
+  readFinalAnswer,
+  runLoop,
+  within,
+} from "../../../agent/index.ts";
+import type { Browser } from "../../../browser/browser.ts";
+import { fromStorageState } from "../../../browser/checkpoint/index.ts";
+import { LIMITS } from "../../../protocol/limits.ts";
+import { registryOf } from "../../stubs.ts";
+import type { SessionBrowser } from "../browser/session-browser.ts";
+import { completeRun, type Failure, failRun } from "../control/endings.ts";
+import { raiseInterrupt } from "../interrupts/interrupts.ts";
+import type { Secrets } from "../secrets/secrets.ts";
+import type { Ask } from "../storage/state.ts";
+import type { Store } from "../storage/store.ts";
+import { begin, catchUp, readInbox } from "./catch-up.ts";
+import { askForHeld, type Caller, Executor, type Suspension } from "./executor.ts";
+import { readHistory, StoredJournal } from "./journal.ts";
+import { describeDoubts, describeWrites } from "./notes.ts";
+import { publishRetry } from "./progress-events.ts";
+import { recapProgress } from "./public-results.ts";
+import { runScript } from "./script.ts";
+
+const PAUSE: Ask = { kind: "pause", message: "The run was paused.", fields: [], request: null };
+const PROFILE_RETRY_SECONDS = [1, 2, 4, 8, 15, 30];
+
+/** A caller stops for a person, or yields because the session has something to see to first. */
+type Halt = Suspension | { stop: "yield" };
+
+interface Stretch {
+  store: Store;
+  seat: SessionBrowser;
+  browser: Browser;
+  history: History;
+  executor: Executor;
+  /** Aborts when the session stops running, or loses its browser. */
+  signal: AbortSignal;
+}
+
+/** Ends the run in `error`, where any other throw counts as a lost browser. */
+export class RunFailure extends Error {
+  readonly failure: Failure;
+
+  constructor(failure: Failure) {
+    super(failure.message);
+    this.failure = failure;
+  }
+}
+
+export async function runStretch(store: Store, seat: SessionBrowser, signal: AbortSignal): Promise<void> {
+  const finished = await findUnannouncedResult(store, signal);
+  signal.throwIfAborted();
+  if (finished) return completeRun(store, finished);
+
+  const model = chooseModel(store);
+  await within(signal).race(loadProfile(store, seat, signal));
+  const browser = await seat.open(signal);
+  const history = new History(new StoredJournal(store, signal));
+  const executor = new Executor({ store, browser, history, signal, checkpoints: seat.checkpoints, files: seat.files });
+  const stretch = { store, seat, browser, history, executor, signal };
+  seat.user = "agent";
+  if (history.isEmpty) await within(signal).race(begin(stretch));
+  await within(signal).race(catchUp(stretch));
+
+  for (;;) {
+    readInbox(stretch);
+    const ask = askForHeld(browser) ?? (store.state.pause ? PAUSE : undefined);
+    if (ask) return waitForPerson(stretch, ask);
+    refuseFullSession(store);
+    const end = await makeCalls(stretch, model);
+    if (end.stop === "yield") continue;
+    if (end.stop === "suspend") return waitForPerson(stretch, end.value);
+    // A call that ran out of time was left midway, so the page may not show what it sent.
+    if (end.stop === "error" && end.code === "max_seconds") store.writes.doubt("all");
+    else await Promise.all([seat.keep(signal), within(signal).race(seat.files.finishScreenshots())]);
+    signal.throwIfAborted();
+    if (end.stop === "error") return failRun(store, { ...end, progress: recapProgress(store) });
+    if (store.state.inbox.length === 0 && !browser.gate.held) return completeRun(store, end);
+  }
+}
+
+/** The script has the first turn, and the model goes on where the script hands over. */
+async function makeCalls(stretch: Stretch, model: Model | undefined): Promise<Done | Halt | ErrorOutcome> {
+  const { store, executor, signal } = stretch;
+  const { script, mode } = store.spec.request;
+  const end =
+    script?.length && (await runScript(toCallerOptions(stretch, { is: "script", execution: store.state.run }), store));
+  if (end) return end;
+  if (!model) throw new Error("The session has neither a script nor a model to go on with.");
+  return runLoop({
+    ...toCallerOptions(stretch, { is: "model" }),
+    ...executor.prompt,
+    model,
+    mode,
+    facts: () => [describeWrites("Writes sent so far", store.writes.list()), describeDoubts(store)].join("\n").trim(),
+    onEvent: (event) => void (event.type === "retry" && !signal.aborted && publishRetry(store, event)),
+  });
+}
+
+function toCallerOptions({ store, browser, history, executor, signal }: Stretch, caller: Caller): CallerOptions<Halt> {
+  const { limits, spent } = store.state;
+  const needsAttention = () => store.state.inbox.length > 0 || store.state.pause || browser.gate.held || isFull(store);
+  return {
+    history,
+    signal,
+    limits: {
+      maxSteps: limits.max_steps,
+      maxSeconds: limits.max_seconds,
+      maxTokens: limits.max_tokens,
+      maxCostUsd: limits.max_cost_usd,
+    },
+    spent: { ...spent },
+    beforeStep: () => (needsAttention() ? { stop: "yield" } : undefined),
+    executeCall: (call, callSignal) => executor.execute(call, caller, callSignal),
+  };
+}
+
+/** A crash can come after the journal has the run's last word and before the run has ended. That word stands. */
+async function findUnannouncedResult(
+  store: Pick<Store, "state" | "records" | "spec">,
+  signal: AbortSignal,
+): Promise<Done | undefined> {
+  if (store.state.inbox.length > 0 || store.state.resumedId) return undefined;
+  const { messages, lastReply } = readHistory(store);
+  // The calls that came after `done` in its reply were skipped, and do not count.
+  const last = messages.findLast((message) => message.kind !== "result" || !message.redo);
+  if (last?.kind !== "result") return store.spec.request.mode === "cli" ? readFinalAnswer(last) : undefined;
+  if (last.name !== "done" || last.failed) return undefined;
+  const done = await doneTool().run(lastReply?.calls.find(({ id }) => id === last.callId)?.args, undefined, signal);
+  return "stop" in done && done.stop === "done" ? done : undefined;
+}
+
+async function waitForPerson({ store, seat, browser, signal }: Stretch, ask: Ask): Promise<void> {
+  const [screenshot] = await Promise.all([within(signal).race(browser.screenshot()), seat.checkpoint(signal)]);
+  signal.throwIfAborted();
+  seat.user = "nobody";
+  seat.files.keepScreenshot(async () => screenshot);
+  raiseInterrupt(store, ask, { url: browser.url, screenshot });
+}
+
+/** A script's arguments can hold a secret's value, and the model that takes over reads them as its own calls. */
+function hidingSecrets(model: Model, secrets: Secrets): Model {
+  const hide = (message: Message): Message =>
+    message.kind === "reply" && message.scriptStep !== undefined
+      ? { ...message, calls: message.calls.map((call) => ({ ...call, args: secrets.redactAll(call.args) })) }
+      : message;
+  return { ...model, reply: (request) => model.reply({ ...request, messages: request.messages.map(hide) }) };
+}
+
+function chooseModel({ spec, settings, secrets }: Pick<Store, "spec" | "settings" | "secrets">): Model | undefined {
+  if (spec.model === "script") return undefined;
+  try {
+    return hidingSecrets(createModel(spec.model, settings, { cacheKey: spec.id }), secrets);
+  } catch (error) {
+    // The provider's key was there at the start, and has been taken away since.
+    throw new RunFailure({ code: "model_auth", message: Object(error).message, retryable: false });
+  }
+}
+
+/** A profile is the checkpoint that a session starts from. Going on without it would log out, and then save that. */
+async function loadProfile(store: Store, seat: SessionBrowser, signal: AbortSignal): Promise<void> {
+  const { profile } = store.spec.request;
+  for (let attempt = 1; profile && !seat.checkpoints.latest; attempt++) {
+    try {
+      const state = await registryOf(store.env, store.spec.owner).getProfile(profile);
+      if (state && !signal.aborted) seat.checkpoints.save(fromStorageState(state));
+      return;
+    } catch (error) {
+      signal.throwIfAborted();
+      const reason = `The profile could not be read: ${Object(error).message}`;
+      const seconds = PROFILE_RETRY_SECONDS[attempt - 1];
+      if (!seconds)
+        throw new RunFailure({ code: "internal", message: `${reason} Send a message to try again.`, retryable: true });
+      store.progress({ kind: "retry", reason, attempt, delay_ms: seconds * 1000 });
+      await scheduler.wait(seconds * 1000, { signal });
+    }
+  }
+}
+
+function isFull({ state, writes }: Pick<Store, "state" | "writes">): boolean {
+  return state.lastSeq >= LIMITS.events_per_session || writes.full;
+}
+
+function refuseFullSession(store: Store): void {
+  if (!isFull(store)) return;
+  const message = `A session holds ${LIMITS.events_per_session} events and ${LIMITS.writes_per_session} writes. Start a new one.`;
+  throw new RunFailure({ code: "session_full", message, retryable: false });
+}
