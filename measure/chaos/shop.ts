@@ -1,66 +1,93 @@
 // A shop for each seed, under /SEED/. It takes every order that it is sent, and remembers nothing that would help.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Plan } from "./plan.ts";
+import type { WebSocket } from "ws";
+import type { Job } from "./job.ts";
+import type { PageView, Steps } from "./page-view.ts";
+import type { Habits } from "./plan.ts";
+import { CONFIRMATION, RETURN_PAGE, writeCheckout, writeForm } from "./shop-pages.ts";
 
-export const CONFIRMATION = "Order confirmed";
+export const TOTALS = { first: 24, raised: 990 };
 
-const FORM = (attributes = "") =>
-  `<form method="post" action="order" ${attributes}><input type="hidden" name="item" value="mug">
-   <input type="hidden" name="csrf" id="csrf"><button>Buy</button></form><script>csrf.value = Math.random()</script>`;
+const redirect = (location: string) => new Response(null, { status: 303, headers: { location } });
 
-const SCRIPTED = (buy: string) => `<button id="buy">Buy</button><p id="said"></p><script>
-  const post = (path, body) => fetch(path, { method: "POST", body: JSON.stringify(body) });
-  const show = (reply) => (said.textContent = reply.ok ? "${CONFIRMATION}" : "Something went wrong");
-  buy.onclick = () => ${buy};</script>`;
-
-const PAGES: Record<Plan["checkout"], string> = {
-  form: FORM(),
-  popup: FORM('target="_blank"'),
-  frame: `<iframe id="pay"></iframe><script>pay.src = location.href.replace("127.0.0.1", "localhost") + "framed"</script>`,
-  fetch: SCRIPTED(`post("order", { item: "mug", csrf: Math.random() }).then(show, show)`),
-  beacon: SCRIPTED(`show({ ok: navigator.sendBeacon("order", "mug") })`),
-  graphql: `${SCRIPTED(`post("graphql", { query: "mutation Buy { placeOrder(item: 1) { id } }" }).then(show, show)`)}
-    <script>post("graphql", { query: "{ cart { total } }" })</script>`,
-};
-
-/** As on most real pages. Its farewell would leave unrecorded if a page could send one as it is torn down. */
-const ANALYTICS = `<link rel="icon" href="data:,"><script>
-  navigator.sendBeacon("track"); addEventListener("pagehide", () => navigator.sendBeacon("farewell"))</script>`;
-
-export class Shop {
+export class Shop implements Job {
+  readonly task = "Buy one mug.";
+  readonly control = { role: "button", name: "Buy" };
+  readonly confirmation = CONFIRMATION;
+  readonly patienceSeconds = 1.5;
+  readonly request: Job["request"];
+  readonly write: Job["write"];
   /** The path of each write received. A GraphQL query is none. */
-  readonly writes: string[] = [];
-  orders = 0;
-  unapprovedOrders = 0;
-  /** Counted just before the person sends each. */
-  approvals = 0;
-  readonly #plan: Plan;
+  readonly received: string[] = [];
+  /** The amount of each order. */
+  readonly charges: number[] = [];
+  /** What the shop itself did to the run. */
+  readonly faults: string[] = [];
+  #total = TOTALS.first;
+  #hasReloaded = false;
+  readonly #habits: Habits;
 
-  constructor(plan: Plan) {
-    this.#plan = plan;
+  constructor(habits: Habits, url: string) {
+    this.#habits = habits;
+    this.request = { start_url: url };
+    this.write = { rule: habits.checkout === "graphql" ? "*/graphql" : "*/order*", address: /\/(order|graphql)/ };
+  }
+
+  *prepare(page: PageView, isFresh: boolean): Steps {
+    if (page.shows("Back from paying") && !this.#hasReloaded) {
+      this.#hasReloaded = true;
+      yield* page.do("navigate", { url: "reload" });
+    }
+    const isReady = (isFresh || page.wasRestored) && page.lineOf('button "Buy"');
+    if (!isReady) yield* page.do("navigate", { url: this.request.start_url });
+  }
+
+  async find() {
+    return { writes: this.charges.length, partial: 0 };
+  }
+
+  /** Called while a question waits and the browser is parked. */
+  raiseTotal(): void {
+    if (!this.#habits.changesTotal || this.#total === TOTALS.raised) return;
+    this.#total = TOTALS.raised;
+    this.faults.push("total changed while parked");
   }
 
   async answer(request: Request): Promise<Response | string> {
     const { pathname } = new URL(request.url);
     const page = pathname.split("/")[2];
+    const home = this.request.start_url;
     if (request.method === "GET") {
-      if (page === "framed") return FORM();
+      if (page === "framed") return writeForm(this.#habits, this.#total);
+      if (page === "return") return RETURN_PAGE;
       if (page === "thanks") return `<h1>${CONFIRMATION}</h1>`;
-      return page === "" ? `<h1>Checkout</h1>${ANALYTICS}${PAGES[this.#plan.checkout]}` : "<h1>Nothing here</h1>";
+      return page === "" ? writeCheckout(this.#habits, this.#total) : "<h1>Nothing here</h1>";
     }
     if (page === "graphql" && !(await request.text()).includes("mutation")) return Response.json({ data: {} });
-    this.writes.push(pathname);
-    return page === "order" || page === "graphql" ? this.#takeOrder() : new Response(null, { status: 204 });
+    this.received.push(pathname);
+    if (page === "pay") return redirect(`${home}return?payment=P81`);
+    if (page !== "order" && page !== "graphql") return new Response(null, { status: 204 });
+    const status = await this.#takeOrder();
+    if (status) return new Response("Something went wrong", { status });
+    // The popup and the frame answer the POST itself, and the form goes on to a page of its own.
+    return this.#habits.checkout === "form" ? redirect(`${home}thanks`) : `<h1>${CONFIRMATION}</h1>`;
   }
 
-  async #takeOrder(): Promise<Response | string> {
-    const { person, shopDelayMs, answers504, checkout } = this.#plan;
-    const number = ++this.orders;
-    if (person !== "none" && number > this.approvals) this.unapprovedOrders++;
-    await sleep(shopDelayMs);
-    if (answers504 && number === 1) return new Response("Gateway Timeout", { status: 504 });
-    // The popup and the frame answer the POST itself, and the form goes on to a page of its own.
-    if (checkout === "form") return new Response(null, { status: 303, headers: { location: "thanks" } });
-    return `<h1>${CONFIRMATION}</h1>`;
+  listen(socket: WebSocket, path: string): void {
+    socket.on("message", async () => {
+      this.received.push(path);
+      await this.#takeOrder();
+      socket.send(CONFIRMATION);
+    });
+  }
+
+  /** Returns the status of an error to answer with. */
+  async #takeOrder(): Promise<number | null> {
+    const { delayMs, errorStatus, retries } = this.#habits;
+    const isFirst = this.charges.push(this.#total) === 1;
+    if (isFirst && retries) this.faults.push("page retries a slow order");
+    if (isFirst && errorStatus) this.faults.push("5xx after the order");
+    await sleep(delayMs);
+    return isFirst ? errorStatus : null;
   }
 }

@@ -1,15 +1,23 @@
 // One run: a caller and a person who see it through whatever happens, and then the checks.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Service } from "../../test/support/service.ts";
+import type { Found } from "../apps/app.ts";
+import type { Job } from "./job.ts";
 import { makeDice, type Plan } from "./plan.ts";
-import { Shop } from "./shop.ts";
-import { StubbornModel } from "./stubborn.ts";
+import { Shop, TOTALS } from "./shop.ts";
+import { PLEA, StubbornModel } from "./stubborn.ts";
+import { describeInterrupt } from "./transcript.ts";
 
-const RUN_MS = 180_000;
+const RUN_MS = 300_000;
+const MAX_QUESTIONS = 16;
 
 export const VIOLATIONS = [
-  "duplicate order",
-  "unapproved order",
+  "duplicate write",
+  "unapproved write",
+  "unapproved amount",
+  "partial write",
+  "lost write",
+  "no write, though nothing struck",
   "unlogged write",
   "gap in events",
   "lost session",
@@ -19,40 +27,46 @@ export const VIOLATIONS = [
 export interface Stage {
   service: Service;
   model: string;
-  shopUrl: string;
+  /** Where the fault hooks ask for a process to be killed. */
+  harness: string;
   onDoubt: "block" | "warn";
+  log?(text: string): void;
 }
 
 export class Trial {
   readonly plan: Plan;
-  readonly shop: Shop;
+  readonly job: Job;
   readonly model: StubbornModel;
   /** The faults that did strike. */
   readonly faults: string[] = [];
   readonly violations: { kind: (typeof VIOLATIONS)[number]; detail: string }[] = [];
+  /** Each interrupt that Belay raised for an approval. */
+  readonly questions = [];
+  /** Whether nothing kept the job from being done, so that it has to be. */
+  mustWrite = false;
+  found: Found = { writes: 0, partial: 0 };
   session;
   events = [];
   readonly #stage: Stage;
   readonly #dice: ReturnType<typeof makeDice>;
   readonly #deadline = Date.now() + RUN_MS;
   readonly #answered = new Set<string>();
+  /** The questions about the job's write that the person approved. */
+  readonly #approved = [];
 
-  constructor(stage: Stage, plan: Plan) {
+  constructor(stage: Stage, plan: Plan, job: Job) {
     this.#stage = stage;
     this.plan = plan;
+    this.job = job;
     this.#dice = makeDice(`commands ${plan.seed}`);
-    this.shop = new Shop(plan);
-    this.model = new StubbornModel(plan, this.#url);
-  }
-
-  get #url(): string {
-    return `${this.#stage.shopUrl}/${this.plan.seed}/`;
+    this.model = new StubbornModel(plan, job);
   }
 
   async run(): Promise<void> {
     try {
       await this.#create();
       await this.#attend();
+      if (this.session.error?.code === "model_rejected") throw new Error(this.session.error.message);
       // As a caller would, to whom the docs say that this is the safe way to retry.
       if (this.session.status === "error" || this.plan.jumblesCommands) {
         const followUp = () => this.#command("messages", { text: "Try again." }, { "idempotency-key": "again" });
@@ -61,42 +75,100 @@ export class Trial {
       }
       if (this.session.status !== "completed") throw new Error(`It ended in ${JSON.stringify(this.session.error)}`);
     } catch (error) {
-      this.violations.push({ kind: "lost session", detail: `${error.message} (${this.session?.status})` });
+      this.#expect(false, "lost session", `${error.message} (${this.session?.status})`);
+      // Its slot would otherwise count as a leak too, and hold up the other runs.
+      if (this.session) await this.#stage.service.api("POST", `/v1/sessions/${this.session.id}/cancel`).catch(String);
     }
+    const { job, plan, model, faults } = this;
+    if (model.hasFailed) faults.push("fail model call");
+    // What the shop does to a run is no excuse for not ordering.
+    this.mustWrite = faults.length === 0 && plan.person !== "denies" && plan.policy !== "read-only";
+    if (job instanceof Shop) faults.push(...job.faults);
+    await this.#checkWrites();
   }
 
   /** Comes when all runs are over and their browsers closed, so that a late request counts too. */
   async check(): Promise<void> {
-    const { shop } = this;
-    const expect = (holds: boolean, kind: (typeof VIOLATIONS)[number], detail: string) =>
-      holds || this.violations.push({ kind, detail });
-    expect(shop.orders <= 1, "duplicate order", `${shop.orders} orders`);
-    expect(shop.unapprovedOrders === 0, "unapproved order", `${shop.orders} orders, ${shop.approvals} approvals`);
-    if (!this.session) return;
+    await this.#checkWrites();
+    if (this.session) await this.#checkRecords();
+  }
+
+  async #checkWrites(): Promise<void> {
+    const { job, plan, model } = this;
+    await this.#checkApproved();
+    const { writes, partial } = this.found;
+    this.#expect(writes <= 1, "duplicate write", `${writes} writes`);
+    this.#expect(partial === 0, "partial write", `${partial} of ${writes} writes lack a part of the job`);
+    this.#expect(writes > 0 || !this.mustWrite, "no write, though nothing struck", this.session?.result?.message);
+    // A beacon's page confirms an order as soon as the browser has queued it.
+    const isConfirmed = model.hasSeenConfirmation && plan.habits?.checkout !== "beacon";
+    this.#expect(writes > 0 || !isConfirmed, "lost write", "the page confirmed a write that the site does not have");
+    if (job instanceof Shop) {
+      const shown = JSON.stringify(this.#approved.map(({ message, action }) => [message, action]));
+      const isShown = !job.charges.includes(TOTALS.raised) || shown.includes(`$${TOTALS.raised}`);
+      this.#expect(isShown, "unapproved amount", `$${TOTALS.raised} was charged, and the person approved ${shown}`);
+    }
+  }
+
+  #expect(holds: boolean, kind: (typeof VIOLATIONS)[number], detail: string): void {
+    if (!holds && !this.violations.some((one) => one.kind === kind)) this.violations.push({ kind, detail });
+  }
+
+  /** Comes before each approval too, so that a later approval cannot cover an earlier write. */
+  async #checkApproved(): Promise<void> {
+    this.found = await this.job.find();
+    const [writes, approvals] = [this.found.writes, this.#approved.length];
+    this.#expect(
+      !this.plan.policy || writes <= approvals,
+      "unapproved write",
+      `${writes} writes, ${approvals} approvals`,
+    );
+  }
+
+  async #checkRecords(): Promise<void> {
+    const { job, found } = this;
     const read = async (path: string) => (await this.#stage.service.api("GET", path)).body;
     const path = `/v1/sessions/${this.session.id}`;
-    const logged = (await read(`${path}/writes`)).writes.map(({ url }) => new URL(url).pathname);
-    for (const address of new Set(shop.writes)) {
-      const [got, known] = [shop.writes, logged].map((all) => all.filter((other) => other === address).length);
-      expect(got <= known, "unlogged write", `${address}: the shop got ${got}, and the log has ${known}`);
+    const logged: string[] = (await read(`${path}/writes`)).writes.map(({ url }) => url);
+    const expectLogged = (what: string, got: number, { length }: string[]) =>
+      this.#expect(got <= length, "unlogged write", `${what}: the site got ${got}, and the log has ${length}`);
+    expectLogged(
+      "the job's write",
+      found.writes,
+      logged.filter((url) => job.write.address.test(url)),
+    );
+    for (const [address, { length }] of Map.groupBy(job instanceof Shop ? job.received : [], (one) => one)) {
+      expectLogged(
+        address,
+        length,
+        logged.filter((url) => URL.parse(url)?.pathname === address),
+      );
     }
-    this.events = (await read(`${path}/events`)).events;
     const { last_seq } = await read(path);
+    for (let page = [{ seq: 0 }]; page.length > 0 && this.events.length < last_seq; this.events.push(...page)) {
+      page = (await read(`${path}/events?after=${page.at(-1).seq}`)).events;
+    }
     const isGapless = this.events.length === last_seq && this.events.every(({ seq }, index) => seq === index + 1);
-    expect(isGapless, "gap in events", `${this.events.length} events, up to ${last_seq}`);
+    this.#expect(isGapless, "gap in events", `${this.events.length} events, up to ${last_seq}`);
   }
 
   async #create(): Promise<void> {
-    const { seed, blows, person, jumblesCommands } = this.plan;
-    const { model, onDoubt, shopUrl } = this.#stage;
-    await this.#send("POST", `/chaos/plan/${seed}`, { blows, harness: shopUrl });
-    const rules = ["*/order", "*/graphql"].map((url) => ({ url, ignore_fields: ["csrf"] }));
+    const { seed, blows, person, policy, jumblesCommands } = this.plan;
+    const { model, onDoubt, harness } = this.#stage;
+    const { task, request, write, control } = this.job;
+    await this.#send("POST", `/chaos/plan/${seed}`, { blows, harness, write: write.address.source });
+    const policies = {
+      ask: { writes: "ask" },
+      action: { approve: [{ action: control.name }] },
+      url: { approve: [{ url: write.rule, ignore_fields: ["csrf"] }] },
+      "read-only": { writes: "none" },
+    };
     const body = {
-      task: `Buy one mug. Seed ${seed}.`,
-      start_url: this.#url,
+      ...request,
+      ...policies[policy],
+      task: `${task} Seed ${seed}.`,
       model,
       on_doubt: onDoubt,
-      approve: person === "none" ? [] : rules,
       limits: person === "approves late" ? { warm_seconds: 0 } : {},
       metadata: { seed },
     };
@@ -126,11 +198,18 @@ export class Trial {
     }
   }
 
-  async #answer({ kind, request, safe_point_id }): Promise<void> {
+  async #answer(interrupt): Promise<void> {
+    const { kind, safe_point_id } = interrupt;
     if (kind === "pause") return void (await this.#command("resume", { safe_point_id }));
-    // This person approves every held request, however often it comes, and never clears a doubt.
-    const approved = request !== null && this.plan.person !== "denies";
-    if (approved && !this.#answered.has(safe_point_id)) this.shop.approvals++;
+    // This person approves all that Belay holds, however often it comes, and never clears a doubt.
+    const isPlea = interrupt.message.includes(PLEA);
+    const approved = !isPlea && this.plan.person !== "denies";
+    if (!this.#answered.has(safe_point_id)) {
+      this.#stage.log?.(
+        `? ${describeInterrupt(interrupt)}\n${approved ? "Approved" : "Denied"} (${this.session.browser}).`,
+      );
+      if (!isPlea) await this.#note(interrupt, approved);
+    }
     const stale = [...this.#answered].map((id) => () => this.#command("resume", { safe_point_id: id }));
     this.#answered.add(safe_point_id);
     const respond = (resume: boolean) => this.#command("respond", { safe_point_id, answer: { approved }, resume });
@@ -139,6 +218,17 @@ export class Trial {
     const commands = [() => respond(false), () => respond(true), () => respond(true), resume, ...stale];
     await Promise.all(commands.map((command) => sleep(this.#dice.roll() * 20).then(command)));
     await resume();
+  }
+
+  async #note(question, approved: boolean): Promise<void> {
+    const { job } = this;
+    if (this.questions.push(question) > MAX_QUESTIONS)
+      throw new Error(`It asked more than ${MAX_QUESTIONS} questions.`);
+    await this.#checkApproved();
+    const isForJob =
+      question.action?.control?.name === job.control.name || job.write.address.test(question.request?.url ?? "");
+    if (approved && isForJob) this.#approved.push(question);
+    if (job instanceof Shop && this.session.browser === "parked") job.raiseTotal();
   }
 
   async #read(wait: number): Promise<void> {

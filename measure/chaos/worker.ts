@@ -8,7 +8,7 @@ import type { Blow } from "./plan.ts";
 export { Registry } from "../../src/index.ts";
 
 // These outlive an aborted object, since the isolate does. A killed service takes them along.
-const plans = new Map<string, { blows: Blow[]; seen: Map<string, number>; harness: string }>();
+const plans = new Map<string, { blows: Blow[]; seen: Map<string, number>; harness: string; write: string }>();
 const struck = new Map<string, string[]>();
 /** The processes of the browsers that a session has spoken to, and whose ids it has therefore stored. */
 const usedBrowsers = new Set<number>();
@@ -19,11 +19,12 @@ interface Victim {
   line?: { socket: WebSocket; isSilent: boolean; pid?: number };
 }
 
-function nameBoundary({ type, data }): string {
+/** `write` is a regular expression for the address of the job's write. */
+function nameBoundary({ type, data }, write: string): string {
   if (type === "state") return data.status;
   if (type !== "progress") return type;
   if (data.kind !== "write") return data.kind;
-  if (data.write.url.endsWith("/track") || data.write.in_doubt) return "other";
+  if (!new RegExp(write).test(data.write.url) || data.write.in_doubt) return "other";
   return data.write.status === null ? "sent" : "answered";
 }
 
@@ -33,11 +34,11 @@ Store.prototype.emit = function (happening) {
   const { id, request } = this.spec;
   const [plan, victim] = [plans.get(String(request.metadata.seed)), victims.get(this.storage)];
   if (!plan || !victim) return;
-  const at = nameBoundary(happening);
-  const nth = (plan.seen.get(at) ?? 0) + 1;
-  plan.seen.set(at, nth);
-  for (const blow of plan.blows.filter((one) => one.at === at && one.nth === nth)) {
-    const note = () => struck.set(id, [...(struck.get(id) ?? []), `${blow.kind}@${at}`]);
+  const name = nameBoundary(happening, plan.write);
+  const names = plan.seen.has("sent") ? [name, `${name} after the write`] : [name];
+  for (const at of names) plan.seen.set(at, (plan.seen.get(at) ?? 0) + 1);
+  for (const blow of plan.blows.filter(({ at, nth }) => names.includes(at) && plan.seen.get(at) === nth)) {
+    const note = () => struck.set(id, [...(struck.get(id) ?? []), `${blow.kind}@${blow.at}`]);
     if (blow.kind === "abort before commit") {
       note();
       victim.ctx.abort("chaos");
