@@ -66,6 +66,9 @@ function addWatchingCommand(usage: string, description: string): Command {
 addWatchingCommand("run [task...]", "do a task, and ask here when it needs a person")
   .option("--start-url <url>", "the page to start on")
   .option("--model <name>", "such as anthropic/claude-sonnet-5-6")
+  .option("--writes <policy>", "ask: approve each action that writes; none: read-only; allow (the default)")
+  .option("--approve-action <name>", "hold the button or link of this name for approval (repeatable)", collect)
+  .option("--allow-action <name>", "the button or link of this name is harmless, such as Search (repeatable)", collect)
   .option("--approve <pattern>", "hold writes to these URLs for approval (repeatable)", collect)
   .option("--allow <domain>", "let the browser reach only these domains (repeatable)", collect)
   .option("--secret <name[@domain]>", "offer this environment variable as a secret (repeatable)", collect)
@@ -90,8 +93,12 @@ addClientCommand("show <id>", "show a session")
   .action(exitWith(show));
 
 addWatchingCommand("respond <id> [name=value...]", "answer a waiting session, and follow it")
-  .addOption(new Option("--approve", "approve the request").conflicts("deny"))
-  .option("--deny", "deny the request")
+  .addOption(new Option("--approve", "approve the action; if it is in doubt, send it again").conflicts("deny"))
+  .option("--deny", "deny the action")
+  .addOption(
+    new Option("--always", "approve, and do not ask about this control again in this session").conflicts("deny"),
+  )
+  .addOption(new Option("--happened", "the action in doubt went through").conflicts(["approve", "deny", "always"]))
   .option("--safe-point <id>", "answer only if the session still waits at this safe point")
   .action(exitWith(respond));
 

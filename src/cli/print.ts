@@ -1,6 +1,7 @@
 import { styleText } from "node:util";
+import { DOUBT_MEANS, OUTCOME_WORDS, splitValues, wordAction } from "../client/action-words.ts";
 import type { Interrupt, Session, SessionEvent } from "../client/index.ts";
-import type { Write } from "../protocol/actions.ts";
+import type { Action, AskedAction, Change, Write } from "../protocol/actions.ts";
 import type { Progress } from "../protocol/events.ts";
 
 type Style = Parameters<typeof styleText>[0];
@@ -23,6 +24,18 @@ export function describeWrite({ method, url, status, in_doubt }: Write): string 
   return toLine(`${method} ${url}${status ? ` → ${status}` : ""}${in_doubt ? " (in doubt)" : ""}`);
 }
 
+function nameAction(action: Pick<AskedAction, "tool" | "control" | "answer">): string {
+  return wordAction(action, (text) => JSON.stringify(toLine(text, Number.POSITIVE_INFINITY))).join("");
+}
+
+export function describeAction(action: Action): string {
+  return `${nameAction(action)} (step ${action.step}): ${OUTCOME_WORDS[action.outcome]}`;
+}
+
+export function describeWarnings({ result }: Pick<Session, "result">): string[] {
+  return (result?.warnings ?? []).map(({ code, message }) => toLine(`${message} (${code})`, Number.POSITIVE_INFINITY));
+}
+
 export function describeCall(tool: string, args: unknown): string {
   // A script's ref is JSON already, and reads better unquoted.
   const show = (name: string, value: unknown) => (name === "ref" ? value : JSON.stringify(value));
@@ -35,21 +48,45 @@ export function describeUsage({ step, usage }: Pick<Session, "step" | "usage">):
   return `${step} ${step === 1 ? "step" : "steps"}, ${tokens} tokens${cost}, ${Math.round(usage.browser_seconds)} s of browser`;
 }
 
-/** Shows a held request whole: a person approves what they see. */
-export function describeInterrupt({ kind, message, request, url, respond_url }: Interrupt): string {
+function describeChange({ label, was, now }: Change): string {
+  const show = (value: string | null) => (value === null ? "absent" : value || "empty");
+  return `${label} was ${show(was)}, is ${show(now)}`;
+}
+
+/** Each line starts with a word of Belay's, so that no label of a site's can pose as another kind of line. */
+function describeView(action: AskedAction): string[] {
+  const { amounts, others } = splitValues(action);
+  return [
+    ...(action.in_doubt ? [`IN DOUBT: ${DOUBT_MEANS}`] : []),
+    ...action.differences.map((change) => `DIFFERS from what was approved: ${describeChange(change)}`),
+    ...amounts.map(({ label, value }) => `amount: ${label}: ${value}`),
+    ...action.changes.map((it) =>
+      it.was ? `changed: ${describeChange(it)}` : `entered: ${it.label}: ${it.now ?? ""}`,
+    ),
+    ...others.map(({ label, value }) => `value: ${label}: ${value}`),
+  ];
+}
+
+/** Shows an action and its request whole: a person approves what they see. */
+export function describeInterrupt(interrupt: Interrupt): string {
+  const { kind, message, action, earlier = [], request, url, respond_url } = interrupt;
   const whole = (text: string) => toLine(text, Number.POSITIVE_INFINITY);
   const body = request?.fields.length ? request.fields.map(({ name, value }) => `${name}: ${value}`) : [request?.body];
-  const changes = request?.changed.map(
-    ({ name, was, now }) => `changed: ${name} was ${was ?? "absent"}, is ${now ?? "absent"}`,
-  );
-  const details = [
-    url && `page: ${url}`,
-    request && `request: ${request.method} ${request.url}`,
-    ...body,
-    ...(changes ?? []),
-    respond_url && `link: ${respond_url}`,
-  ];
-  return [`${kind}: ${whole(message)}`, ...details.flatMap((line) => (line ? `  ${whole(line)}` : []))].join("\n");
+  const changed = request?.changed ?? [];
+  const indent = (depth: string, lines: (string | null | undefined)[]) =>
+    lines.flatMap((line) => (line ? depth + whole(line) : []));
+  return [
+    `${kind}: ${whole(action ? nameAction(action) : message)}`,
+    ...indent("  ", [
+      ...(action ? describeView(action) : []),
+      ...changed.map((it) => `DIFFERS in the request: ${describeChange({ ...it, label: it.name })}`),
+      ...earlier.map((sent) => `before: ${describeAction(sent)}`),
+      url && `page: ${url}`,
+      request && `request: ${request.method} ${request.url} ${request.operation ?? ""}`,
+    ]),
+    ...indent("    ", body),
+    ...indent("  ", [respond_url && `link: ${respond_url}`]),
+  ].join("\n");
 }
 
 function describeProgress(progress: Progress): [Style, string] | undefined {

@@ -1,11 +1,22 @@
 import { once } from "node:events";
+import { styleText } from "node:util";
+import { offersAlways } from "../client/action-words.ts";
 import type { Answer, Belay, Interrupt, Session } from "../client/index.ts";
 import { askInTerminal, hasTerminal } from "./ask.ts";
 import type { Server } from "./connect.ts";
 import { saveFiles } from "./downloads.ts";
 import { EXIT } from "./failure.ts";
 import { interrupted } from "./interruption.ts";
-import { describeInterrupt, describeUsage, printEvent, printJson, toLine, toPlain } from "./print.ts";
+import {
+  describeAction,
+  describeInterrupt,
+  describeUsage,
+  describeWarnings,
+  printEvent,
+  printJson,
+  toLine,
+  toPlain,
+} from "./print.ts";
 
 export interface WatchOptions {
   json?: boolean;
@@ -83,10 +94,13 @@ function conclude(session: Session, { json, download }: WatchOptions): number {
     console.log(toPlain(result.message) + (result.data == null ? "" : `\n${JSON.stringify(result.data, null, 2)}`));
   if (error)
     console.error(toPlain(`${error.code}: ${error.message}${error.progress ? `\nSo far: ${error.progress}` : ""}`));
+  for (const action of result?.actions ?? []) console.error(`action: ${describeAction(action)}`);
+  const warnings = describeWarnings(session);
+  for (const warning of warnings) console.error(styleText("yellow", `warning: ${warning}`, { stream: process.stderr }));
   if (writes_in_doubt > 0) console.error(`Writes in doubt: ${writes_in_doubt}. See: belay show ${id}`);
   if (files.length > 0 && !download)
     console.error(`Files: ${files.length}. Save them: belay show ${id} --download DIR`);
-  console.error(`${id}: ${status}. ${describeUsage(session)}.`);
+  console.error(`${id}: ${status}${warnings.length > 0 ? ", with warnings" : ""}. ${describeUsage(session)}.`);
 
   if (status === "completed") return result?.success ? EXIT.ok : EXIT.unsuccessful;
   if (status === "error") return EXIT.error;
@@ -96,7 +110,9 @@ function conclude(session: Session, { json, download }: WatchOptions): number {
 }
 
 function suggestAnswer({ interrupt }: Session): string {
-  if (interrupt?.kind === "approval") return "--approve (or --deny)";
+  if (interrupt?.action?.in_doubt) return "--happened (or --approve to send it again, or --deny)";
+  if (interrupt?.kind === "approval")
+    return `--approve (or --deny${offersAlways(interrupt.action) ? ", or --always" : ""})`;
   return (
     interrupt?.fields.map(({ name, options, type }) => toLine(`${name}=<${options?.join("|") ?? type}>`)).join(" ") ??
     ""

@@ -1,9 +1,10 @@
 import type { ZodType } from "zod";
-import type { Write } from "../protocol/actions.ts";
+import type { Action, Warning, Write } from "../protocol/actions.ts";
 import type { Diagnosis } from "../protocol/doctor.ts";
 import type { SessionEvent } from "../protocol/events.ts";
 import type { Status } from "../protocol/lifecycle.ts";
 import type {
+  ActionList,
   Delivery,
   EventPage,
   ProfileInfo,
@@ -52,11 +53,12 @@ export interface RunOptions<Data> extends Omit<FollowOptions, "after"> {
   idempotencyKey?: string;
 }
 
-/** `data` fits the schema only when the task succeeded. */
-export type RunResult<Data = unknown> = Omit<Result, "success" | "data"> & { session: Session } & (
-    | { success: true; data: Data }
-    | { success: false; data: unknown }
-  );
+/** `data` fits the schema only when the task succeeded. Read `warnings` before you trust `success`. */
+export type RunResult<Data = unknown> = Omit<Result, "success" | "data"> & {
+  actions: Action[];
+  warnings: Warning[];
+  session: Session;
+} & ({ success: true; data: Data } | { success: false; data: unknown });
 
 /** A client of one Belay service. Methods that change something are safe to repeat, and repeat themselves. */
 export class Belay {
@@ -82,10 +84,11 @@ export class Belay {
     if (session.status !== "completed" || !result) {
       throw new BelayError(error?.code ?? "cancelled", error?.message ?? "The session was cancelled.", { session });
     }
-    if (!result.success) return { ...result, success: false, session };
+    const common = { actions: [], warnings: [], ...result, session };
+    if (!result.success) return { ...common, success: false };
     // Without a schema, Data is unknown.
     const parsed = (await schema?.safeParseAsync(result.data)) ?? { success: true, data: result.data as Data };
-    if (parsed.success) return { ...result, success: true, data: parsed.data, session };
+    if (parsed.success) return { ...common, success: true, data: parsed.data };
     const problems = parsed.error.issues.map(({ path, message }) => `${["data", ...path].join(".")}: ${message}`);
     throw new BelayError("invalid_result", problems.join("; "), { session, cause: parsed.error });
   }
@@ -158,6 +161,11 @@ export class Belay {
 
   async safePoints(id: string, options?: RequestOptions): Promise<SafePointList["safe_points"]> {
     return (await this.#transport.json<SafePointList>("GET", `${toPath(id)}/safe-points`, options)).safe_points;
+  }
+
+  /** The actions that wrote or tried to, each with its outcome. */
+  async actions(id: string, options?: RequestOptions): Promise<Action[]> {
+    return (await this.#transport.json<ActionList>("GET", `${toPath(id)}/actions`, options)).actions;
   }
 
   async writes(id: string, options?: RequestOptions): Promise<Write[]> {

@@ -1,3 +1,4 @@
+export type { Action, Warning } from "../protocol/actions.ts";
 export type { SessionEvent } from "../protocol/events.ts";
 export type { CreateInput } from "../protocol/requests.ts";
 export type { Interrupt, Session } from "../protocol/session.ts";

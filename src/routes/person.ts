@@ -4,6 +4,7 @@ import { ERROR_STATUS, type ErrorCode, Refusal } from "../protocol/errors.ts";
 import { LIMITS } from "../protocol/limits.ts";
 import { RespondRequest } from "../protocol/requests.ts";
 import { PAGE_HEADERS } from "../web/document.tsx";
+import { readAnswerForm } from "../web/interrupt.tsx";
 import { type Notice, renderNotice } from "../web/notice-page.tsx";
 import { renderAsked } from "../web/person-page.tsx";
 import { type App, parseJson, readText } from "./context.ts";
@@ -55,7 +56,7 @@ async function showAsked(c: Context<App>, token: string): Promise<Response> {
 async function answerForm(c: Context<App>, token: string, typed: Record<string, string>): Promise<Response> {
   const { session, safePointId } = openAnswerLink(c, token);
   try {
-    await session.answer(safePointId, typed);
+    await session.answer(safePointId, readAnswerForm(typed));
   } catch (error) {
     if (!(error instanceof Refusal) || error.data.code in NOTICE_OF) throw error;
     const asked = await session.asked(safePointId);

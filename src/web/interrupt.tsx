@@ -1,13 +1,23 @@
 // The parts of an interrupt that the person's page renders on the server and the console in the browser.
-import type { Field, HeldRequest, Interrupt } from "../protocol/session.ts";
+import { ALWAYS_COVERS, offersAlways } from "../client/action-words.ts";
+import type { Field, Interrupt } from "../protocol/session.ts";
 import { formatSpan, shorten, toHost } from "./format.ts";
 
-export const HEADLINES: Record<Interrupt["kind"], string> = {
+const HEADLINES: Record<Interrupt["kind"], string> = {
   question: "A question for you",
   approval: "Your approval is needed",
   takeover: "Please take over the browser",
   pause: "This task is paused",
 };
+
+export function toHeadline({ kind, action }: Interrupt): string {
+  return action?.in_doubt ? "Did this go through?" : HEADLINES[kind];
+}
+
+/** A button sends one value, and "Always approve" needs two. No field's name can start with an underscore. */
+export function readAnswerForm({ _always, ...typed }: Record<string, string>): Record<string, string> {
+  return _always ? { ...typed, approved: "true", always: "true" } : typed;
+}
 
 /** An answer that was refused: what was typed, and what is wrong with it by field. */
 export interface Attempt {
@@ -55,71 +65,14 @@ export function Address({ url }: { url: string }) {
   );
 }
 
-/** An invisible character that overrides the direction of text could make 900 read as 009. */
-function inOrder(text: string): string {
-  return text.replace(/[\u202a-\u202e\u2066-\u2069]/g, "\ufffd");
-}
-
-export function HeldRequestView({ request }: { request: HeldRequest }) {
-  const { method, url, body, fields, changed } = request;
-  return (
-    <section class="held" aria-labelledby="held-title">
-      <h2 id="held-title">What will be sent</h2>
-      <p>
-        <span class="method">{method}</span> <Address url={url} />
-      </p>
-      {changed.length > 0 && (
-        <div class="notice warn">
-          <strong>This differs from what was approved before</strong>
-          <ul>
-            {changed.map(({ name, was, now }) => (
-              <li>
-                <bdi>{inOrder(name)}</bdi>:{" "}
-                {was === null ? (
-                  "was not there"
-                ) : (
-                  <>
-                    was <del>{inOrder(was)}</del>
-                  </>
-                )}
-                ,{" "}
-                {now === null ? (
-                  "now left out"
-                ) : (
-                  <>
-                    now <ins>{inOrder(now)}</ins>
-                  </>
-                )}
-              </li>
-            ))}
-          </ul>
-        </div>
-      )}
-      {fields.length > 0 && (
-        <dl class="pairs">
-          {fields.map(({ name, value }) => (
-            <div>
-              <dt>{inOrder(name)}</dt>
-              <dd>{inOrder(value) || <span class="muted">empty</span>}</dd>
-            </div>
-          ))}
-        </dl>
-      )}
-      {body && (
-        <details open={fields.length === 0}>
-          <summary>Exact contents</summary>
-          <pre>{inOrder(body)}</pre>
-        </details>
-      )}
-    </section>
-  );
-}
-
 /** The inside of the form that answers an interrupt. */
 export function AnswerControls({ interrupt, attempt }: { interrupt: Interrupt; attempt?: Attempt }) {
   const { kind } = interrupt;
   const fields = kind === "question" ? interrupt.fields : kind === "pause" ? [] : [NOTE];
   const firstWrong = fields.find(({ name }) => readOwn(attempt?.problems, name));
+  const controls = fields.map((field) => (
+    <FieldControl key={field.name} field={field} attempt={attempt} focused={field === firstWrong} />
+  ));
   return (
     <>
       {attempt && (
@@ -127,25 +80,62 @@ export function AnswerControls({ interrupt, attempt }: { interrupt: Interrupt; a
           {firstWrong ? "Nothing was sent yet. Please correct what is marked below." : attempt.message}
         </p>
       )}
-      {fields.map((field) => (
-        <FieldControl key={field.name} field={field} attempt={attempt} focused={field === firstWrong} />
-      ))}
-      <div class="actions">
-        {kind === "approval" ? (
-          <>
-            <button type="submit" class="primary" name="approved" value="true">
-              Approve
+      {kind === "approval" ? (
+        <>
+          <Decisions action={interrupt.action} />
+          {controls}
+        </>
+      ) : (
+        <>
+          {controls}
+          <div class="actions">
+            <button type="submit" class="primary">
+              {{ question: "Send answer", takeover: "Hand back", pause: "Resume" }[kind]}
             </button>
-            <button type="submit" name="approved" value="false">
-              Deny
-            </button>
-          </>
-        ) : (
-          <button type="submit" class="primary">
-            {{ question: "Send answer", takeover: "Hand back", pause: "Resume" }[kind]}
-          </button>
-        )}
+          </div>
+        </>
+      )}
+    </>
+  );
+}
+
+function Decisions({ action }: Pick<Interrupt, "action">) {
+  // No button stands out, since only the site knows which of them is right.
+  if (action?.in_doubt) {
+    return (
+      <div class="actions doubt">
+        <button type="submit" name="happened" value="true">
+          It went through
+        </button>
+        <button type="submit" name="approved" value="true">
+          Send it again
+        </button>
+        <button type="submit" name="approved" value="false">
+          Do not send it
+        </button>
       </div>
+    );
+  }
+  return (
+    <>
+      <div class="actions">
+        <button type="submit" class="primary" name="approved" value="true">
+          Approve
+        </button>
+        <button type="submit" name="approved" value="false">
+          Deny
+        </button>
+      </div>
+      {offersAlways(action) && (
+        <div class="always">
+          <button type="submit" class="small" name="_always" value="true" aria-describedby="always-covers">
+            Always approve
+          </button>
+          <p class="hint" id="always-covers">
+            {ALWAYS_COVERS}
+          </p>
+        </div>
+      )}
     </>
   );
 }

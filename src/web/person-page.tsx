@@ -1,16 +1,8 @@
 import type { Interrupt } from "../protocol/session.ts";
+import { ApprovalDetails, ApprovalSummary } from "./approval.tsx";
 import { Document } from "./document.tsx";
 import { shorten, toHost } from "./format.ts";
-import {
-  Address,
-  AnswerControls,
-  type Attempt,
-  HEADLINES,
-  HeldRequestView,
-  TASK_CHARS,
-  TimeLeft,
-  WholeTask,
-} from "./interrupt.tsx";
+import { Address, AnswerControls, type Attempt, TASK_CHARS, TimeLeft, toHeadline, WholeTask } from "./interrupt.tsx";
 
 interface Asked {
   interrupt: Interrupt;
@@ -20,58 +12,41 @@ interface Asked {
 }
 
 export function renderAsked(token: string, { interrupt, task, owner, screenshot }: Asked, attempt?: Attempt) {
-  const { kind, request } = interrupt;
+  const { kind, action } = interrupt;
   // A blank tab is no site, and a query says nothing to a person.
   const url = toHost(interrupt.url) && interrupt.url?.split("?", 1)[0];
   const picture = screenshot && url ? `./${encodeURIComponent(token)}/screenshot` : undefined;
   const takeover = kind === "takeover";
+  const context = (
+    <>
+      <blockquote class={action ? "prose muted" : "said"}>{interrupt.message}</blockquote>
+      <Facts task={task} url={url} until={interrupt.expires_at} />
+    </>
+  );
   return (
-    <Document title={HEADLINES[kind]} root="../" script={takeover ? "takeover.js" : undefined}>
+    <Document title={toHeadline(interrupt)} root="../" script={takeover ? "takeover.js" : undefined}>
       <main class={takeover ? "sheet wide" : "sheet"}>
         <p class="brand">Belay</p>
-        <h1>{HEADLINES[kind]}</h1>
-        <p class="muted">
+        <h1>{toHeadline(interrupt)}</h1>
+        <p class={action ? "hint" : "muted"}>
           An automated agent is using a web browser{" "}
           {owner !== "default" && (
             <>
               for <strong>{owner}</strong>{" "}
             </>
           )}
-          and waits for you before it goes on.
+          and waits for you.
         </p>
-        <blockquote class="said">{interrupt.message}</blockquote>
-        <dl class="facts">
-          {task && (
-            <div>
-              <dt>Its task</dt>
-              <dd>
-                <p class="prose">{shorten(task, TASK_CHARS)}</p>
-                <WholeTask task={task} />
-              </dd>
-            </div>
-          )}
-          {url && (
-            <div>
-              <dt>Site</dt>
-              <dd>
-                <Address url={url} />
-              </dd>
-            </div>
-          )}
-          <div>
-            <dt>Time left</dt>
-            <dd>
-              <TimeLeft until={interrupt.expires_at} />
-            </dd>
-          </div>
-        </dl>
+        {!action && context}
         {takeover && <LiveView picture={picture} />}
         <div class="card">
-          {request && <HeldRequestView request={request} />}
+          <ApprovalSummary interrupt={interrupt} />
           <form method="post">
             <AnswerControls interrupt={interrupt} attempt={attempt} />
           </form>
+          <ApprovalDetails interrupt={interrupt} />
         </div>
+        {action && context}
         {picture && !takeover && (
           <figure>
             <figcaption>What the agent sees</figcaption>
@@ -83,6 +58,36 @@ export function renderAsked(token: string, { interrupt, task, owner, screenshot 
         <p class="hint">Anyone who has this link can answer. If you did not expect it, close this page.</p>
       </main>
     </Document>
+  );
+}
+
+function Facts({ task, url, until }: { task: string | null; url?: string; until: string }) {
+  return (
+    <dl class="facts">
+      {task && (
+        <div>
+          <dt>Its task</dt>
+          <dd>
+            <p class="prose">{shorten(task, TASK_CHARS)}</p>
+            <WholeTask task={task} />
+          </dd>
+        </div>
+      )}
+      {url && (
+        <div>
+          <dt>Site</dt>
+          <dd>
+            <Address url={url} />
+          </dd>
+        </div>
+      )}
+      <div>
+        <dt>Time left</dt>
+        <dd>
+          <TimeLeft until={until} />
+        </dd>
+      </div>
+    </dl>
   );
 }
 

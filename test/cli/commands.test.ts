@@ -40,7 +40,7 @@ it("leaves a task waiting when no terminal is attached, and finishes it by respo
 
   const held = await belay(["respond", id, "a=b 7"]);
   expect(held.code).toBe(4);
-  expect(held.stderr).toContain(`request: POST ${site.url}/pay\n  code: a=b 7\n`);
+  expect(held.stderr).toContain(`request: POST ${site.url}/pay\n    code: a=b 7\n`);
   expect(held.stderr).not.toContain("pin-9731");
   expect(site.writes()).toEqual([]);
 

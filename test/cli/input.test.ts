@@ -52,6 +52,18 @@ it("adds the flags' rules, secrets and limits to those of a request file", () =>
   });
 });
 
+it("adds rules by action to those of a request file, and keeps --allow for domains", () => {
+  const request = save({ task: "Post", approve: [{ url: "*/pay" }], allow: [{ operation: "preview" }] });
+  const flags = { request, writes: "Ask", approveAction: ["Publish*"], allowAction: ["Search"], allow: ["a.example"] };
+  expect(buildRequest(undefined, flags)).toMatchObject({
+    writes: "ask",
+    approve: [{ url: "*/pay" }, { action: "Publish*" }],
+    allow: [{ operation: "preview" }, { action: "Search" }],
+    allowed_domains: ["a.example"],
+  });
+  expect(() => buildRequest("Post", { writes: "" })).toThrow(/^writes: .*ask/);
+});
+
 it("refuses an empty name for the request file, whose rules would be lost", () => {
   expect(() => buildRequest("Order", { request: "" })).toThrow("--request needs the name of a file");
 });
@@ -76,6 +88,10 @@ it("takes answers by name, and refuses to guess which field a bare value is for"
   expect(readAnswer(question, ["Size=L", "note=a=b"])).toEqual({ size: "L", note: "a=b" });
   expect(() => readAnswer(question, ["L"])).toThrow("The fields are size, note.");
   expect(readAnswer({ kind: "approval" }, ["too", "dear"])).toEqual({ note: "too dear" });
+  expect(readAnswer({ kind: "approval" }, ["approved=true", "Always=true"])).toEqual({
+    approved: "true",
+    always: "true",
+  });
 });
 
 it("shows a held request whole, and lets no field forge a line or move the cursor", () => {
@@ -84,6 +100,33 @@ it("shows a held request whole, and lets no field forge a line or move the curso
   expect(describeInterrupt({ kind: "approval", message: "Pay?", request }).split("\n")).toEqual([
     "approval: Pay?",
     "  request: POST https://a.example/pay",
-    `  to: ${"x".repeat(500)} total: $1[1A`,
+    `    to: ${"x".repeat(500)} total: $1[1A`,
+  ]);
+});
+
+it("prints an approval's action in plain words, with what is unusual first", () => {
+  const control = { role: "link", name: "Remove", in: 'Ada", then "Cancel\n' };
+  const action = {
+    tool: "click",
+    control,
+    answer: { role: "button", name: "OK" },
+    values: [
+      { label: "Name", value: "Ada" },
+      { label: "Active", value: "no" },
+      { label: "Fee", value: "$9", amount: true },
+    ],
+    changes: [{ label: "Active", was: "yes", now: "no" }],
+    differences: [{ label: "Fee", was: "$2", now: "$9" }],
+    in_doubt: true,
+  };
+  const earlier = [{ step: 4, tool: "evaluate", control: null, outcome: "in_doubt" }];
+  expect(describeInterrupt({ kind: "approval", message: "Send?", action, earlier }).split("\n")).toEqual([
+    'approval: Press "Remove" in "Ada\\", then \\"Cancel", then "OK"',
+    expect.stringMatching(/^ {2}IN DOUBT: /),
+    "  DIFFERS from what was approved: Fee was $2, is $9",
+    "  amount: Fee: $9",
+    "  changed: Active was yes, is no",
+    "  value: Name: Ada",
+    "  before: Run a script in the page (step 4): in doubt",
   ]);
 });

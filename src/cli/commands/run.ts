@@ -19,7 +19,10 @@ export interface RunFlags extends ServerOptions, WatchOptions {
   startUrl?: string;
   model?: string;
   profile?: string;
+  writes?: string;
   approve?: string[];
+  approveAction?: string[];
+  allowAction?: string[];
   allow?: string[];
   secret?: string[];
   file?: string[];
@@ -66,6 +69,12 @@ function dropUnset(fields: object): object {
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
 }
 
+/** Flags add to the file's rules. Replacing them would let a request through unasked. */
+function addRules(fromFile: unknown, actions: string[] = [], urls: string[] = []): unknown[] | undefined {
+  const rules = [...urls.map((url) => ({ url })), ...actions.map((action) => ({ action }))];
+  return rules.length > 0 ? [fromFile ?? [], rules].flat() : undefined;
+}
+
 /** Lays the flags over the request file, and refuses what the service would, before one is started. */
 export function buildRequest(task: string | undefined, flags: RunFlags): CreateInput {
   const base = flags.request === undefined ? {} : readRequest(flags.request);
@@ -80,8 +89,9 @@ export function buildRequest(task: string | undefined, flags: RunFlags): CreateI
       profile: flags.profile,
       script: flags.script && readScript(flags.script),
       output_schema: flags.schema && readJson(flags.schema),
-      // A flag adds to the file's rules. Replacing them would let a request through unasked.
-      approve: flags.approve && [base.approve ?? [], flags.approve.map((url) => ({ url }))].flat(),
+      writes: flags.writes,
+      approve: addRules(base.approve, flags.approveAction, flags.approve),
+      allow: addRules(base.allow, flags.allowAction),
       allowed_domains: flags.allow?.flatMap((list) => list.split(",")),
       secrets: secrets && { ...Object(base.secrets), ...Object.fromEntries(secrets) },
       limits: Object.keys(limits).length > 0 ? { ...Object(base.limits), ...limits } : undefined,

@@ -4,7 +4,17 @@ import { ListQuery } from "../../protocol/requests.ts";
 import { type ServerOptions, withServer } from "../connect.ts";
 import { prepareFolder, saveFiles } from "../downloads.ts";
 import { EXIT } from "../failure.ts";
-import { describeCall, describeInterrupt, describeUsage, describeWrite, printJson, toLine, toPlain } from "../print.ts";
+import {
+  describeAction,
+  describeCall,
+  describeInterrupt,
+  describeUsage,
+  describeWarnings,
+  describeWrite,
+  printJson,
+  toLine,
+  toPlain,
+} from "../print.ts";
 
 function describeStatus({ status, success }: Pick<SessionSummary, "status" | "success">): string {
   return success === false ? `${status} (failed)` : status;
@@ -59,9 +69,11 @@ export function show(id: string, flags: ServerOptions & { download?: string }): 
       usage: describeUsage(session),
       waiting: interrupt && describeInterrupt(hasLinks ? interrupt : { ...interrupt, respond_url: undefined }),
       result: result?.message,
+      warnings: describeWarnings(session).join("\n"),
       data: result?.data == null ? undefined : JSON.stringify(result.data),
       error: error && `${error.code}: ${error.message}`,
       progress: error?.progress,
+      actions: result?.actions?.map(describeAction).join("\n"),
       doubts: doubts.map(describeWrite).join("\n"),
       files: session.files.map(({ name, size }) => `${name} (${size} bytes)`).join("\n"),
       watch: hasLinks ? session.links.watch : undefined,

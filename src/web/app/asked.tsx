@@ -2,8 +2,9 @@ import { useState } from "hono/jsx/dom";
 import type { Belay } from "../../client/belay.ts";
 import { BelayError } from "../../client/error.ts";
 import type { Interrupt, Session } from "../../protocol/session.ts";
+import { ApprovalDetails, ApprovalSummary } from "../approval.tsx";
 import { toHost } from "../format.ts";
-import { Address, AnswerControls, HEADLINES, HeldRequestView, TimeLeft } from "../interrupt.tsx";
+import { Address, AnswerControls, readAnswerForm, TimeLeft, toHeadline } from "../interrupt.tsx";
 import { useAction } from "./parts.tsx";
 
 export interface SessionProps {
@@ -14,12 +15,13 @@ export interface SessionProps {
 }
 
 export function Asked({ belay, session, interrupt, readOnly, refresh }: SessionProps & { interrupt: Interrupt }) {
-  const { kind, safe_point_id, respond_url, answered } = interrupt;
+  const { kind, safe_point_id, respond_url, answered, action, request, url } = interrupt;
   const { error, submit } = useAction();
   const [pictured, setPictured] = useState(true);
   const onlyResumes = kind === "pause" || answered;
   const send = submit(async (typed) => {
-    await (onlyResumes ? belay.resume(session.id, safe_point_id) : belay.respond(session.id, safe_point_id, typed));
+    const answer = readAnswerForm(typed);
+    await (onlyResumes ? belay.resume(session.id, safe_point_id) : belay.respond(session.id, safe_point_id, answer));
     refresh();
   });
   // The form stays in the page, and with it what was typed.
@@ -33,18 +35,19 @@ export function Asked({ belay, session, interrupt, readOnly, refresh }: SessionP
       <div class="stack">
         <div class="spread">
           <h2>
-            {answered ? "Answered, and waiting to be resumed" : readOnly ? "Waiting for a person" : HEADLINES[kind]}
+            {answered
+              ? "Answered, and waiting to be resumed"
+              : readOnly
+                ? "Waiting for a person"
+                : toHeadline(interrupt)}
           </h2>
           <span class="hint">
             <TimeLeft until={interrupt.expires_at} /> left
           </span>
         </div>
-        <p class="prose">{interrupt.message}</p>
-        {interrupt.request ? (
-          <HeldRequestView request={interrupt.request} />
-        ) : (
-          interrupt.url && toHost(interrupt.url) && <Address url={interrupt.url} />
-        )}
+        {!action && <p class="prose">{interrupt.message}</p>}
+        {!request && !action && url && toHost(url) && <Address url={url} />}
+        <ApprovalSummary interrupt={interrupt} />
         {respond_url && kind === "takeover" && !answered && (
           <a href={respond_url} target="_blank" rel="noreferrer">
             Open the live browser
@@ -57,13 +60,15 @@ export function Asked({ belay, session, interrupt, readOnly, refresh }: SessionP
         ) : (
           <p class="muted">Only the link that was sent to the webhook can answer this.</p>
         )}
+        <ApprovalDetails interrupt={interrupt} />
+        {action && <p class="prose hint">{interrupt.message}</p>}
         {respond_url && kind !== "takeover" && !answered && (
           <a class="hint" href={respond_url} target="_blank" rel="noreferrer">
             Link for someone else to answer
           </a>
         )}
       </div>
-      {respond_url && toHost(interrupt.url) && pictured && (
+      {respond_url && toHost(url) && pictured && (
         <img
           class="shot"
           // The link's own host is PUBLIC_URL, which need not be the console's.

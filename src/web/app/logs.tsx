@@ -1,8 +1,9 @@
 import type { Child } from "hono/jsx/dom";
 import type { Belay } from "../../client/belay.ts";
-import type { Write } from "../../protocol/actions.ts";
+import type { Action, Write } from "../../protocol/actions.ts";
 import type { SessionEvent } from "../../protocol/events.ts";
 import type { Replay } from "../../protocol/replies.ts";
+import { ActionLine, RequestLine } from "../approval.tsx";
 import { Address } from "../interrupt.tsx";
 import { Clock, Empty, Problem, saveFile, usePolled } from "./parts.tsx";
 
@@ -17,11 +18,54 @@ export function WriteLine({ write }: { write: Write }) {
   return (
     <>
       <span class="grow">
-        <span class="method">{write.method}</span> <Address url={write.url} />
+        <RequestLine {...write} />
       </span>
       {write.by === "person" && <span class="hint">by a person</span>}
+      {write.by === "agent" && write.action_id === null && <span class="hint">by the page itself</span>}
       <span class={`badge ${tone}`}>{in_doubt ? "in doubt" : (status ?? "no answer")}</span>
     </>
+  );
+}
+
+/** Stands above the views, since what was done on the sites matters more than how. */
+export function Actions({ actions }: { actions: Action[] }) {
+  if (actions.length === 0) return null;
+  return (
+    <section class="held">
+      <h2>Actions</h2>
+      <ol class="rows deeds" aria-label="Actions">
+        {actions.map((action) => (
+          <ActionRow key={action.id} action={action} />
+        ))}
+      </ol>
+    </section>
+  );
+}
+
+function ActionRow({ action }: { action: Action }) {
+  const { step, writes, unsent } = action;
+  return (
+    <li>
+      <details>
+        <summary class="row">
+          <span class="hint">Step {step}</span>
+          <ActionLine action={action} />
+        </summary>
+        {writes.map((write) => (
+          <p class="row">
+            <WriteLine write={write} />
+          </p>
+        ))}
+        {unsent && (
+          <p class="row">
+            <span class="grow">
+              <RequestLine {...unsent} />
+            </span>
+            <span class="badge plain">not sent: {unsent.reason.replaceAll("_", "-")}</span>
+          </p>
+        )}
+      </details>
+    </li>
   );
 }
 

@@ -1,6 +1,13 @@
 import type { Belay } from "../../client/belay.ts";
 import { Problem, toError, useAction } from "./parts.tsx";
 
+/** The service's default has no value here, so that the other fields may give `writes`. */
+const WRITES = [
+  ["", "Go ahead"],
+  ["ask", "Ask me first"],
+  ["none", "Do not: only read"],
+];
+
 export function NewTask({ belay }: { belay: Belay }) {
   const { busy, error, submit } = useAction();
   const start = submit(async ({ more = "", approve = "", ...plain }) => {
@@ -20,6 +27,15 @@ export function NewTask({ belay }: { belay: Belay }) {
         <label for="task">What should the browser do?</label>
         <textarea id="task" name="task" rows={2} placeholder="Download last month's invoice from my account" />
       </div>
+      <fieldset class="choices">
+        <legend>When it would send or change something on a site</legend>
+        {WRITES.map(([value, label]) => (
+          <label class="option">
+            <input type="radio" name="writes" value={value} checked={value === ""} />
+            {label}
+          </label>
+        ))}
+      </fieldset>
       <details>
         <summary>Options</summary>
         <div class="stack">

@@ -6,7 +6,7 @@ import type { Session } from "../../protocol/session.ts";
 import { formatCost, formatCount, shorten } from "../format.ts";
 import { TASK_CHARS, WholeTask } from "../interrupt.tsx";
 import { Asked, type SessionProps } from "./asked.tsx";
-import { Events, SafePoints, Script, Writes } from "./logs.tsx";
+import { Actions, Events, SafePoints, Script, Writes } from "./logs.tsx";
 import { Empty, Problem, STATUS_LOOKS, Stats, StatusBadge, saveFile, useAction } from "./parts.tsx";
 import { Steps } from "./steps.tsx";
 import { useSession } from "./use-session.ts";
@@ -40,12 +40,14 @@ export function SessionView({ belay, id, readOnly }: { belay: Belay; id: string;
   const { session, steps } = watched;
   const task = session.task ?? "A script";
   const takesMessages = status !== "cancelled" && !(status === "completed" && session.model === "script");
+  const warnings = session.result?.warnings ?? [];
   const props = { belay, session, readOnly, refresh };
   return (
     <main class="page">
       <div class="spread">
         <div class="actions" role="status">
           <StatusBadge status={session.status} success={session.result?.success} />
+          {warnings.length > 0 && <span class="badge warn">{formatCount(warnings.length, "warning")}</span>}
           <code class="muted">{session.id}</code>
         </div>
         {!readOnly && <Commands {...props} />}
@@ -64,6 +66,7 @@ export function SessionView({ belay, id, readOnly }: { belay: Belay; id: string;
       )}
       {session.interrupt && <Asked key={session.interrupt.safe_point_id} {...props} interrupt={session.interrupt} />}
       <Outcome {...props} />
+      <Actions actions={watched.actions} />
       {!readOnly && takesMessages && <Composer {...props} />}
       <nav class="views" aria-label="Views of this run">
         {VIEWS.map((name) => (
@@ -139,11 +142,22 @@ function Commands({ belay, session, refresh }: SessionProps) {
 function Outcome({ belay, session: { result, error, files }, readOnly }: SessionProps) {
   const download = useAction();
   if (!result && !error && files.length === 0) return null;
-  const tone = result?.success ? "good" : result || error ? "bad" : "plain";
+  const warnings = result?.warnings ?? [];
+  const tone = result?.success ? (warnings.length > 0 ? "warn" : "good") : result || error ? "bad" : "plain";
   const save = (id: string, name: string) => async () => saveFile(name, await (await belay.downloadFile(id)).blob());
   return (
     <section class={`card outcome ${tone}`} aria-label="Outcome">
       <h2>{result ? "Result" : error ? `Stopped: ${error.code}` : "Downloads so far"}</h2>
+      {warnings.length > 0 && (
+        <div class="notice warn" role="alert">
+          <strong>Read this before you rely on the result</strong>
+          <ul>
+            {warnings.map(({ message }) => (
+              <li class="prose">{message}</li>
+            ))}
+          </ul>
+        </div>
+      )}
       {(result || error) && <p class="prose">{result?.message ?? error?.message}</p>}
       {error?.progress && (
         <details>

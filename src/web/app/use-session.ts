@@ -1,6 +1,7 @@
 import { useEffect, useRef, useState } from "hono/jsx/dom";
 import type { Belay } from "../../client/belay.ts";
 import { sleep } from "../../client/transport.ts";
+import type { Action } from "../../protocol/actions.ts";
 import type { SessionEvent } from "../../protocol/events.ts";
 import type { Replay } from "../../protocol/replies.ts";
 import type { Session } from "../../protocol/session.ts";
@@ -14,10 +15,11 @@ const KEPT_EVENTS = 1000;
 
 export interface Watched extends Omit<Replay, "has_more"> {
   session: Session;
+  actions: Action[];
   events: SessionEvent[];
 }
 
-/** Keeps a session, its steps and its latest events up to date for as long as the view is shown. */
+/** Keeps a session, its steps, its actions and its latest events up to date for as long as the view is shown. */
 export function useSession(belay: Belay, id: string) {
   const [state, setState] = useState<{ watched?: Watched; error?: Error }>({});
   const wake = useRef(() => {});
@@ -55,7 +57,8 @@ export function useSession(belay: Belay, id: string) {
         steps = [...steps, ...replay.steps];
         replay.steps = steps;
       } while (replay.has_more);
-      return { session, steps, script: replay.script, events: [...events] };
+      const actions = session.result?.actions ?? [];
+      return { session, actions, steps, script: replay.script, events: [...events] };
     }
 
     async function keepReading() {
