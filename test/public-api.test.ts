@@ -106,6 +106,14 @@ it("keeps everything that was ever released, and records what is new", async () 
     ...SETTING_NAMES.map((name) => `setting ${name}`),
   ]);
   const released = new Set(readFileSync(FIXTURE, "utf8").match(/.+/g));
+  const current = [...facts];
+  // A shape that has come to need fewer fields still needs only those that it was released with.
+  const isMet = (fact: string) => {
+    const [, shape, fields] = /^(.* needs only) \[(.*)\]$/.exec(fact) ?? [];
+    const now = shape && current.find((other) => other.startsWith(`${shape} [`));
+    return now && (now.slice(shape.length).match(/\w+/g) ?? []).every((field) => fields.split(",").includes(field));
+  };
+  for (const fact of released) if (!facts.has(fact) && isMet(fact)) facts.add(fact);
   expect([...released.difference(facts)], "These were released, and must stay true").toEqual([]);
   if (process.env.EXTEND_API) writeFileSync(FIXTURE, `${[...facts].sort().join("\n")}\n`);
   else

@@ -35,6 +35,46 @@ describe("redaction", () => {
     return fc.assert(property, { seed: 1, numRuns: 1000 });
   });
 
+  it("masks a number in whatever groups it was given and is shown", async () => {
+    const group = (gaps: string[]) => (bare: string) =>
+      fc
+        .array(fc.constantFrom("", "", ...gaps), { minLength: bare.length, maxLength: bare.length })
+        .map((chosen) => [...bare].map((char, at) => (at > 0 ? chosen[at] : "") + char).join(""));
+    const shownGaps = [" ", "-", ".", "\u00a0", "\u202f", " - ", "+", "%20", "%C2%A0", "%2520", "&nbsp;", "\\u00a0"];
+    const cases = fc
+      .stringMatching(/^[A-Z]{0,2}\d{8,22}$/)
+      .chain((bare) => fc.tuple(group([" ", "-", "."])(bare), group(shownGaps)(bare)));
+    const property = fc.property(cases, ([given, shown]) => {
+      expect(redactorFor(given)(`pay ${shown}, then`)).toBe(`pay ${mask}, then`);
+    });
+    await fc.assert(property, { seed: 1, numRuns: 100 });
+    expect(redactorFor("4000056655665556")("4000 0566 55… 4000 0566 1")).toBe(`${mask}… 4000 0566 1`);
+    expect(redactorFor("notable")("not able")).toBe("not able");
+  });
+
+  it("masks a value under any escaping of JSON, nested too", async () => {
+    const spell = (char: string, way: number) => {
+      const hex = char.charCodeAt(0).toString(16).padStart(4, "0");
+      return (
+        [`\\u${hex}`, `\\u${hex.toUpperCase()}`][way] ??
+        (char === "/" && way === 2 ? "\\/" : JSON.stringify(char).slice(1, -1))
+      );
+    };
+    const values = fc
+      .string({ unit: fc.constantFrom(...'aZnu0&<"\\/+é😀\n'), minLength: 4 })
+      .map((text) => `q${text}q`);
+    const layers = fc.array(fc.array(fc.nat(5), { minLength: 1 }), { minLength: 1, maxLength: 3 });
+    const property = fc.property(values, layers, (value, ways) => {
+      const escaped = ways.reduce(
+        (text, way) => text.replace(/./gs, (char, at) => spell(char, way[at % way.length])),
+        value,
+      );
+      expect(redactorFor(value)(`\\"a\\n=${escaped}\\/`)).toBe(`\\"a\\n=${mask}\\/`);
+    });
+    await fc.assert(property, { seed: 1, numRuns: 500 });
+    expect(redactorFor("p/ss&word")(`?q=${encodeURIComponent("p\\/ss\\u0026word")}`)).toBe(`?q=${mask}`);
+  });
+
   it("masks the start of a value that was cut off", () => {
     expect(redactorFor("correct horse")('"is correct ho…" and corr')).toBe(`"is ${mask}…" and corr`);
   });
