@@ -136,7 +136,7 @@ function readRadios(radios: Element[]): string {
 export function readField(element: Element): Field {
   if (is(element, TOGGLES)) return { element, kind: "toggle", value: isChecked(element) ? CHECKED : UNCHECKED };
   const isSelect = element instanceof HTMLSelectElement;
-  const value = isSelect ? readChoice(element) : (readValue(element) ?? "");
+  const value = isSelect ? readChoice(element) : (readValue(element) ?? "").replaceAll("\ufeff", "");
   const kind = isSelect ? "choice" : "text";
   return hidesValue(element) ? { element, kind, value: value && MASK, isSecret: true } : { element, kind, value };
 }
@@ -184,6 +184,7 @@ export function listFields(scope: Element, control: Element, record: PageRecord 
   let widgets = 0;
   const addWidget = (element: Element, parts: Element[]) => {
     if (parts.length === 0 || parts.some((part) => lineageOf(part).some((outer) => faces.has(outer)))) return;
+    if (!isInForm && !parts.some(isShown)) return;
     for (const part of parts) faces.add(part);
     const value = readWidget(parts);
     const isSecret = parts.some((part) =>

@@ -23,6 +23,7 @@ const VERBS =
   /^(?:quick )?(?:edit|view|delete|remove|trash|open|show|details|more|copy|download|preview|select|cancel|approve|reject|change|reply|share)$/i;
 const STATES =
   /^(?:(?:in|de)?activ(?:e|ated)|(?:en|dis)abled|pending|draft|published|open|closed|(?:un)?paid|new|done|failed|approved|rejected|o(?:n|ff)line|yes|no|true|false|sale|in stock|sold out|admin|member|owner)$/i;
+const COUNTS = /^\d+ (?:items?|results?|comments?|(?:of \d+ )?selected)$/i;
 const DATED = /\b(?:mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)|\d[-/.]\d+[-/.]\d/i;
 const KEY_CHARS = 80;
 const MAX_LEVELS = 14;
@@ -59,7 +60,12 @@ export function listNeighbours(element: Element, count: number): Element[] {
 /** Whether `part` is or holds an element like the control. It goes by the markup, which costs less than a name. */
 function holdsTwin(part: Element, control: Element): boolean {
   const sign = (element: Element) =>
-    tidy(element.textContent) || element.ariaLabel || element.getAttribute("type") || classOf(element);
+    tidy(element.textContent) ||
+    element.ariaLabel ||
+    ["name", "placeholder", "type", "class"]
+      .map((name) => element.getAttribute(name))
+      .find(Boolean)
+      ?.replace(/\d+/g, "");
   const own = sign(control);
   const alike = [part, ...part.querySelectorAll(CSS.escape(control.localName)).values().take(30)];
   return alike.some((other) => other.localName === control.localName && sign(other) === own);
@@ -89,7 +95,7 @@ function touchesSibling(element: Element): boolean {
 function isAbout({ text, holder }: Piece, control: Element): boolean {
   if (isWithin(holder, control) || VERBS.test(text) || !/[\p{L}\p{N}]/u.test(dropTimes(text) || text)) return false;
   const owner = holder.closest(`${BUTTONS}, [role=menu], label`);
-  if (owner instanceof HTMLLabelElement) return owner.control !== control || is(control, "[type=checkbox]");
+  if (owner instanceof HTMLLabelElement) return !owner.control || is(owner.control, "[type=checkbox], [type=radio]");
   return !owner || isWithin(control, owner);
 }
 
@@ -192,7 +198,8 @@ export function listKeys({ nodes, kind, pieces }: PageRecord, control: Element):
     return splitAtTimes(piece.text).flatMap((part) => [
       ...part.split(pattern).map((words) => {
         const text = words.replace(/^[\s|·•,:;()–—-]+|[\s|·•,:;(–—-]+$/g, "").replaceAll("|", " ");
-        const isWeak = isInside(isAside) || isShared || STATES.test(text) || !/\p{L}|^#?\d{3,}$/u.test(text);
+        const isWeak =
+          isInside(isAside) || isShared || STATES.test(text) || COUNTS.test(text) || !/\p{L}|^#?\d{3,}$/u.test(text);
         return { text, rank: isWeak ? 2 : isInside(isTitle) ? 0 : 1 };
       }),
       ...(part.match(pattern) ?? []).map((text) => ({ text, rank: 3 })),

@@ -3,7 +3,7 @@ import type { Address, Identity, PageApi } from "../page-api.ts";
 import { nameByHint } from "./hint.ts";
 import { findModal, isInert } from "./layers.ts";
 import { usableIdOf } from "./nodes.ts";
-import { findRecord, listKeys, listTitles, type PageRecord, ROWS } from "./records.ts";
+import { findRecord, ITEMS, listKeys, listTitles, type PageRecord, ROWS } from "./records.ts";
 import { BARE_ROLES, CONTROL_ROLES, FIELD_ROLES, identify, roleOf, statedRoleOf } from "./roles.ts";
 import { tidy } from "./text.ts";
 import { is, isShown, listRoots, parentOf, queryAll } from "./tree.ts";
@@ -138,10 +138,12 @@ export function nameRecord(control: Element, record: PageRecord | undefined): st
 
 /** Two links to one address, or two buttons that submit one form in the same way. */
 function actsAlike(one: Element, other: Element): boolean {
+  const dataOf = (element: Element) => JSON.stringify({ ...(element instanceof HTMLElement && element.dataset) });
+  if (dataOf(one) !== dataOf(other)) return false;
   if (one instanceof HTMLAnchorElement && other instanceof HTMLAnchorElement) {
     return one.href === other.href && /^(?!#?$|#!|javascript:)/.test(one.getAttribute("href") ?? "");
   }
-  const formOf = (element: Element) => is(element, "[type=submit], button:not([type])") && Reflect.get(element, "form");
+  const formOf = (element: Element) => is(element, "[type=submit]") && Reflect.get(element, "form");
   const isSame = (name: string) => one.getAttribute(name) === other.getAttribute(name);
   return (
     Boolean(formOf(one)) && formOf(one) === formOf(other) && ["name", "value", "formaction", "onclick"].every(isSame)
@@ -160,7 +162,9 @@ export function addressOf(control: Element, { role, name: own }: Identity, recor
   };
   const twins = listNamed(search).take(500).toArray();
   const others = twins.filter((twin) => twin !== control);
-  if (parts.length === 0 && !record && others.every((twin) => actsAlike(twin, control))) return { role, name };
+  // A bar that is repeated above and below a list is no item of a list.
+  const isOfPage = !record || (others.length > 0 && record.kind === "card" && !control.closest(ITEMS));
+  if (isOfPage && others.every((twin) => actsAlike(twin, control))) return { role, name };
 
   let rivals = others.map((element) => ({ element, standsIn: readSurroundings(element) }));
   const narrow = (texts: string[]) => rivals.filter(({ standsIn }) => texts.length === 0 || standsIn(texts.join("|")));
