@@ -3,6 +3,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { build } from "esbuild";
+import thirdPartyWeb from "third-party-web";
 import { ROOT, writeWhole } from "../src/cli/local/paths.ts";
 
 const entryPoints = readdirSync(join(ROOT, "src"), { recursive: true })
@@ -23,6 +24,13 @@ const { outputFiles } = await build({
 });
 
 const texts = Object.fromEntries(outputFiles.map((file) => [basename(file.path), file.text]));
+// From third-party-web (MIT), whose whole list is ten times the size. It files a few portals under advertising, where
+// people also sign in and buy.
+const PORTALS = /^\*\.(microsoft|salesforce|yahoo|yahooapis)\./;
+texts["analytics-hosts.txt"] = thirdPartyWeb.entities
+  .filter(({ category }) => category === "ad" || category === "analytics")
+  .flatMap(({ domains }) => domains.filter((domain) => !PORTALS.test(domain)))
+  .join(" ");
 const target = join(ROOT, "build", "bundles.js");
 const module = `const texts = ${JSON.stringify(texts)};
 export function bundle(name) {

@@ -28,9 +28,3 @@ export function clipAddress(url: string, chars: number = LIMITS.write_url_chars)
   const isCutInPath = withoutQuery(url).length >= chars - HASH_CHARS - MARK.length;
   return clipWithHash(url, chars, isCutInPath ? toAddressKey(url) : url);
 }
-
-/** Whether a server would take the two for the same, queries aside. Either may have been cut by `clipAddress`. */
-export function isSameAddress(one: string, other: string): boolean {
-  const [first, second] = [one, other].map((url) => withoutQuery(url).split(MARK)[1] ?? hash(toAddressKey(url)));
-  return first === second;
-}

@@ -1,5 +1,6 @@
 import { within } from "../agent/index.ts";
 import type { FileInfo } from "../protocol/session.ts";
+import { ActionTracker } from "./actions/tracker.ts";
 import { type Connection, ignore } from "./connection/cdp.ts";
 import { Downloads } from "./files/downloads.ts";
 import { Gate, type GateHost } from "./gate/gate.ts";
@@ -44,6 +45,7 @@ export class Browser {
   readonly gate: Gate;
   readonly contextId: string;
   readonly tabs: Tabs;
+  readonly actions: ActionTracker;
   readonly observer: Observer;
   readonly downloads: Downloads;
   readonly timeouts: typeof TIMEOUTS;
@@ -75,6 +77,8 @@ export class Browser {
       isHeld: () => gate.held !== undefined,
     });
     gate.onHold(() => this.tabs.changes.emit());
+    this.actions = new ActionTracker({ tabs: this.tabs, salt: options.gate.salt, redact: options.gate.redact });
+    gate.followActions(this.actions);
     this.downloads = new Downloads(this);
     const pen = { refs: new Refs(options.refs), redact: (text: string) => options.gate.redact(text) };
     this.observer = new Observer({ gate, tabs: this.tabs, downloads: this.downloads }, pen);
@@ -103,6 +107,7 @@ export class Browser {
   /** Comes just before an input: what the page starts from now on is waited for as its effect. */
   beginInput(frame: Frame, expectsChange = true): void {
     this.#input = { startedAt: this.#input?.startedAt ?? Date.now(), expectsChange };
+    this.actions.touch(frame);
     frame.stirredAt = Date.now();
     frame.tab.chooser = undefined;
     // A popup's effect often shows in the tab that opened it.

@@ -127,8 +127,8 @@ export interface PageApi {
   viewControl(of: { id: number } | { point: Point } | { key: string }): ControlView | null;
   /** The visible text, without the values of fields and editors, with each run of white space as one space. */
   readText(chars: number): string;
-  /** Whether that text holds this one, in any case and spacing. */
-  showsText(text: string): boolean;
+  /** Tells the page's world the number of the action, by which it marks requests, and gives `chars` of its text. */
+  beginAction(number: number, chars: number): string;
   identifyFocus(): (Identity & { id: number }) | null;
   /** Elements that may hold a closed shadow root from the HTML, which only CDP can see. Each is given once. */
   takeSuspects(): unknown[];

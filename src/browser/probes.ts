@@ -31,12 +31,23 @@ function refuse(): never {
 }
 
 function makeGateHost({ origin, allowPrivate }: Site): GateHost {
-  const rules = [{ url: "*", ignore_fields: [] }];
+  const approve = [{ url: "*", ignore_fields: [] }];
   return {
-    policy: { allowedDomains: [new URL(origin).hostname], allowPrivate, rules, onDoubt: "block" },
-    driver: () => "agent",
-    doubts: () => [],
+    policy: {
+      allowedDomains: [new URL(origin).hostname],
+      allowPrivate,
+      writes: "allow",
+      approve,
+      allow: [],
+      onDoubt: "block",
+    },
+    salt: "",
+    actor: () => "agent",
+    earlier: () => [],
     grants: () => [],
+    standing: () => [],
+    noteMatches: ignore,
+    keepBack: refuse,
     record: refuse,
     settle: ignore,
     told: ignore,

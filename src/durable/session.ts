@@ -102,6 +102,10 @@ export class Session extends DurableObject<Env> {
     return toReply(() => this.#open(caller).store.writes.list());
   }
 
+  actions(caller: Caller) {
+    return toReply(() => this.#open(caller).store.writes.listActions());
+  }
+
   safePoints(caller: Caller) {
     return toReply(() => listSafePoints(this.#open(caller).store));
   }

@@ -37,6 +37,7 @@ export const LIMITS = {
   link_attempts: 100,
   events_per_session: 100_000,
   writes_per_session: 20_000,
+  result_actions: 100,
   write_url_chars: 2000,
   tabs: 30,
   downloads_at_once: 10,

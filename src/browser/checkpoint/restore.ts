@@ -31,6 +31,10 @@ export async function restoreCheckpoint(browser: Browser, checkpoint: Checkpoint
   for (const state of checkpoint.tabs.length > 0 ? checkpoint.tabs : [BLANK_TAB]) {
     const isFirst = opened.length === 0;
     const tab = (isFirst && browser.tabs.active) || (await browser.tabs.open());
+    // The site has seen these loads before, and a refilled value can make a page save or submit.
+    browser.actions.markRestored(tab);
+    for (const { value } of state.frames.flatMap(({ values }) => values))
+      browser.actions.noteEntered(tab, String(value));
     losses.push(...(await writeStorage(browser, tab, state, isFirst ? checkpoint.origins : [])));
     opened.push({ tab, state });
   }
@@ -56,18 +60,6 @@ async function load(browser: Browser, tab: Tab, url: string): Promise<boolean> {
   return hasArrived();
 }
 
-/** The answer to a form may send another write as it loads, which the site has had once already. */
-function loadCopy(browser: Browser, tab: Tab, url: string, html: string): Promise<boolean> {
-  const { documents } = browser.gate;
-  return documents.withoutWrites(async () => {
-    const loaded = new Promise((resolve) => tab.cdp.once("Page.loadEventFired", resolve));
-    const hasArrived = await documents.withStandIn(tab.main.id, url, html, () => load(browser, tab, url));
-    await within(RENDER_MS).race(loaded);
-    await sleep(ROUND_MS);
-    return hasArrived;
-  });
-}
-
 /** Storage can be written only from a page of its origin, so an empty one stands in for each. */
 async function writeStorage(browser: Browser, tab: Tab, state: TabState, origins: Origin[]): Promise<string[]> {
   const losses: string[] = [];
@@ -89,7 +81,8 @@ async function reopen(browser: Browser, tab: Tab, { url, posted, frames }: TabSt
   const losses: string[] = [];
   if (url.startsWith("http")) {
     const html = posted?.html;
-    if (!(await (html === undefined ? load(browser, tab, url) : loadCopy(browser, tab, url, html))))
+    const open = () => load(browser, tab, url);
+    if (!(await (html === undefined ? open() : browser.gate.documents.withStandIn(tab.main.id, url, html, open))))
       losses.push(`${clip(url, 200)}, which did not load`);
     else if (toPage(tab.url) !== toPage(url))
       losses.push(`${clip(url, 200)}, which now leads to ${clip(tab.url, 200)}`);
@@ -107,7 +100,7 @@ function toPage(url: string): string {
   return url.replace(/[?#].*/, "");
 }
 
-async function refill(browser: Browser, tab: Tab, state: FrameState, taken: Set<Frame>): Promise<string[]> {
+async function refill(_browser: Browser, tab: Tab, state: FrameState, taken: Set<Frame>): Promise<string[]> {
   const { values, scroll, unkept, url } = state;
   let differing = values.map(({ label }) => label);
   let frame: Frame | undefined;
@@ -120,10 +113,7 @@ async function refill(browser: Browser, tab: Tab, state: FrameState, taken: Set<
       taken.add(page);
       let found = await ask(askPage(page, "compare", values));
       if (found?.canFill && fills++ < MAX_FILLS) {
-        // A change can make a page save or submit, at once or in a moment.
-        await browser.gate.documents.withoutWrites(() =>
-          ask(askPage(page, "fill", values)).then(() => sleep(ROUND_MS)),
-        );
+        await ask(askPage(page, "fill", values)).then(() => sleep(ROUND_MS));
         found = await ask(askPage(page, "compare", values));
       }
       differing = found?.differing ?? differing;

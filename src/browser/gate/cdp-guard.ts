@@ -14,7 +14,7 @@ const REFUSED = new Map<string, string>(
          Network.getResponseBodyForInterception Network.takeResponseBodyForInterceptionAsStream
          Network.loadNetworkResource Page.disable Page.removeScriptToEvaluateOnNewDocument
          Page.removeScriptToEvaluateOnLoad Page.setPrerenderingAllowed Target.setAutoAttach Target.autoAttachRelated
-         Target.detachFromTarget`,
+         Target.detachFromTarget Runtime.removeBinding`,
       ],
       [
         WRAPPED,

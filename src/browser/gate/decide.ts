@@ -1,60 +1,64 @@
+import type { Change } from "../../protocol/actions.ts";
 import { isOnDomains } from "../../protocol/addresses.ts";
-import type { ApprovalRule } from "../../protocol/rules.ts";
+import type { ApprovalRule, Rule } from "../../protocol/rules.ts";
 import type { HeldRequest } from "../../protocol/session.ts";
-import { clipMethod, isSameAddress } from "../addresses.ts";
-import { type Grant, isForSameAddress, listChanges } from "./grant.ts";
-import type { Graphql } from "./graphql.ts";
+import type { Action, ActionFacts } from "../actions/action.ts";
+import { compareToGrant, type Grant, isCoveredAlways, isForSameThing } from "../actions/approval.ts";
+import type { Cause } from "../actions/cause.ts";
+import { type EarlierWrite, findRepeat, type Repeat } from "../actions/repeats.ts";
+import { matchesAllowance, matchesApproval, type Subject } from "../actions/rules.ts";
+import { isActingRead } from "../requests/guesses.ts";
+import { isRead, type Outgoing } from "../requests/request.ts";
+import { showRequest } from "../requests/shown.ts";
 import { isPrivateHost } from "./private-address.ts";
-import { matchesPattern, withoutQuery } from "./url-pattern.ts";
+import { withoutQuery } from "./url-pattern.ts";
 
 export interface Policy {
   allowedDomains?: string[];
   allowPrivate: boolean;
-  rules: ApprovalRule[];
+  writes: "allow" | "ask" | "none";
+  approve: ApprovalRule[];
+  allow: Rule[];
   onDoubt: "block" | "warn";
 }
 
-/** `person`: a takeover. `nobody`: the session waits. `restore`: a checkpoint is being restored. */
-export type Driver = "agent" | "person" | "nobody" | "restore";
-
-export interface WriteFacts {
-  method: string;
-  url: string;
-  /** The root fields of a GraphQL mutation, joined by commas. */
-  operation: string | null;
-}
-
-export interface Outgoing {
-  method: string;
-  url: string;
-  graphql?: Graphql;
-  /** What an approval of this request would cover. Needed only if a rule matches. */
-  grant?: Grant;
-}
+/** On whose behalf the pages run. `person`: a takeover. `nobody`: the session waits. */
+export type Actor = "agent" | "person" | "nobody" | "restore";
 
 /** Functions, since most requests are decided without asking. */
 export interface Circumstances {
   policy: Policy;
-  driver(): Driver;
-  doubts(): (WriteFacts & { id: string })[];
+  actor(): Actor;
+  /** At least the writes that are open or in doubt, and those with this hash or of an action with this identity. */
+  earlier(hash: string, identity: string | null): EarlierWrite[];
   grants(): (Grant & { id: string })[];
+  /** The approvals that were given with `always`. */
+  standing(): Grant[];
   redact(text: string): string;
 }
 
 export type Fence = "scheme" | "allow_list" | "private";
 
-export type Decision =
-  | { action: "block"; reason: Fence | "unattended" }
-  | { action: "block"; reason: "doubt"; writeId: string }
-  | { action: "hold"; changed: HeldRequest["changed"] }
-  | { action: "pass" }
-  | { action: "record"; grantId?: string; repeats?: string };
+export type BlockReason = Repeat | { is: "read_only" | "denied" | "unattended" | "restoring" };
 
-export function isRead(method: string): boolean {
-  return method === "GET" || method === "HEAD" || method === "OPTIONS";
+/** What a person is asked about. */
+export interface Question {
+  request: HeldRequest;
+  differences: Change[];
+  /** What their approval would cover. */
+  grant: Grant;
 }
 
-export function findFence(url: string, policy: Policy): Fence | undefined {
+/** A write that is not `watched` is logged and nothing more: it is never in doubt, and no later one repeats it. */
+type Verdict =
+  | { is: "pass" }
+  | { is: "send"; watched: boolean; isApproved?: boolean; grantId?: string; repeats?: Repeat }
+  | { is: "hold"; question: Question }
+  | { is: "block"; reason: BlockReason };
+
+export type Decision = Verdict & { action?: Action; matched: Rule[] };
+
+export function findFence(url: string, policy: Pick<Policy, "allowedDomains" | "allowPrivate">): Fence | undefined {
   const { protocol, hostname } = URL.parse(url) ?? { protocol: "", hostname: "" };
   if (protocol === "data:" || protocol === "blob:") return undefined;
   if (!/^(http|ws)s?:$/.test(protocol)) return "scheme";
@@ -62,56 +66,129 @@ export function findFence(url: string, policy: Policy): Fence | undefined {
   return !policy.allowPrivate && isPrivateHost(hostname) ? "private" : undefined;
 }
 
-export function findRules({ method, url, graphql }: Outgoing, policy: Policy): ApprovalRule[] {
-  // Anywhere but at a GraphQL endpoint, a body that looks like a query could be a way around the rule.
-  const onlyReads =
-    isRead(method) || (graphql?.kind === "query" && /\/(graphql|gql)(\.json)?\/?$/i.test(withoutQuery(url)));
-  return policy.rules.filter(
-    (rule) => (rule.method ? rule.method === method.toUpperCase() : !onlyReads) && matchesPattern(rule.url ?? "*", url),
-  );
+/** The gate's judgement of a request within the fences. It changes nothing. */
+export function decide(request: Outgoing, cause: Cause, page: string, circumstances: Circumstances): Decision {
+  const decisions = (cause.own ? [undefined] : cause.suspects).map((action): Decision => {
+    const subject = { request, page, action };
+    const isWrite = findsWrite(subject, cause, circumstances.policy);
+    const rules = findRules(subject, cause, isWrite, circumstances.policy);
+    const allowed = isWrite ? circumstances.policy.allow.filter((rule) => matchesAllowance(rule, subject)) : [];
+    const isHarmless = allowed.length > 0 || action?.isSignIn === true;
+    const verdict: Verdict =
+      isWrite || rules.length > 0 ? judgeWrite(subject, cause, { rules, isHarmless }, circumstances) : { is: "pass" };
+    return { ...verdict, action, matched: [...rules, ...allowed] };
+  });
+  return decisions.reduce((strictest, next) => (rank(next) > rank(strictest) ? next : strictest));
 }
 
-function findDoubt({ method, url, graphql }: Outgoing, { doubts, redact }: Circumstances): string | undefined {
-  const repeatsOperation = (operation: string) =>
-    !graphql || (graphql.kind === "mutation" && operation.split(",").some((field) => graphql.fields.includes(field)));
-  // Writes are stored redacted, and a secret can be added after that. The hash of a cut address may then be of the plain one.
-  const addresses = [redact(url), url];
-  return doubts().find(
-    (write) =>
-      clipMethod(write.method) === clipMethod(method) &&
-      addresses.some((address) => isSameAddress(redact(write.url), address)) &&
-      (write.operation === null || repeatsOperation(write.operation)),
-  )?.id;
+function rank(decision: Decision): number {
+  // An old denial is no reason to keep a person from being asked about a later action.
+  if (decision.is === "block") return decision.reason.is === "denied" ? 3 : 5;
+  return decision.is === "send" ? 1 + Number(decision.watched) : decision.is === "hold" ? 4 : 0;
 }
 
-/** The whole of the gate's judgement. It changes nothing. */
-export function decide(request: Outgoing, circumstances: Circumstances): Decision {
-  const { policy } = circumstances;
-  const fence = findFence(request.url, policy);
-  if (fence) return { action: "block", reason: fence };
-
-  const rules = findRules(request, policy);
-  if (isRead(request.method) && rules.length === 0) return { action: "pass" };
-
-  const repeats = findDoubt(request, circumstances);
-  if (repeats && policy.onDoubt === "block") return { action: "block", reason: "doubt", writeId: repeats };
-
-  const driver = circumstances.driver();
-  if (rules.length === 0 || driver === "person") {
-    return request.graphql?.kind === "query" ? { action: "pass" } : { action: "record", repeats };
+function findsWrite({ request, action, page }: Subject, cause: Cause, policy: Policy): boolean {
+  if (request.kind === "message") return action !== undefined;
+  if (isRead(request.method)) {
+    const isMeant = action && !cause.own && (cause.isTraced || request.kind === "page");
+    return (
+      request.method === "GET" && Boolean(isMeant) && isActingRead(request, action?.answer ?? action?.control ?? null)
+    );
   }
-  const sent = request.grant;
-  if (driver !== "agent" || !sent) return { action: "block", reason: "unattended" };
+  if (request.graphql?.kind !== "query") return true;
+  // Anywhere but at a GraphQL endpoint, a body that looks like a query could be a way around the policy.
+  if (/\/(graphql|gql)(\.json)?\/?$/i.test(withoutQuery(request.url))) return false;
+  const isNamed = policy.approve.some(
+    (rule) => rule.url !== undefined && matchesApproval(rule, { request, action, page }),
+  );
+  return isNamed || (action?.isRaw === true && (policy.writes !== "allow" || policy.approve.length > 0));
+}
 
+/** A read is held only by a rule that names its method, or the control that was pressed for it. */
+function findRules(subject: Subject, cause: Cause, isWrite: boolean, { approve }: Policy): ApprovalRule[] {
+  const { request, action } = subject;
+  const isPressedFor =
+    request.method === "GET" &&
+    !request.isHop &&
+    (request.kind === "page" || (request.kind === "call" && !cause.own && cause.isTraced)) &&
+    action?.approval !== "given" &&
+    Boolean(action?.control ?? action?.isRaw);
+  const applies = (rule: Rule) =>
+    isWrite || (rule.method !== undefined && request.kind !== "message") || (rule.action !== undefined && isPressedFor);
+  return approve.filter((rule) => applies(rule) && matchesApproval(rule, subject));
+}
+
+function judgeWrite(
+  subject: Subject,
+  cause: Cause,
+  { rules, isHarmless }: { rules: ApprovalRule[]; isHarmless: boolean },
+  circumstances: Circumstances,
+): Verdict {
+  const { request, action } = subject;
+  const { policy } = circumstances;
+  if (isHarmless && rules.length === 0) return { is: "send", watched: false };
+  const watched = cause.own === undefined || cause.own === "load" || rules.length > 0;
+  if (circumstances.actor() === "person") return { is: "send", watched };
+  if (cause.own === "load" && cause.isRestored) return { is: "block", reason: { is: "restoring" } };
+  if (action && policy.writes === "none" && !isHarmless) return { is: "block", reason: { is: "read_only" } };
+  if (action?.approval === "denied") return { is: "block", reason: { is: "denied" } };
+
+  const sender = { action, isTimed: cause.own ? cause.own === "timer" : cause.isTimed };
+  const earlier = cause.own === "analytics" ? [] : circumstances.earlier(request.hash, action?.identity ?? null);
+  const repeats = findRepeat(request, sender, earlier);
+  if (repeats && policy.onDoubt === "block") return { is: "block", reason: repeats };
+
+  const send = { is: "send", watched, repeats } as const;
+  const needsApproval = rules.length > 0 || (action && (policy.writes === "ask" || action.approval === "required"));
+  const isCovered = action?.approval === "given" && rules.every(({ url }) => url === undefined);
+  if (!needsApproval || isCovered) return send;
+  return seekApproval(subject, rules, send, circumstances);
+}
+
+function seekApproval(
+  { request, action }: Subject,
+  rules: ApprovalRule[],
+  send: Verdict & { is: "send" },
+  circumstances: Circumstances,
+): Verdict {
+  const { copy, request: shown } = showRequest(request, circumstances.redact, action?.secretFields);
+  const { endpoint, operation } = request;
+  const sent: Grant = { ...copy, endpoint, operation, action: action && toFacts(action) };
+  const isAttended = circumstances.actor() === "agent";
   // Where rules overlap, a field may differ only if all of them say so.
-  const ignored = rules
-    .map((rule) => rule.ignore_fields)
-    .reduce((all, next) => all.filter((name) => next.includes(name)));
+  const ignored = (rules[0]?.ignore_fields ?? []).filter((name) =>
+    rules.every((rule) => rule.ignore_fields.includes(name)),
+  );
+  const distance = ({ changed, isSameView }: { changed: unknown[]; isSameView: boolean }) =>
+    changed.length + Number(!isSameView);
   const [nearest] = circumstances
     .grants()
-    .filter((grant) => isForSameAddress(grant, sent))
-    .map((grant) => ({ id: grant.id, changed: listChanges(grant, sent, ignored) }))
-    .sort((one, other) => one.changed.length - other.changed.length);
-  if (nearest?.changed.length === 0) return { action: "record", grantId: nearest.id, repeats };
-  return { action: "hold", changed: nearest?.changed ?? [] };
+    .filter((grant) => isForSameThing(grant, sent))
+    .map((grant) => ({ grant, ...compareToGrant(grant, sent, ignored) }))
+    .sort((one, other) => distance(one) - distance(other));
+  if (isAttended && nearest && distance(nearest) === 0) return { ...send, isApproved: true, grantId: nearest.grant.id };
+  // What Belay presses after a late approval has to be that very action, or a restore that lost a value would pass.
+  const isCovered =
+    action?.approval !== "required" && circumstances.standing().some((standing) => isCoveredAlways(standing, sent));
+  if (isCovered) return { ...send, isApproved: true };
+  if (!isAttended) return { is: "block", reason: { is: "unattended" } };
+
+  const { changed = [], differences = [] } = nearest ?? {};
+  const isOnlyHidden = nearest?.isSameView && nearest.grant.action?.control && sent.action?.control;
+  const loose = isOnlyHidden ? [...(nearest.grant.loose ?? []), ...changed.map(({ name }) => name)] : [];
+  return { is: "hold", question: { request: { ...shown, changed }, differences, grant: { ...sent, loose } } };
+}
+
+export function toFacts({
+  tool,
+  page,
+  control,
+  answer,
+  values,
+  changes,
+  identity,
+  likeness,
+  presses,
+}: Action): ActionFacts {
+  return { tool, page, control, answer, values, changes, identity, likeness, presses };
 }

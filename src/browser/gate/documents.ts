@@ -1,6 +1,6 @@
 import type { Protocol } from "devtools-protocol";
 import type { Cdp } from "../connection/cdp.ts";
-import { isRead } from "./decide.ts";
+import { isRead } from "../requests/request.ts";
 
 type Paused = Protocol.Fetch.RequestPausedEvent;
 
@@ -10,17 +10,11 @@ export class Documents {
   /** The ids of the documents' requests, which are also those of their loaders. */
   readonly #posted = new Set<string>();
   readonly #postedFrames = new Map<string, string>();
-  readonly #muted = new Set<string>();
-  #mutes = 0;
 
   watch(cdp: Cdp): void {
     cdp.on("Page.frameNavigated", ({ frame: { id, loaderId } }) => {
       if (this.#posted.has(loaderId)) this.#postedFrames.set(id, loaderId);
       else this.#postedFrames.delete(id);
-    });
-    // A request can reach the gate well after the page began it.
-    cdp.on("Network.requestWillBeSent", ({ requestId }) => {
-      if (this.#mutes > 0) this.#muted.add(requestId);
     });
   }
 
@@ -33,8 +27,9 @@ export class Documents {
     return standIn;
   }
 
-  isMuted({ networkId = "" }: Paused): boolean {
-    return this.#mutes > 0 || this.#muted.has(networkId);
+  /** For a GET that turns out to be a write. */
+  markPosted(networkId = ""): void {
+    this.#posted.add(networkId);
   }
 
   /** The id of the write whose answer a frame shows, or stands in for. */
@@ -47,13 +42,5 @@ export class Documents {
     const key = `${frameId} ${url.replace(/#.*/, "")}`;
     this.#standIns.set(key, html);
     return work().finally(() => this.#standIns.delete(key));
-  }
-
-  /** Runs `work`, and blocks every write that begins meanwhile. */
-  withoutWrites<T>(work: () => Promise<T>): Promise<T> {
-    this.#mutes += 1;
-    return work().finally(() => {
-      this.#mutes -= 1;
-    });
   }
 }

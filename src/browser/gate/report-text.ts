@@ -1,5 +1,6 @@
+import type { Repeat } from "../actions/repeats.ts";
 import type { Fence } from "./decide.ts";
-import { type BlockReason, type GateReport, isDoubtful, type SentWrite } from "./report.ts";
+import type { BlockReport, GateReport, SentWrite } from "./report.ts";
 
 const SHOWN = 3;
 
@@ -11,14 +12,12 @@ const FENCES: Record<Fence, string> = {
 
 /** Words a report in a few lines, however much a page has sent. */
 export function describeGateReport({ fenced, blocks, repeats, writes }: GateReport): string[] {
-  const doubtful = writes.filter(({ outcome }) => isDoubtful(outcome));
-  const others = writes.filter(({ outcome }) => !isDoubtful(outcome));
+  const doubtful = writes.filter(({ inDoubt }) => inDoubt);
+  const others = writes.filter(({ inDoubt }) => !inDoubt);
   const meant = others.filter(({ weight }) => weight > 0);
-  const background = others.filter(({ weight }) => weight === 0);
+  const own = others.filter(({ weight }) => weight === 0);
   const blocked = blocks.map(({ label, reason }) => `Blocked ${label}: ${explain(reason)}.`);
-  const warnings = repeats.map(
-    ({ label, writeId }) => `Warning: ${label} repeated write ${writeId}, which is in doubt.`,
-  );
+  const warnings = repeats.map(({ label, repeat }) => `Warning: ${label} repeated ${nameEarlier(repeat)}.`);
   return [
     ...fenced.map(({ fence, count, places }) => {
       const named = places.slice(0, SHOWN * 2).join(", ") + (places.length > SHOWN * 2 ? " and others" : "");
@@ -28,29 +27,46 @@ export function describeGateReport({ fenced, blocks, repeats, writes }: GateRepo
     ...firstFew(warnings, "repeated"),
     ...firstFew(doubtful.map(describeWrite), "in doubt"),
     ...firstFew(meant.map(describeWrite), "sent"),
-    ...(background[0] ? [`Writes sent to other sites: ${background.length}, such as ${background[0].label}.`] : []),
+    ...(own[0] ? [`Writes that the page sent by itself: ${own.length}, such as ${own[0].label}.`] : []),
   ];
 }
 
-function explain(reason: BlockReason): string {
+function nameEarlier({ is, writeId, actionId }: Repeat): string {
+  const standing = is === "doubt" ? "is in doubt" : "went through";
+  return `write ${writeId}, which ${standing}${actionId ? ` (action ${actionId})` : ""}`;
+}
+
+function explain(reason: BlockReport["reason"]): string {
   switch (reason.is) {
     case "unattended":
       return "it needs approval, which cannot be asked for at this moment. If you need it, do that step again";
     case "restoring":
-      return "the page sent it while it was being restored";
+      return "the page sent it while it was being restored, and the site has had it before. If it only reads, reload the page";
+    case "read_only":
+      return 'this session may only read (writes is "none"). Do not try another way, and say in your result what was not done';
+    case "denied":
+      return "its action was not approved";
     case "unrecorded":
       return `it could not be recorded (${reason.cause})`;
-    case "doubt":
-      return `it repeats write ${reason.writeId}, which is in doubt. Look on the site for its effect. To send it again, ask_human for approval with write_id "${reason.writeId}"`;
+    case "repeat":
+      return `it repeats ${nameEarlier(reason)}. Only if the task needs it a second time, make the call with again: true`;
+    case "doubt": {
+      const confirm = reason.actionId ? " If it went through, say so with confirm_action." : "";
+      return `it repeats ${nameEarlier(reason)}. Look on the site for its effect.${confirm} To send it again, ask_human for approval with write_id "${reason.writeId}"`;
+    }
   }
 }
 
-function describeWrite({ id, label, outcome }: SentWrite): string {
-  if (isDoubtful(outcome)) {
-    const cause = outcome === "failed" ? "no whole answer came" : `a gateway answered ${outcome}`;
-    return `Write ${id} is in doubt: ${label} was sent, but ${cause}. The site may have acted: look before going on.`;
+function describeWrite({ id, actionId, label, outcome, inDoubt }: SentWrite): string {
+  const failures = { cancelled: "the page did not wait for the answer", failed: "no whole answer came" };
+  if (inDoubt) {
+    const cause =
+      typeof outcome === "number"
+        ? `the answer was ${outcome}`
+        : failures[outcome === "cancelled" ? outcome : "failed"];
+    const which = actionId ? `Write ${id} of action ${actionId}` : `Write ${id}`;
+    return `${which} is in doubt: ${label} was sent, but ${cause}. The site may have acted: look before going on.`;
   }
-  if (outcome === "cancelled") return `Sent ${label}; the page did not wait for the answer. The site may have acted.`;
   return `Sent ${label}: ${outcome ?? "no answer yet, so do not send it again"}.`;
 }
 

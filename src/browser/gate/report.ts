@@ -1,30 +1,36 @@
-import type { Fence } from "./decide.ts";
+import type { Repeat } from "../actions/repeats.ts";
+import type { BlockReason, Fence } from "./decide.ts";
 
-/** An HTTP status, or: the connection failed; the page cancelled; the request never left. */
-export type WriteOutcome = number | "failed" | "cancelled" | "unsent";
+/**
+ * An HTTP status, or: a socket answered; the connection broke; there was no connection; the page cancelled; the
+ * request never left.
+ */
+export type WriteOutcome = number | "answered" | "failed" | "unreached" | "cancelled" | "unsent";
 
 interface Labelled {
   /** Method, address and operation, with secrets redacted. */
   label: string;
-  /** How likely it is that the model meant it: 2 for a form, 1 for a call to the page's own site, else 0. */
+  /** How likely it is that the model meant it: 2 for an action's form, 1 for its other writes, 0 for the page's own. */
   weight: number;
 }
 
 export interface SentWrite extends Labelled {
   id: string;
+  actionId?: string;
   outcome?: WriteOutcome;
-  isTold?: boolean;
+  inDoubt?: boolean;
 }
 
-export type BlockReason =
-  { is: "unattended" | "restoring" } | { is: "doubt"; writeId: string } | { is: "unrecorded"; cause: string };
+export interface BlockReport extends Labelled {
+  reason: BlockReason | { is: "unrecorded"; cause: string };
+}
 
 /** What the gate did since its last report. */
 export interface GateReport {
   fenced: { fence: Fence; count: number; places: string[] }[];
-  blocks: (Labelled & { reason: BlockReason })[];
-  /** Requests that were let go although they repeat a write in doubt. */
-  repeats: { label: string; writeId: string }[];
+  blocks: BlockReport[];
+  /** Requests that were let go although they repeat a write, since `on_doubt` only warns. */
+  repeats: { label: string; repeat: Repeat }[];
   writes: SentWrite[];
 }
 
@@ -32,14 +38,10 @@ export const EMPTY_REPORT: GateReport = { fenced: [], blocks: [], repeats: [], w
 
 const KEPT = 200;
 
-export function isDoubtful(outcome: WriteOutcome | undefined): boolean {
-  return outcome === "failed" || outcome === 502 || outcome === 504;
-}
-
 /** Gathers the next report. Its blocks are bounded however much a page sends. */
 export class ReportDraft {
   #fenced = new Map<Fence, GateReport["fenced"][number]>();
-  #blocks = new Map<string, GateReport["blocks"][number]>();
+  #blocks = new Map<string, BlockReport>();
   #repeats: GateReport["repeats"] = [];
   #writes = new Set<SentWrite>();
 
@@ -50,12 +52,12 @@ export class ReportDraft {
     this.#fenced.set(fence, { fence, count: count + 1, places: [...all].slice(0, KEPT) });
   }
 
-  addBlock(block: GateReport["blocks"][number]): void {
+  addBlock(block: BlockReport): void {
     if (this.#blocks.size < KEPT || block.weight > 1) this.#blocks.set(JSON.stringify(block), block);
   }
 
-  addRepeat(label: string, writeId: string): void {
-    this.#repeats.push({ label, writeId });
+  addRepeat(label: string, repeat: Repeat): void {
+    if (this.#repeats.length < KEPT) this.#repeats.push({ label, repeat });
   }
 
   addWrite(write: SentWrite): void {
@@ -65,7 +67,6 @@ export class ReportDraft {
   take(): GateReport {
     const byWeight = (one: Labelled, other: Labelled) => other.weight - one.weight;
     const writes = [...this.#writes].filter(({ outcome }) => outcome !== "unsent").sort(byWeight);
-    for (const write of writes) write.isTold = true;
     const report = {
       fenced: [...this.#fenced.values()],
       blocks: [...this.#blocks.values()].sort(byWeight),

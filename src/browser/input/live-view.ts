@@ -106,6 +106,10 @@ async function dispatch(browser: Browser, message: LiveInput): Promise<unknown> 
   const tab = browser.tabs.active;
   if (!tab) return;
   const { cdp } = tab;
+  if (input.type === "text" || ("action" in input && input.action === "down")) {
+    browser.actions.open({ tool: "takeover", args: {} });
+    browser.actions.touch(tab.main);
+  }
   switch (input.type) {
     case "mouse": {
       const { action, x, y, button, clicks } = input;

@@ -5,6 +5,8 @@
 export type NodeHint = "root" | "press" | "hover" | "drop" | "edit";
 
 export interface Messages {
+  /** The number of the action that is about to begin. */
+  action: { number: number };
   blob: { url: string; blob: Blob };
   /** Asks for the timers set after `since` that had not run by `cutoff`. */
   "timers?": { since: number; cutoff: number };

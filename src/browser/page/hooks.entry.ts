@@ -1,5 +1,6 @@
 // Runs in the page's own world before its scripts, and reports what an isolated world cannot see:
-// shadow roots, listeners, blobs and timers. It changes no behaviour. A page that tampers with it misleads only itself.
+// shadow roots, listeners, blobs, timers and the causes of requests. It changes no behaviour. A page that tampers with it misleads only itself.
+import { followCauses } from "./cause.ts";
 import { type NodeHint, on, send, sendNode } from "./channel.ts";
 
 type Observer = (self: unknown, args: unknown[], result: unknown) => void;
@@ -17,6 +18,8 @@ function observe(owner: object, key: string, observer: Observer): void {
   });
   Object.defineProperty(owner, key, { ...descriptor, [part]: proxy });
 }
+
+followCauses();
 
 const HINTS = new Map<unknown, NodeHint>([
   ["click", "press"],

@@ -3,7 +3,6 @@ import type { PageApi } from "../page-api.ts";
 import { isEditingHost } from "./roles.ts";
 import { findCut, tidy, UNREAD_TAGS } from "./text.ts";
 import { childrenOf, is, listRoots, readOwn } from "./tree.ts";
-import { fold } from "./wording.ts";
 
 export interface Piece {
   text: string;
@@ -85,9 +84,4 @@ export const readPageText: PageApi["readText"] = (wanted) => {
       tidy(body.innerText)
     : joinPieces(readPieces([body], { chars: chars * 2, nodes: MAX_PAGE_NODES, skip }));
   return text.slice(0, findCut(text, 0, chars));
-};
-
-export const showsText: PageApi["showsText"] = (text) => {
-  const wanted = fold(tidy(text));
-  return wanted !== "" && fold(readPageText(MAX_PAGE_CHARS)).includes(wanted);
 };

@@ -1,6 +1,8 @@
 // Runs in Belay's isolated world of every frame, where the page's scripts can neither see nor change it.
+
 import type { PageApi } from "../page-api.ts";
 import { aim, aimThrough } from "./aim.ts";
+import { send } from "./channel.ts";
 import { findControlAt, findFocused, findPressed, viewOf } from "./control-view.ts";
 import { blob, nameDownload } from "./downloads.ts";
 import { commitFill, focus, listenForTyping, planFill, readBack, typeSecret } from "./fill.ts";
@@ -8,7 +10,7 @@ import { find } from "./find.ts";
 import { hintOf } from "./hint.ts";
 import { elementOf, GONE, idOf, isRecycled, RECYCLED } from "./nodes.ts";
 import { listenForEdits } from "./originals.ts";
-import { readPageText, showsText } from "./pieces.ts";
+import { readPageText } from "./pieces.ts";
 import { endPress, listenForPresses } from "./press.ts";
 import { readOn, readViewport } from "./read.ts";
 import { rest } from "./rest.ts";
@@ -19,11 +21,15 @@ import { findNamed, listPlaces } from "./twins.ts";
 import { addFilePart, giveFile, planUpload } from "./uploads.ts";
 
 const api: PageApi = {
-  ...{ readViewport, readOn, find, findNamed, listPlaces, rest, showsText, readText: readPageText },
+  ...{ readViewport, readOn, find, findNamed, listPlaces, rest, readText: readPageText },
   ...{ aim, aimThrough, endPress, focus, scroll },
   ...{ planFill, typeSecret, readBack, commitFill },
   ...{ addFilePart, planUpload, giveFile, blob, nameDownload },
   takeSuspects,
+  beginAction(number, chars) {
+    send("action", { number });
+    return chars > 0 ? readPageText(chars) : "";
+  },
   register(node) {
     if (node instanceof ShadowRoot) noteRoot(node);
     return node instanceof Node ? idOf(node) : 0;

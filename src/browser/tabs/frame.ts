@@ -17,6 +17,9 @@ export interface Surroundings {
 
 /** A tab, as far as the work on one of its frames needs it. */
 export interface FrameTab {
+  readonly url: string;
+  readonly title: string;
+  readonly openerId: string | undefined;
   readonly id: string;
   readonly cdp: Cdp;
   readonly surroundings: Surroundings;

@@ -2,12 +2,11 @@
 import { z } from "zod";
 import { isOnDomains } from "../../protocol/addresses.ts";
 import type { Browser } from "../browser.ts";
-import { guardWorld } from "../gate/fences.ts";
 import { matchesGlob } from "../gate/url-pattern.ts";
 import { whileFree } from "../tabs/ask.ts";
 import type { Frame } from "../tabs/frame.ts";
 import type { Tab } from "../tabs/tab.ts";
-import { browserTool } from "./define.ts";
+import { again, browserTool } from "./define.ts";
 import { findTab, moveInHistory, reload, toAddress } from "./navigate.ts";
 import { reportValue, runScript, toValue } from "./raw.ts";
 
@@ -100,7 +99,7 @@ async function setPermissions(browser: Browser, asked: z.output<typeof Permissio
 /** An extension's scripts have a world of their own. */
 async function runIsolated(browser: Browser, frame: Frame, source: string): Promise<string> {
   const world = { frameId: frame.id, worldName: "belay-extension" };
-  await whileFree(frame, () => guardWorld(frame.cdp, world.worldName, browser.options.gate.policy));
+  await whileFree(frame, () => browser.gate.guardWorld(frame.cdp, world.worldName));
   const { executionContextId } = await whileFree(frame, () => frame.cdp.send("Page.createIsolatedWorld", world));
   return runScript(browser, frame, source, executionContextId);
 }
@@ -232,11 +231,13 @@ const APIS: Record<string, Api> = {
 
 export const chrome = browserTool({
   name: "chrome",
+  isRaw: true,
   description:
     'Extension-style calls on tabs, windows, cookies, scripting, downloads, history, permissions (of sites) and clipboard, such as api "cookies.getAll" with args [{"domain":"example.com"}].',
   schema: z.object({
     api: z.string().trim().max(100),
     args: z.preprocess((args) => (Array.isArray(args) ? args : [args]), z.array(z.unknown())).optional(),
+    again,
   }),
   async run({ api: typed, args = [] }, browser) {
     const wanted = typed.replace(/^(chrome|browser)\./, "").toLowerCase();

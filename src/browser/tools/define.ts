@@ -1,11 +1,19 @@
 import { z } from "zod";
 import { parseArgs, type Tool, toParameters } from "../../agent/index.ts";
+import type { Call } from "../actions/tracker.ts";
 import type { Browser } from "../browser.ts";
 import { type Observation, observeFailure, type RawValue } from "../reading/observation.ts";
 import { KEPT_RESULTS } from "../reading/observer.ts";
 
 export interface BrowserTool extends Omit<Tool, "run"> {
-  run(args: unknown, browser: Browser, signal: AbortSignal): Promise<Observation>;
+  /** What it returns can be anything, a cookie included, and what it runs can press anything. */
+  isRaw?: boolean;
+  run(
+    args: unknown,
+    browser: Browser,
+    signal: AbortSignal,
+    origin?: Pick<Call, "execution" | "resumes">,
+  ): Promise<Observation>;
 }
 
 interface Definition<Schema extends z.ZodType> {
@@ -13,11 +21,14 @@ interface Definition<Schema extends z.ZodType> {
   description: string;
   schema: Schema;
   run(args: z.output<Schema>, browser: Browser, signal: AbortSignal): Promise<Observation>;
+  isRaw?: boolean;
   ephemeral?: number;
   group?: string;
 }
 
 export const Ref = z.string().min(1).max(2000);
+/** For the tools that can write. The prompt says what it means. */
+export const again = z.boolean().optional();
 
 /** A raw tool's failure. What the page threw or gave stays apart from the message, since events show the message. */
 export class RawFailure extends Error {
@@ -36,9 +47,11 @@ export function browserTool<Schema extends z.ZodType>({ schema, run, ...rest }: 
     group: "page",
     ...rest,
     parameters: toParameters(rest.name, schema),
-    async run(args, browser, signal) {
+    async run(given, browser, signal, origin) {
       try {
-        return await run(parseArgs(rest.name, schema, dropUnset(args)), browser, signal).catch((error: unknown) => {
+        const args = parseArgs(rest.name, schema, dropUnset(given));
+        browser.actions.open({ tool: rest.name, args: Object(args), isRaw: rest.isRaw, ...origin });
+        return await run(args, browser, signal).catch((error: unknown) => {
           signal.throwIfAborted();
           return observeThrow(browser, error);
         });

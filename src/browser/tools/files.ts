@@ -8,7 +8,7 @@ import { readFilePart } from "../files/file-text.ts";
 import { clickOn, isObstacle } from "../input/mouse.ts";
 import type { Place } from "../reading/refs.ts";
 import { ask, registerNode, unlessBlocked } from "../tabs/ask.ts";
-import { browserTool, Ref } from "./define.ts";
+import { again, browserTool, Ref } from "./define.ts";
 import { findTarget, refuse, type Target } from "./target.ts";
 
 const CHOOSER_MS = 2000;
@@ -78,7 +78,7 @@ async function sendBytes({ frame }: Place, body: ReadableStream<Uint8Array>): Pr
 export const upload = browserTool({
   name: "upload",
   description: "Gives one of the session's files to a file input, to the button that opens one, or to a drop zone.",
-  schema: z.object({ ref: Ref, file: FileName }),
+  schema: z.object({ ref: Ref, file: FileName, again }),
   async run({ ref, file }, browser) {
     const target = await findTarget(browser, ref);
     const { info, body } = await openFile(browser, file);
@@ -89,6 +89,7 @@ export const upload = browserTool({
           `${name} has ${info.size} bytes, and an upload may have ${LIMITS.upload_bytes}. Nothing was sent.`,
         );
       }
+      browser.actions.aim(target.frame, { ...target, entered: info.name, args: { file: info.name } });
       const receiver = await findReceiver(browser, target);
       const share = await sendBytes(receiver, body);
       browser.beginInput(receiver.frame, false);

@@ -3,13 +3,13 @@ import type { Browser } from "../browser.ts";
 import { clip } from "../clip.ts";
 import { insertText, isTypable, parseChords, pressChords, typeText } from "../input/keyboard.ts";
 import { clickOn, isObstacle, outwait } from "../input/mouse.ts";
-import type { FillPlan } from "../page-api.ts";
+import type { FillPlan, Identity } from "../page-api.ts";
 import { findChild } from "../reading/reading.ts";
 import { ask, unlessBlocked } from "../tabs/ask.ts";
 import type { Frame } from "../tabs/frame.ts";
 import { compare } from "./compare.ts";
-import { browserTool, Ref } from "./define.ts";
-import { findTarget, refuse, showIdentity } from "./target.ts";
+import { again, browserTool, Ref } from "./define.ts";
+import { findTarget, redactView, refuse, showIdentity } from "./target.ts";
 
 const Text = z.string().max(100_000);
 const SELECT_ALL = parseChords("Control+a");
@@ -61,6 +61,7 @@ export const fill = browserTool({
       (value) => (["number", "boolean", "object"].includes(typeof value) ? JSON.stringify(value) : value),
       Text,
     ),
+    again,
   }),
   async run({ ref, value: typed }, browser) {
     const target = await findTarget(browser, ref);
@@ -68,6 +69,8 @@ export const fill = browserTool({
     const isSecret = /\{\{\s*secret\s*:/i.test(typed);
     // An id holds within one document only, so the value cannot reach a page that replaces this one.
     const value = isSecret ? browser.options.revealSecrets(typed, await ask(frame, "hostname")) : typed;
+    browser.actions.aim(frame, { ...target, entered: typed });
+    if (!target.view.signIn) browser.actions.noteEntered(frame.tab, value);
     browser.beginInput(frame, false);
     const isLoading = () => frame.tab.traffic.awaitedMs > 0;
     const plan = await outwait(() => ask(frame, "planFill", target.id, value, isSecret), isLoading).catch(
@@ -101,35 +104,41 @@ export const fill = browserTool({
   },
 });
 
-async function describeFocus(browser: Browser, frame: Frame): Promise<string> {
+/** The element that has the focus, in whichever frame. */
+async function findFocus(browser: Browser, frame: Frame): Promise<(Identity & { ref: string }) | undefined> {
   const focus = await ask(frame, "identifyFocus");
   const inner = focus?.role === "iframe" ? await findChild({ frame, id: focus.id }) : undefined;
-  if (inner) return describeFocus(browser, inner);
-  if (!focus) return "";
-  return `The focus is on ${showIdentity(browser, focus)} [ref=${browser.observer.pen.refs.name({ frame, id: focus.id })}].`;
+  if (inner) return findFocus(browser, inner);
+  return focus ? { ...focus, ref: browser.observer.pen.refs.name({ frame, id: focus.id }) } : undefined;
 }
 
 export const keys = browserTool({
   name: "keys",
   description:
     'Types `text` at the caret, then presses `keys`, such as "Enter", "Control+a" or "ArrowDown ArrowDown Enter". `ref` gets the focus first.',
-  schema: z.object({ keys: z.string().max(1000).optional(), text: Text.optional(), ref: Ref.optional() }),
+  schema: z.object({ keys: z.string().max(1000).optional(), text: Text.optional(), ref: Ref.optional(), again }),
   async run({ keys: typed, text, ref }, browser) {
     if (!typed && !text) throw new Error("Give keys, text or both.");
     if (text && /\{\{\s*secret\s*:/i.test(text))
       throw new Error("A secret can only be filled into a field, with fill.");
     const chords = typed ? parseChords(typed) : [];
     const target = ref ? await findTarget(browser, ref) : undefined;
-    const frame = target?.frame ?? (await browser.currentTab()).main;
-    const obstacle = target && (await outwait(() => ask(frame, "focus", target.id)));
+    const obstacle = target && (await outwait(() => ask(target.frame, "focus", target.id)));
     if (target && obstacle) throw refuse(target, "given the keys", obstacle);
-    await ask(frame, "identifyFocus");
+    const { main } = await browser.currentTab();
+    const focused = target ? undefined : await findFocus(browser, main);
+    const receiver = target ?? (focused && (await findTarget(browser, focused.ref)));
+    const frame = receiver?.frame ?? main;
+    if (receiver) browser.actions.aim(frame, { ...receiver, entered: text });
+    if (text && !receiver?.view.signIn) browser.actions.noteEntered(frame.tab, text);
     browser.beginInput(frame);
     let pressed = 0;
     try {
       if (text) await typeText(frame, text);
       for (const chord of chords) {
         if (pressed > 0 || text) await ask(frame, "rest", 0);
+        const view = await ask(frame, "viewControl", { key: chord.key });
+        if (view) browser.actions.aim(frame, { view: redactView(browser, view), on: receiver?.on });
         browser.beginInput(frame);
         pressed++;
         await pressChords(frame, [chord]);
@@ -142,7 +151,8 @@ export const keys = browserTool({
       text && "Typed the text.",
       typed && `Pressed ${pressed < chords.length ? `only ${pressed} of ` : ""}${typed}.`,
     ];
-    const focus = await describeFocus(browser, (await browser.currentTab()).main).catch(unlessBlocked);
+    const last = await findFocus(browser, (await browser.currentTab()).main).catch(unlessBlocked);
+    const focus = last && `The focus is on ${showIdentity(browser, last)} [ref=${last.ref}].`;
     const result = await browser.describe([[...done, focus].filter(Boolean).join(" "), ...notes]);
     return { ...result, on: target?.on };
   },

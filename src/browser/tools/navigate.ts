@@ -8,7 +8,7 @@ import { nameTab } from "../reading/render.ts";
 import { ask, Blocked } from "../tabs/ask.ts";
 import { clipPageUrl } from "../tabs/frame.ts";
 import type { Tab } from "../tabs/tab.ts";
-import { browserTool } from "./define.ts";
+import { again, browserTool } from "./define.ts";
 
 const WOULD_REPOST =
   "is the answer to a form, and loading it again would send that form again. Navigate to an address instead.";
@@ -71,7 +71,7 @@ async function reportArrival(browser: Browser, tab: Tab, done: string): Promise<
 export const navigate = browserTool({
   name: "navigate",
   description: 'Opens a URL in the current tab and returns its outline. Also takes "back", "forward" and "reload".',
-  schema: z.object({ url: z.string().max(LIMITS.url_chars) }),
+  schema: z.object({ url: z.string().max(LIMITS.url_chars), again }),
   async run({ url }, browser) {
     const current = await browser.currentTab();
     const word = url.trim().toLowerCase();
@@ -131,12 +131,13 @@ export const tabs = browserTool({
 export const dialog = browserTool({
   name: "dialog",
   description: "Answers an open alert, confirm, prompt or leave-page dialog. `text` is a prompt's answer.",
-  schema: z.object({ accept: z.boolean(), text: z.string().max(LIMITS.answer_chars).optional() }),
+  schema: z.object({ accept: z.boolean(), text: z.string().max(LIMITS.answer_chars).optional(), again }),
   async run({ accept, text }, browser) {
     const tab = [browser.tabs.active, ...browser.tabs.list()].find((other) => other?.dialog);
     if (!tab?.dialog) throw new Error("No such dialog is open. A dialog within the page has buttons to click.");
     if (text?.includes("{{secret:")) throw new Error("A secret can only be filled into a field, with fill.");
-    const { type } = tab.dialog;
+    const { type, message } = tab.dialog;
+    browser.actions.answerDialog(tab, message, text);
     browser.beginInput(tab.main);
     await tab.answerDialog(accept, text);
     return browser.report(`${accept ? "Accepted" : "Dismissed"} the ${type} dialog.`);

@@ -1,14 +1,16 @@
 import { z } from "zod";
+import type { Aim } from "../actions/tracker.ts";
 import type { Browser } from "../browser.ts";
 import { parseModifiers, toModifierBits } from "../input/keyboard.ts";
 import { aimAt, clickOn, dragBetween, isObstacle, moveTo, outwait, pressAt } from "../input/mouse.ts";
 import type { Point } from "../page-api.ts";
 import { findChild } from "../reading/reading.ts";
 import { ask, unlessBlocked } from "../tabs/ask.ts";
-import { browserTool, Ref } from "./define.ts";
-import { findSpot, findTarget, refuse, showIdentity, type Target } from "./target.ts";
+import { again, browserTool, Ref } from "./define.ts";
+import { findSpot, findTarget, redactView, refuse, showIdentity, type Target } from "./target.ts";
 
 const Spot = { ref: Ref.optional(), x: z.number().optional(), y: z.number().optional() };
+const TOGGLES = ["checkbox", "radio", "switch"];
 const DOUBTS = { slipped: "it moved before the release", unseen: "it may not have got the press" };
 
 async function toPoint(spot: Target | Point, verb: string): Promise<Point> {
@@ -18,9 +20,19 @@ async function toPoint(spot: Target | Point, verb: string): Promise<Point> {
   return point;
 }
 
-async function label(browser: Browser, spot: Target | Point): Promise<string> {
-  if (!("x" in spot)) return spot.label;
-  const there = await ask((await browser.currentTab()).main, "identifyAt", spot);
+/** With `isPressed`, the spot is also what the call's action aims at. */
+async function label(
+  browser: Browser,
+  spot: Target | Point,
+  isPressed?: Pick<Aim, "args" | "entered">,
+): Promise<string> {
+  if (!("x" in spot)) {
+    if (isPressed) browser.actions.aim(spot.frame, { ...spot, ...isPressed });
+    return spot.label;
+  }
+  const { main } = await browser.currentTab();
+  const there = await ask(main, "identifyAt", spot);
+  if (there && isPressed) browser.actions.aim(main, { view: redactView(browser, there.view), ...isPressed });
   return `${spot.x},${spot.y}${there ? ` (${showIdentity(browser, there)})` : ""}`;
 }
 
@@ -36,11 +48,13 @@ export const click = browserTool({
     button: z.enum(["left", "right", "middle"]).optional(),
     count: z.int().min(1).max(3).optional().describe("2 for a double click"),
     modifiers: z.array(z.string()).max(4).optional().describe("Such as Shift"),
+    again,
   }),
   async run({ button = "left", count = 1, modifiers = [], ...where }, browser) {
     const press = { button, count, modifiers: toModifierBits(parseModifiers(modifiers)) };
     const spot = await findSpot(browser, where);
-    const name = await label(browser, spot);
+    const name = await label(browser, spot, {});
+    if ("on" in spot && TOGGLES.includes(spot.on.role)) browser.actions.noteEntered(spot.frame.tab, "true");
     let headline = `Clicked ${name}.`;
     if ("x" in spot) {
       const { main } = await browser.currentTab();
@@ -74,12 +88,20 @@ export const hover = browserTool({
 export const drag = browserTool({
   name: "drag",
   description: "Drags from an element or point to another element or point.",
-  schema: z.object({ ...Spot, to_ref: Ref.optional(), to_x: z.number().optional(), to_y: z.number().optional() }),
+  schema: z.object({
+    ...Spot,
+    to_ref: Ref.optional(),
+    to_x: z.number().optional(),
+    to_y: z.number().optional(),
+    again,
+  }),
   async run({ to_ref, to_x, to_y, ...where }, browser) {
     if (!to_ref && (to_x === undefined || to_y === undefined)) throw new Error("Give to_ref, or both to_x and to_y.");
     const source = await findSpot(browser, where);
     const goal = await findSpot(browser, { ref: to_ref, x: to_x, y: to_y });
-    const headline = `Dragged ${await label(browser, source)} to ${await label(browser, goal)}.`;
+    const scriptArgs = "on" in goal ? { x: where.x, y: where.y, to_ref: JSON.stringify(goal.on) } : undefined;
+    const entered = "on" in goal ? `moved to ${showIdentity(browser, goal.on)}` : `moved to ${goal.x},${goal.y}`;
+    const headline = `Dragged ${await label(browser, source, { args: scriptArgs, entered })} to ${await label(browser, goal)}.`;
     await toPoint(goal, "dragged to");
     const start = await toPoint(source, "dragged");
     const frame = "frame" in source ? source.frame : (await browser.currentTab()).main;
@@ -92,7 +114,6 @@ export const drag = browserTool({
       await pickUp();
       return toPoint(goal, "dragged to");
     });
-    const scriptArgs = "on" in goal ? { x: where.x, y: where.y, to_ref: JSON.stringify(goal.on) } : undefined;
     return { ...(await browser.report(headline)), on: nameSpot(source), scriptArgs };
   },
 });

@@ -11,7 +11,7 @@ import { NEEDS_CONTEXT, refuseCdp } from "../gate/cdp-guard.ts";
 import type { Observation, RawValue } from "../reading/observation.ts";
 import { ask, Blocked, findBlock, whileFree } from "../tabs/ask.ts";
 import type { Frame } from "../tabs/frame.ts";
-import { browserTool, RawFailure } from "./define.ts";
+import { again, browserTool, RawFailure } from "./define.ts";
 import { checkReload, findTab } from "./navigate.ts";
 
 const VALUE_CHARS = 10_000;
@@ -45,8 +45,9 @@ export async function runScript(browser: Browser, frame: Frame, source: string, 
 
 export const evaluate = browserTool({
   name: "evaluate",
+  isRaw: true,
   description: "Runs JavaScript in the page and returns the value of its last expression. `await` works.",
-  schema: z.object({ expression: z.string().max(100_000) }),
+  schema: z.object({ expression: z.string().max(100_000), again }),
   async run({ expression }, browser) {
     const { main } = await browser.currentTab();
     await ask(main, "hostname");
@@ -93,6 +94,7 @@ async function send(browser: Browser, session: Cdp, method: string, given: Recor
 
 export const cdp = browserTool({
   name: "cdp",
+  isRaw: true,
   description:
     "Sends any Chrome DevTools Protocol command. `target` is a tab's number or an id from Target.getTargets (default: the current tab). `wait_for` names an event to wait for and return.",
   schema: z.object({
@@ -100,6 +102,7 @@ export const cdp = browserTool({
     params: z.record(z.string(), z.unknown()).optional(),
     target: z.coerce.string().trim().max(100).optional(),
     wait_for: z.string().trim().max(200).optional(),
+    again,
   }),
   async run({ method, params = {}, target, wait_for: eventName }, browser) {
     const tab = await browser.currentTab();

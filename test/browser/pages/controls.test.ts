@@ -157,6 +157,5 @@ it("reads the text that a page shows, without what was typed", async () => {
       `<h1>Order\n <b>17</b></h1><p>placed<p hidden>failed</p><textarea>typed</textarea><input value=typed>${more}`,
     );
     expect([await page("readText", 100), await page("readText", 9)]).toEqual(["Order 17 placed", "Order 17"]);
-    expect([await page("showsText", "order  17 Placed"), await page("showsText", "typed")]).toEqual([true, false]);
   }
 });

@@ -2,10 +2,12 @@ import { within } from "../../../agent/index.ts";
 import { Browser } from "../../../browser/browser.ts";
 import { restoreCheckpoint, takeCheckpoint } from "../../../browser/checkpoint/index.ts";
 import { closeBrowser, type Launched, launchBrowser } from "../../../browser/connection/launch.ts";
-import type { GateHost } from "../../../browser/gate/gate.ts";
+import type { Actor } from "../../../browser/gate/decide.ts";
 import { failRun } from "../control/endings.ts";
 import { hasBrowser } from "../control/phases.ts";
 import type { Store } from "../storage/store.ts";
+import { isShownStill } from "../writes/evidence.ts";
+import { makeGateHost } from "../writes/gate-host.ts";
 import { Files } from "./files.ts";
 import { Checkpoints } from "./safe-points.ts";
 
@@ -18,7 +20,7 @@ export class SessionBrowser {
   readonly files: Files;
   readonly checkpoints: Checkpoints;
   /** On whose behalf the page's requests are made. */
-  user: ReturnType<GateHost["driver"]> = "nobody";
+  user: Actor = "nobody";
   readonly #store: Store;
   #launched: Launched | undefined;
   #browser: Browser | undefined;
@@ -49,8 +51,11 @@ export class SessionBrowser {
     // The first checkpoint starts following the pages' storage, so a blank browser needs one too.
     if (!checkpoint) await within(signal).race(takeCheckpoint(browser));
     const report = checkpoint ? await within(signal).race(restoreCheckpoint(browser, checkpoint)) : null;
+    const shown = store.state.lost ? store.records.get("shown") : null;
+    const isGone = shown && !(await within(signal).race(isShownStill(browser, shown.words)));
     store.commit((state) => {
       const { lost, recoveries: attempt } = state;
+      if (isGone) store.writes.doubtAction(shown.actionId);
       const writes_in_doubt = store.writes.doubts().length;
       if (lost) store.progress({ kind: "recovered", reason: lost, attempt: Math.max(1, attempt), writes_in_doubt });
       state.restored = store.secrets.redactAll({ lost, report });
@@ -65,7 +70,7 @@ export class SessionBrowser {
     if (store.erased || !hasBrowser(store.state)) return;
     store.log("The browser was lost", { reason });
     store.commit((state) => {
-      store.writes.doubt("all");
+      store.writes.doubtUncovered();
       store.move({ is: "browser_given_up" });
       store.move({ is: "takeover_ended" });
       state.lost = store.secrets.redact(reason);
@@ -97,7 +102,7 @@ export class SessionBrowser {
     if (launched) await launched.close();
     else if (closing.id) await closeBrowser(this.#source, closing.id);
     store.commit((state) => {
-      store.writes.doubt("sent");
+      store.writes.doubtUnanswered();
       state.browserSeconds += (Date.now() - closing.since) / 1000;
       store.move({ is: "browser_closed" });
     });
@@ -109,27 +114,10 @@ export class SessionBrowser {
 
   #connect(launched: Launched): Promise<Browser> {
     const store = this.#store;
-    const { secrets, writes, settings } = store;
-    const { allowed_domains, approve, on_doubt, viewport } = store.spec.request;
-    const isOurs = () => this.#launched === launched && hasBrowser(store.state);
-    const gate: GateHost = {
-      policy: {
-        allowedDomains: allowed_domains,
-        allowPrivate: settings.ALLOW_PRIVATE_HOSTS,
-        rules: approve,
-        onDoubt: on_doubt,
-      },
-      driver: () => (isOurs() ? this.user : "nobody"),
-      doubts: () => writes.doubts(),
-      grants: () => writes.grants(),
-      record: (write, grantId) => {
-        if (!isOurs()) throw new Error("the browser is closing");
-        return writes.record({ ...write, by: this.user === "person" ? "person" : "agent" }, grantId);
-      },
-      settle: (id, outcome) => void (isOurs() && writes.settle(id, outcome)),
-      told: () => void (isOurs() && writes.markTold()),
-      redact: (text) => secrets.redact(text),
-    };
+    const { secrets, spec } = store;
+    const gate = makeGateHost(store, () =>
+      this.#launched === launched && hasBrowser(store.state) ? this.user : undefined,
+    );
     // The counter is stored with the result that shows its refs, which is early enough.
     const refs = {
       get next() {
@@ -140,6 +128,12 @@ export class SessionBrowser {
       },
     };
     const revealSecrets = (text: string, hostname: string) => secrets.reveal(text, hostname);
-    return Browser.open(launched.connection, { viewport, gate, files: this.files, refs, revealSecrets });
+    return Browser.open(launched.connection, {
+      viewport: spec.request.viewport,
+      gate,
+      files: this.files,
+      refs,
+      revealSecrets,
+    });
   }
 }

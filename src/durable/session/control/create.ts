@@ -55,6 +55,7 @@ export async function admitSession(env: Env, { id, owner, origin, request: whole
     inputFiles,
     createdAt,
     nonce: randomId("n"),
+    salt: randomId("s"),
     digest: hashJson(whole),
   };
   const state = firstState(limits);

@@ -6,6 +6,7 @@ import { hasEnded } from "../../../protocol/lifecycle.ts";
 import type { Result } from "../../../protocol/session.ts";
 import { describeWrites } from "../run/notes.ts";
 import type { Store } from "../storage/store.ts";
+import { accountForRun } from "../writes/account.ts";
 import { type Ending, isErasing } from "./phases.ts";
 
 export interface Failure {
@@ -15,13 +16,17 @@ export interface Failure {
   progress?: string;
 }
 
-export function completeRun(store: Store, { success, message, data }: Omit<Result, "files">): void {
+export function completeRun(
+  store: Store,
+  { success, message, data }: Pick<Result, "success" | "message" | "data">,
+): void {
   endRun(store, "done", () => {
     const { profile, save_profile } = store.spec.request;
     const checkpoint = success && profile && save_profile && store.records.get("checkpoint");
     if (checkpoint) store.records.put("profile", 0, { state: toStorageState(checkpoint), savedAt: Date.now() });
     if (checkpoint) store.outbox.post("profile");
-    const result = { success, ...store.secrets.redactAll({ message, data: data ?? null }), files: store.state.files };
+    const told = store.secrets.redactAll({ message, data: data ?? null, ...accountForRun(store) });
+    const result = { success, ...told, files: store.state.files };
     store.emit({ type: "result", data: result });
     return { is: "completed", result };
   });
@@ -60,11 +65,11 @@ export function startErasing(store: Store): void {
 function endRun(store: Store, reason: string, announce: () => Ending): void {
   store.commit((state) => {
     // The browser is about to close on these, so their answers will never be seen.
-    store.writes.doubt("sent");
-    const unused = store.writes.grants().find(({ id }) => id === state.resumedId);
+    store.writes.doubtUnanswered();
+    const unused = store.grants.list().find(({ id }) => id === state.resumedId);
     const asked = unused && store.records.get("asked", unused.id);
     if (asked) store.records.put("asked", unused.id, { ...asked, lapsed: true });
-    store.writes.dropGrants();
+    store.grants.dropUnused();
     store.records.remove("screenshot");
     state.pause = false;
     store.move({ is: "ended", reason, ending: announce() });

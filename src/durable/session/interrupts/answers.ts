@@ -1,13 +1,25 @@
 import { Refusal } from "../../../protocol/errors.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
-import type { Field, Interrupt } from "../../../protocol/session.ts";
-import type { Answer } from "../storage/state.ts";
+import type { Field } from "../../../protocol/session.ts";
+import type { Answer, Ask } from "../storage/state.ts";
 
 const NOTE: Field = { name: "note", label: "Note", type: "text", required: false };
 const APPROVED: Field = { name: "approved", label: "Approved", type: "boolean" };
+const ALWAYS: Field = { name: "always", label: "Always", type: "boolean", required: false };
+const HAPPENED: Field = { name: "happened", label: "Happened", type: "boolean", required: false };
 
-function fieldsOf({ kind, fields }: Interrupt): Field[] {
-  return { question: fields, approval: [APPROVED, NOTE], takeover: [NOTE], pause: [] }[kind];
+function fieldsOf({ kind, fields, grant, writeId }: Ask): Field[] {
+  const approval = writeId
+    ? [{ ...APPROVED, required: false }, HAPPENED, NOTE]
+    : [APPROVED, NOTE, ...(grant ? [ALWAYS] : [])];
+  return { question: fields, approval, takeover: [NOTE], pause: [] }[kind];
+}
+
+/** What is wrong with an approval's fields taken together. */
+function findContradiction({ approved, happened, always }: Answer): [string, string] | undefined {
+  if (approved === undefined && !happened) return ["approved", "is required, unless happened is true"];
+  if (approved && happened) return ["happened", "cannot go with approved, which sends it again. Give one of the two"];
+  return always && !approved ? ["always", "goes only with approved: true"] : undefined;
 }
 
 /** A form sends every value as text, so text may stand for a number or a boolean. */
@@ -32,8 +44,8 @@ function readValue({ type, options = [] }: Field, given: unknown): { value: Answ
 }
 
 /** Gives the answer in its clean form, or refuses it with what is wrong in each field. */
-export function readAnswer(interrupt: Interrupt, given: Record<string, unknown>): Answer {
-  const fields = fieldsOf(interrupt);
+export function readAnswer(ask: Ask, given: Record<string, unknown>): Answer {
+  const fields = fieldsOf(ask);
   const values = new Map(Object.entries(given));
   const answer: Answer = {};
   const faults: [string, string][] = [];
@@ -50,6 +62,8 @@ export function readAnswer(interrupt: Interrupt, given: Record<string, unknown>)
   for (const name of [...values.keys()].slice(0, LIMITS.fields)) {
     faults.push([name.slice(0, LIMITS.name_chars), `was not asked for (the fields are: ${known})`]);
   }
+  const contradiction = ask.kind === "approval" && faults.length === 0 && findContradiction(answer);
+  if (contradiction) faults.push(contradiction);
   if (faults.length === 0) return answer;
   const message = faults.map(([name, fault]) => `answer.${name}: ${fault}`).join("; ");
   throw new Refusal("invalid_answer", message, { fields: Object.fromEntries(faults) });

@@ -12,6 +12,7 @@ import { isTakenOver, type RunPhase } from "../control/phases.ts";
 import { placeholderOf } from "../secrets/secrets.ts";
 import type { Answer, Ask, Asked } from "../storage/state.ts";
 import type { Store } from "../storage/store.ts";
+import { listEarlier } from "../writes/account.ts";
 import { readAnswer } from "./answers.ts";
 
 export interface CommandResult {
@@ -28,6 +29,8 @@ export function raiseInterrupt(store: Store, ask: Ask, page: { url: string | nul
       message: store.secrets.redact(ask.message),
       fields: ask.fields,
       request: ask.request,
+      ...(ask.kind === "approval" &&
+        store.secrets.redactAll({ action: ask.action, earlier: listEarlier(store.writes.listActions()) })),
       url: state.url,
       expires_at: new Date(expiresAt).toISOString(),
       answered: false,
@@ -52,7 +55,7 @@ export function respond(store: Store, request: RespondRequest, by: "api" | "link
     throw new Refusal("safe_point_consumed", "This interrupt already has another answer.");
   }
   refuseUnlessWaitingAt(store, asked);
-  const answer = readAnswer(asked.interrupt, request.answer);
+  const answer = readAnswer(asked, request.answer);
   store.commit(() => {
     const answered = recordAnswer(store, asked, answer, by);
     if (request.resume) leaveWaiting(store, answered);
@@ -133,12 +136,13 @@ function countLinkAttempt(store: Store, asked: Asked): void {
 
 /** A denial lets nothing through, so the key may always give one. */
 function isApproval({ kind }: Asked, given: Record<string, unknown>): boolean {
-  return kind === "approval" && String(given.approved).trim().toLowerCase() !== "false";
+  const isFalse = (value: unknown) => String(value).trim().toLowerCase() === "false";
+  return kind === "approval" && !(isFalse(given.approved) && isFalse(given.happened ?? false));
 }
 
 function isSameAnswer(asked: Asked, given: Record<string, unknown>): boolean {
   try {
-    return hashJson(readAnswer(asked.interrupt, given)) === (asked.answer?.digest ?? hashJson({}));
+    return hashJson(readAnswer(asked, given)) === (asked.answer?.digest ?? hashJson({}));
   } catch {
     return false;
   }
@@ -156,14 +160,21 @@ function recordAnswer(store: Store, asked: Asked, answer: Answer, by: "api" | "l
     const shown = store.secrets.redactAll(masked);
     const answered = { ...asked, answer: { shown, digest: hashJson(answer), by } };
     store.records.put("asked", id, answered);
-    if (asked.kind === "approval" && answer.approved === true) {
-      if (asked.grant) store.writes.addGrant({ ...asked.grant, id });
-      if (asked.writeId) store.writes.clearDoubt(asked.writeId);
-    }
+    if (asked.kind === "approval") applyVerdict(store, asked, answer);
     store.move({ is: "takeover_ended" });
     store.progress({ kind: "answer", safe_point_id: id, answer: shown, answered_by: by });
     return answered;
   });
+}
+
+function applyVerdict({ writes, grants }: Pick<Store, "writes" | "grants">, asked: Asked, answer: Answer): void {
+  const { grant, writeId, action, interrupt } = asked;
+  if (writeId && (answer.approved || answer.happened))
+    writes.resolve(writeId, answer.approved ? "allowed" : "happened");
+  if (!grant) return;
+  if (answer.approved) grants.add({ ...grant, id: interrupt.safe_point_id });
+  else if (action) writes.closeHeld(action.id, "denied");
+  if (answer.always) grants.addStanding(grant);
 }
 
 function leaveWaiting(store: Store, asked: Asked): void {

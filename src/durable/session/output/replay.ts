@@ -57,7 +57,7 @@ function readMessage(entry: Entry): string | [] {
 export function toScriptStep(call: Call, result: ToolResult): Kinds["script"] | undefined {
   const details = detailsOf(result);
   const { ref, ...args } = { ref: Object(call.args).ref, ...Object(details.args ?? call.args) };
-  if (result.failed || LOOKING_TOOLS.has(call.name) || args.write_id) return undefined;
+  if (result.failed || LOOKING_TOOLS.has(call.name) || args.write_id || args.action_id) return undefined;
   const step = ScriptStep.safeParse({ tool: call.name, on: details.on, args: details.on ? args : { ref, ...args } });
   return step.success ? { ...step.data, answer: details.answer } : undefined;
 }

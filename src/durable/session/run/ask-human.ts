@@ -4,6 +4,7 @@ import { LIMITS } from "../../../protocol/limits.ts";
 import { Field } from "../../../protocol/session.ts";
 import type { Ask } from "../storage/state.ts";
 import type { Store } from "../storage/store.ts";
+import { showDoubtedAction } from "../writes/account.ts";
 
 const DEFAULT_FIELD: Field = { name: "answer", label: "Answer", type: "text" };
 
@@ -16,7 +17,7 @@ function suspendFor(value: Ask) {
   return { stop: "suspend", value } as const;
 }
 
-export function askHumanTool(store: Pick<Store, "writes" | "secrets">) {
+export function askHumanTool(store: Pick<Store, "writes" | "secrets" | "records">) {
   return tool({
     name: "ask_human",
     description:
@@ -36,7 +37,11 @@ export function askHumanTool(store: Pick<Store, "writes" | "secrets">) {
         .refine((fields) => new Set(fields.map(({ name }) => name)).size === fields.length, "names must differ")
         .optional()
         .describe("For a question. One text field by default."),
-      write_id: z.string().trim().optional().describe("With approval: the write in doubt that you want to send again."),
+      write_id: z
+        .string()
+        .trim()
+        .optional()
+        .describe("With approval: the write or the action in doubt that you want to send again."),
     }),
     run({ kind, message, fields = [], write_id }) {
       const labelled = fields.map((field) => ({ ...field, label: field.label || field.name }));
@@ -44,14 +49,24 @@ export function askHumanTool(store: Pick<Store, "writes" | "secrets">) {
       const shown = asked.map((field) => ({ ...field, label: store.secrets.redact(field.label) }));
       if (!write_id) return suspendFor({ kind, message, fields: shown, request: null });
 
-      const doubts = store.writes.doubts();
-      const write = doubts.find(({ id }) => id === write_id);
+      const [write] = /^[aw]\d+$/i.test(write_id) ? store.writes.findUnclear(write_id) : [];
       if (kind !== "approval") return failed("write_id goes only with the kind approval.");
-      const latest = doubts.slice(-20).map(({ id }) => id);
+      const latest = store.writes
+        .doubts()
+        .slice(-20)
+        .map(({ id }) => id);
       if (!write) return failed(`${write_id} is not in doubt. In doubt: ${latest.join(", ") || "none"}.`);
       // The person has to see what they clear, whatever the model says about it.
       const warning = `${write.method} ${write.url} may already have reached the site. Approving lets it be sent again.`;
-      return suspendFor({ kind, message: `${message}\n\n${warning}`, fields: [], request: null, writeId: write.id });
+      const action = write.action_id ? showDoubtedAction(store, write.action_id) : undefined;
+      return suspendFor({
+        kind,
+        message: `${message}\n\n${warning}`,
+        fields: [],
+        request: null,
+        action,
+        writeId: write.id,
+      });
     },
   });
 }

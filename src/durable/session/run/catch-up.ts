@@ -3,9 +3,9 @@ import { failed, type History, skipCalls } from "../../../agent/index.ts";
 import type { Browser } from "../../../browser/browser.ts";
 import { describeLosses, describeRestore } from "../../../browser/checkpoint/restore-report.ts";
 import type { Write } from "../../../protocol/actions.ts";
-import type { Asked, State } from "../storage/state.ts";
+import type { Ask, Asked, State } from "../storage/state.ts";
 import type { Store } from "../storage/store.ts";
-import { settleHeld } from "../writes/held.ts";
+import { askForHeld, settleHeld } from "../writes/held.ts";
 import type { CallResult, Executor } from "./executor.ts";
 import { describeDoubts, describeWrites } from "./notes.ts";
 
@@ -38,14 +38,15 @@ export async function begin({ store, history, executor }: Parts): Promise<void> 
   });
 }
 
-/** Answers the calls that were left open. None of them is run a second time. */
-export async function catchUp(parts: Parts): Promise<void> {
+/** Answers the calls that were left open. If an approved action has changed, its call stays open, and this gives the question. */
+export async function catchUp(parts: Parts): Promise<Ask | undefined> {
   const { store, history, browser, executor } = parts;
   const { resumedId, restored } = store.state;
   const asked = resumedId ? store.records.get("asked", resumedId) : undefined;
-  if (!asked && !restored) return;
+  if (!asked && !restored) return undefined;
   const since = store.writes.uncovered();
   const result = asked && (await carryOut(parts, asked, since));
+  const heldAnew = asked?.grant && !result ? askForHeld(browser) : undefined;
   const needsPage = store.spec.model !== "script" && (restored || asked?.kind === "takeover") && !browser.gate.held;
   const page = needsPage ? await executor.callForSession("read_page", {}) : undefined;
   const notes = restored
@@ -64,13 +65,14 @@ export async function catchUp(parts: Parts): Promise<void> {
     const [open] = history.unansweredCalls();
     if (open && !asked) executor.record(open, interrupted);
     if (open && result && open.id === asked.callId) executor.record(open, result);
-    skipCalls(history, "the run stopped before this call");
+    if (!heldAnew) skipCalls(history, "the run stopped before this call");
     if (result && !asked.callId) executor.recordAside(result, "Between two steps of the script");
     const text = [...notes, page?.text].filter(Boolean).join("\n");
     if (text) history.append({ kind: "user", text: store.secrets.redact(text) });
     if (restored) store.writes.cover(since.map(({ id }) => id));
     store.update({ resumedId: null, restored: null });
   });
+  return heldAnew && { ...heldAnew, callId: asked?.callId, details: asked?.details };
 }
 
 /** Calls that the model made before it had read a message are not run: the message may say to stop. */
@@ -92,12 +94,17 @@ function describeNewBrowser({ lost, report }: NonNullable<State["restored"]>): s
 }
 
 async function carryOut(parts: Parts, asked: Asked, since: Write[]): Promise<CallResult | undefined> {
-  const { store } = parts;
+  const { store, executor } = parts;
   const answer = asked.answer?.shown ?? {};
   const note = answer.note ? ` Their note: ${JSON.stringify(answer.note)}` : "";
   const question = `You asked: ${JSON.stringify(asked.interrupt.message)}`;
   if (asked.kind === "pause") return undefined;
-  if (asked.grant) return settleHeld(parts, asked, note, since);
+  if (asked.grant) {
+    const settled = await settleHeld(parts, asked, note, since);
+    if (!settled) return undefined;
+    const result = settled.outcome === "ok" ? await executor.finish(settled) : executor.word(settled);
+    return { ...result, redo: settled.redo, pinned: settled.pinned };
+  }
   if (asked.kind === "question") {
     const hint = asked.fields.some(({ type }) => type === "secret") ? " Fill a secret by its placeholder." : "";
     return {
@@ -110,6 +117,12 @@ async function carryOut(parts: Parts, asked: Asked, since: Write[]): Promise<Cal
     const theirs = store.writes.list(store.state.step).filter(({ by }) => by === "person");
     const text = [`The person handed the browser back.${note}`, describeWrites("Writes that they sent", theirs)];
     return { text: text.filter(Boolean).join("\n"), pinned: true };
+  }
+  if (answer.happened === true) {
+    return {
+      text: `The person says that write ${asked.writeId} went through. Do not send it again.${note}`,
+      pinned: true,
+    };
   }
   if (answer.approved !== true) return { ...failed(`The person said no.${note}\n${question}`), pinned: true };
   const cleared = asked.writeId ? ` Write ${asked.writeId} is no longer in doubt, and may be sent again.` : "";

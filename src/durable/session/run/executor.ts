@@ -1,5 +1,6 @@
 // Every call passes through here, whoever makes it: this is where results are redacted, held requests become
 // questions, and a result is committed together with its safe point.
+
 import {
   type Call,
   type Done,
@@ -11,6 +12,7 @@ import {
   type Tool,
   type ToolResult,
 } from "../../../agent/index.ts";
+import type { Press } from "../../../browser/actions/action.ts";
 import type { Browser } from "../../../browser/browser.ts";
 import { type Checkpoint, takeCheckpoint } from "../../../browser/checkpoint/index.ts";
 import type { Observation } from "../../../browser/reading/observation.ts";
@@ -22,20 +24,24 @@ import { addSafePoint, type Checkpoints } from "../browser/safe-points.ts";
 import { toScriptStep } from "../output/replay.ts";
 import type { Ask, CallDetails, Kinds } from "../storage/state.ts";
 import type { Store } from "../storage/store.ts";
+import { confirmActionTool, readShown } from "../writes/evidence.ts";
+import { askForHeld } from "../writes/held.ts";
 import { askHumanTool } from "./ask-human.ts";
 import { writeSystemPrompt } from "./notes.ts";
 import { publishCall } from "./progress-events.ts";
 
-export const DENIABLE_TOOLS = [...browserTools.map(({ name }) => name), "ask_human"];
+export const DENIABLE_TOOLS = [...browserTools.map(({ name }) => name), "ask_human", "confirm_action"];
 
-/** Who makes a call. Each run of a session is one execution of its script. */
-export type Caller = { is: "model" } | { is: "script"; execution: number } | { is: "session" };
+/** Who makes a call. Each run of a session is one execution of its script. `resumes` is the id of an approved action. */
+export type Caller = { is: "model" | "script" | "session"; execution?: string; resumes?: string };
 
 /** The call stays open until a person has answered. */
 export type Suspension = { stop: "suspend"; value: Ask };
 
 /** A redacted result, with the page as the call left it, which is committed together with the result. */
-export type CallResult = ToolResult & { page?: { url: string | null; checkpoint?: Checkpoint } };
+export type CallResult = ToolResult & {
+  page?: { url: string | null; checkpoint?: Checkpoint; shown?: Kinds["shown"] };
+};
 
 interface Parts {
   store: Store;
@@ -50,19 +56,23 @@ export class Executor {
   /** What the model is shown. A script may call the same tools. */
   readonly prompt: Kinds["prompt"];
   readonly #parts: Parts;
-  /** The tools that stop a run, and do not touch the browser. */
-  readonly #stoppingTools: Tool<unknown, Ask>[];
+  /** The session's own tools, which act on no page. */
+  readonly #ownTools: Tool<unknown, Ask>[];
 
   constructor(parts: Parts) {
     this.#parts = parts;
-    this.#stoppingTools = [askHumanTool(parts.store), doneTool(parts.store.spec.request.output_schema)];
-    this.prompt = loadPrompt(parts.store, [...browserTools, ...this.#stoppingTools]);
+    this.#ownTools = [
+      askHumanTool(parts.store),
+      confirmActionTool(parts.store, parts.browser),
+      doneTool(parts.store.spec.request.output_schema),
+    ];
+    this.prompt = loadPrompt(parts.store, [...browserTools, ...this.#ownTools]);
   }
 
   /** Makes a call that is open in the history, and answers it there unless a person must be asked first. */
   async execute(call: Call, caller: Caller, signal: AbortSignal): Promise<Done | Suspension | undefined> {
     const { store, history } = this.#parts;
-    const end = await this.attempt(call, caller, signal);
+    const end = await this.#attempt(call, caller, signal);
     signal.throwIfAborted();
     if (!("stop" in end)) return void this.record(call, end);
     if (end.stop === "suspend") return { ...end, value: { ...end.value, callId: call.id } };
@@ -73,8 +83,8 @@ export class Executor {
     return end;
   }
 
-  /** Makes a call and leaves the journal alone. So a call that is still open can be made again, and then recorded. */
-  async attempt(call: Call, caller: Caller, signal = this.#parts.signal): Promise<CallResult | Done | Suspension> {
+  /** Makes a call and leaves the journal alone. */
+  async #attempt(call: Call, caller: Caller, signal: AbortSignal): Promise<CallResult | Done | Suspension> {
     const { store } = this.#parts;
     signal.throwIfAborted();
     publishCall(store, call);
@@ -82,16 +92,15 @@ export class Executor {
     if (refusal) return store.secrets.redactAll(refusal);
     const tool = findBrowserTool(call.name);
     if (!tool) {
-      const end = await this.#stoppingTools.find(({ name }) => name === call.name)?.run(call.args, undefined, signal);
+      const end = await this.#ownTools.find(({ name }) => name === call.name)?.run(call.args, undefined, signal);
       return end && "stop" in end ? end : store.secrets.redactAll(end ?? failed("This tool no longer exists."));
     }
     const observation = await this.#runTool(tool, call.args, caller, signal);
     const acts = !LOOKING_TOOLS.has(tool.name);
     const ask = acts && askForHeld(this.#parts.browser);
     if (!ask) return this.finish(observation, { acts, signal });
-    const sentBeside = store.writes.uncovered().flatMap(({ id, step }) => (step === store.state.step ? id : []));
     const details = { on: observation.on, args: observation.scriptArgs };
-    return { stop: "suspend", value: { ...ask, details, sentBeside } };
+    return { stop: "suspend", value: { ...ask, details } };
   }
 
   /** The session's own call, which is no step and ignores `deny_tools`. A request that it holds is asked about next. */
@@ -101,6 +110,13 @@ export class Executor {
     const observation = await this.#runTool(tool, args, { is: "session" }, this.#parts.signal);
     // A safe point for a mere look after a restore would reset the count of recoveries in a row.
     return LOOKING_TOOLS.has(name) ? this.word(observation) : this.finish(observation);
+  }
+
+  /** Makes a call of an approved action again. The gate lets it send only what was approved. */
+  pressAgain({ tool: name, args, execution }: Press, actionId: string): Promise<Observation> {
+    const tool = findBrowserTool(name);
+    if (!tool) throw new Error(`There is no tool ${name}.`);
+    return this.#runTool(tool, args, { is: "session", resumes: actionId, execution }, this.#parts.signal);
   }
 
   /** Words an observation, and readies the safe point that is committed with it. */
@@ -115,8 +131,9 @@ export class Executor {
   /** No checkpoint is taken over a held request. */
   async capturePage(): Promise<CallResult["page"]> {
     const { browser, checkpoints } = this.#parts;
-    const checkpoint = browser.gate.held ? undefined : await takeCheckpoint(browser, checkpoints.latest);
-    return { url: browser.url, checkpoint };
+    if (browser.gate.held) return { url: browser.url };
+    const [checkpoint, shown] = await Promise.all([takeCheckpoint(browser, checkpoints.latest), readShown(browser)]);
+    return { url: browser.url, checkpoint, shown };
   }
 
   word(observation: Observation): CallResult {
@@ -147,8 +164,13 @@ export class Executor {
   }
 
   /** The one place where a browser tool runs. */
-  async #runTool(tool: BrowserTool, args: unknown, _caller: Caller, signal: AbortSignal): Promise<Observation> {
-    const observation = await tool.run(args, this.#parts.browser, signal);
+  async #runTool(
+    tool: BrowserTool,
+    args: unknown,
+    { execution, resumes }: Caller,
+    signal: AbortSignal,
+  ): Promise<Observation> {
+    const observation = await tool.run(args, this.#parts.browser, signal, { execution, resumes });
     signal.throwIfAborted();
     return observation;
   }
@@ -158,19 +180,10 @@ export class Executor {
     if (page) store.update({ url: store.secrets.redactAll(page.url) });
     if (!page?.checkpoint) return;
     checkpoints.save(page.checkpoint);
+    if (page.shown) store.records.put("shown", 0, page.shown);
+    else if (page.shown === null) store.records.remove("shown");
     addSafePoint(store);
   }
-}
-
-export function askForHeld({ gate }: Pick<Browser, "gate">): Ask | undefined {
-  if (!gate.held) return undefined;
-  const { request, grant } = gate.held;
-  const place = URL.parse(request.url)?.host ?? "the site";
-  const message =
-    request.changed.length > 0
-      ? `The request to ${place} has changed since it was approved, and was not sent. Send it as it is now?`
-      : `The browser is about to send this request to ${place}. Nothing has been sent yet.`;
-  return { kind: "approval", message, fields: [], request, grant };
 }
 
 function findBrowserTool(name: string): BrowserTool | undefined {

@@ -8,7 +8,7 @@ const WRITES_SHOWN = 12;
 const URL_CHARS = 200;
 
 export function writeSystemPrompt({ spec, secrets }: Pick<Store, "spec" | "secrets">): string {
-  const { instructions, allowed_domains, approve, mode } = spec.request;
+  const { instructions, allowed_domains, approve, writes, mode } = spec.request;
   const names = secrets.list().map(({ name, domains }) => `${placeholderOf(name)} (on ${domains.join(", ")})`);
   const files = spec.inputFiles.map(({ id, name }) => `${JSON.stringify(name)} (${id})`);
   const parts = [
@@ -21,7 +21,9 @@ export function writeSystemPrompt({ spec, secrets }: Pick<Store, "spec" | "secre
       `Secrets that you can fill but never see: ${names.join("; ")}. Give the placeholder as the value.`,
     files.length > 0 && `Files that you can upload: ${files.join("; ")}.`,
     allowed_domains && `The browser reaches only these hosts: ${allowed_domains.join(", ")}.`,
-    approve.length > 0 &&
+    writes === "none" &&
+      "This session may only read. You can sign in, and anything else that would change the site is blocked.",
+    (approve.length > 0 || writes === "ask") &&
       "Some requests are held until a person approves them. That happens by itself: act as usual, and do not ask beforehand.",
     instructions && `The caller's instructions:\n${instructions}`,
     `The session began on ${spec.createdAt.slice(0, "YYYY-MM-DD".length)} (UTC).`,
@@ -35,10 +37,10 @@ export function describeWrites(heading: string, writes: Write[]): string {
   // Addresses that were written to once come last, and so are kept: an order is among them, and a tracker is not.
   const groups = [...byAddress.values()].sort((a, b) => Number(a.length === 1) - Number(b.length === 1));
   const lines = groups.slice(-WRITES_SHOWN).map((group) => {
-    const [{ method, url, status, in_doubt }] = group.toReversed() as [Write]; // A group is never empty.
+    const [{ method, url, status, in_doubt, action_id }] = group.toReversed() as [Write]; // A group is never empty.
     const ids =
       group.length > 3 ? `${group[0]?.id} and ${group.length - 1} more` : group.map(({ id }) => id).join(", ");
-    return `- ${ids}: ${method} ${url.slice(0, URL_CHARS)} → ${status ?? "no answer"}${in_doubt ? ", in doubt" : ""}`;
+    return `- ${ids}: ${method} ${url.slice(0, URL_CHARS)} → ${status ?? "no answer"}${in_doubt ? ", in doubt" : ""}${action_id ? ` (action ${action_id})` : ""}`;
   });
   if (groups.length > WRITES_SHOWN) lines.push(`- and writes to ${groups.length - WRITES_SHOWN} other addresses`);
   return lines.length > 0 ? [`${heading}:`, ...lines].join("\n") : "";
@@ -51,7 +53,7 @@ export function describeDoubts({ writes, spec }: Pick<Store, "writes" | "spec">)
   );
   const advice =
     spec.request.on_doubt === "block"
-      ? "A repeat of one is blocked. Look at the site to learn whether it went through. If it did not and the task needs it, call ask_human with kind approval and its write_id."
+      ? "A repeat of one is blocked. Look at the site to learn whether it went through. If it did, say so with confirm_action. If it did not and the task needs it, call ask_human with kind approval and its write_id."
       : "Look at the site to learn whether it went through, before you repeat one.";
   return list && `${list}\n${advice}`;
 }

@@ -101,6 +101,6 @@ function readCircumstances(session: Session): Circumstances {
   return {
     length: endWithDone(spec.request.script ?? []).length,
     hasModel: spec.model !== "script",
-    mayHaveWritten: () => writes.list(session.state.step).length > 0 || writes.doubts().length > 0,
+    mayHaveWritten: () => writes.listWatched(session.state.step).length > 0 || writes.doubts().length > 0,
   };
 }

@@ -22,8 +22,9 @@ import { raiseInterrupt } from "../interrupts/interrupts.ts";
 import type { Secrets } from "../secrets/secrets.ts";
 import type { Ask } from "../storage/state.ts";
 import type { Store } from "../storage/store.ts";
+import { askForHeld } from "../writes/held.ts";
 import { begin, catchUp, readInbox } from "./catch-up.ts";
-import { askForHeld, type Caller, Executor, type Suspension } from "./executor.ts";
+import { type Caller, Executor, type Suspension } from "./executor.ts";
 import { readHistory, StoredJournal } from "./journal.ts";
 import { describeDoubts, describeWrites } from "./notes.ts";
 import { publishRetry } from "./progress-events.ts";
@@ -69,7 +70,8 @@ export async function runStretch(store: Store, seat: SessionBrowser, signal: Abo
   const stretch = { store, seat, browser, history, executor, signal };
   seat.user = "agent";
   if (history.isEmpty) await within(signal).race(begin(stretch));
-  await within(signal).race(catchUp(stretch));
+  const heldAnew = await within(signal).race(catchUp(stretch));
+  if (heldAnew) return waitForPerson(stretch, heldAnew);
 
   for (;;) {
     readInbox(stretch);
@@ -80,7 +82,7 @@ export async function runStretch(store: Store, seat: SessionBrowser, signal: Abo
     if (end.stop === "yield") continue;
     if (end.stop === "suspend") return waitForPerson(stretch, end.value);
     // A call that ran out of time was left midway, so the page may not show what it sent.
-    if (end.stop === "error" && end.code === "max_seconds") store.writes.doubt("all");
+    if (end.stop === "error" && end.code === "max_seconds") store.writes.doubtUncovered();
     else await Promise.all([seat.keep(signal), within(signal).race(seat.files.finishScreenshots())]);
     signal.throwIfAborted();
     if (end.stop === "error") return failRun(store, { ...end, progress: recapProgress(store) });
@@ -93,7 +95,8 @@ async function makeCalls(stretch: Stretch, model: Model | undefined): Promise<Do
   const { store, executor, signal } = stretch;
   const { script, mode } = store.spec.request;
   const end =
-    script?.length && (await runScript(toCallerOptions(stretch, { is: "script", execution: store.state.run }), store));
+    script?.length &&
+    (await runScript(toCallerOptions(stretch, { is: "script", execution: `run ${store.state.run}` }), store));
   if (end) return end;
   if (!model) throw new Error("The session has neither a script nor a model to go on with.");
   return runLoop({
@@ -101,7 +104,8 @@ async function makeCalls(stretch: Stretch, model: Model | undefined): Promise<Do
     ...executor.prompt,
     model,
     mode,
-    facts: () => [describeWrites("Writes sent so far", store.writes.list()), describeDoubts(store)].join("\n").trim(),
+    facts: () =>
+      [describeWrites("Writes sent so far", store.writes.listWatched(0)), describeDoubts(store)].join("\n").trim(),
     onEvent: (event) => void (event.type === "retry" && !signal.aborted && publishRetry(store, event)),
   });
 }

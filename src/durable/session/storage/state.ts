@@ -2,9 +2,11 @@
 
 import { type Entry, NO_USAGE, type Usage } from "../../../agent/entries.ts";
 import type { Tool } from "../../../agent/tool.ts";
+import type { ActionFacts } from "../../../browser/actions/action.ts";
+import type { Grant } from "../../../browser/actions/approval.ts";
 import type { Checkpoint } from "../../../browser/checkpoint/index.ts";
 import type { RestoreReport } from "../../../browser/checkpoint/restore-report.ts";
-import type { Grant } from "../../../browser/gate/gate.ts";
+import type { Action } from "../../../protocol/actions.ts";
 import type { Progress, SessionEvent } from "../../../protocol/events.ts";
 import { hasEnded } from "../../../protocol/lifecycle.ts";
 import type { Replay } from "../../../protocol/replies.ts";
@@ -31,6 +33,18 @@ export const MIGRATIONS = [
    CREATE INDEX pending ON outbox (due_at) WHERE due_at IS NOT NULL;`,
   // From this version on the state holds phases, which earlier code would misread.
   "CREATE TABLE label (id TEXT PRIMARY KEY, owner TEXT, browser_id TEXT, keys TEXT, unreadable_at INTEGER, ended_at INTEGER);",
+  `CREATE TABLE actions (number INTEGER PRIMARY KEY, identity TEXT, likeness TEXT, execution TEXT);
+   CREATE INDEX same_actions ON actions (identity);
+   ALTER TABLE writes ADD COLUMN action INTEGER;
+   ALTER TABLE writes ADD COLUMN own TEXT;
+   ALTER TABLE writes ADD COLUMN watched INTEGER NOT NULL DEFAULT 1;
+   ALTER TABLE writes ADD COLUMN timed INTEGER NOT NULL DEFAULT 0;
+   ALTER TABLE writes ADD COLUMN endpoint TEXT;
+   ALTER TABLE writes ADD COLUMN names TEXT;
+   ALTER TABLE writes ADD COLUMN hash TEXT;
+   ALTER TABLE writes ADD COLUMN verdict TEXT;
+   CREATE INDEX writes_of_action ON writes (action) WHERE action IS NOT NULL;
+   CREATE INDEX same_writes ON writes (hash) WHERE own IS NULL OR verdict IS NOT NULL;`,
 ];
 
 /** The encrypted records. Those without a note have the id 0. */
@@ -42,6 +56,15 @@ export interface Kinds {
   /** Only the latest is kept, since Belay resumes from no other. */
   checkpoint: Checkpoint;
   grants: (Grant & { id: string })[];
+  standingGrants: Grant[];
+  /** The rules that have matched, by their place in `approve` followed by `allow`. */
+  matchedRules: number[];
+  /** The words that the latest action brought to the page of the latest checkpoint, if that action wrote. */
+  shown: { actionId: string; words: string[] } | null;
+  /** By number. */
+  action: Pick<Action, "id" | "step" | "unsent"> & Omit<ActionFacts, "identity" | "likeness" | "presses">;
+  /** The page's text before an action, by the action's number. */
+  textBefore: string;
   /** What the Registry has yet to be given. */
   profile: { state: StorageState; savedAt: number };
   /** The page at the latest interrupt, as base64 of a JPEG. */
@@ -72,6 +95,8 @@ export interface Spec {
   id: string;
   owner: string;
   nonce: string;
+  /** For the hashes of writes. A session of 0.1.0 has none. */
+  salt?: string;
   origin: string;
   createdAt: string;
   /** Of the body that created it, for idempotency. */
@@ -92,15 +117,15 @@ export type CallDetails = {
 };
 
 /** What a run stops for. */
-export interface Ask extends Pick<Interrupt, "kind" | "message" | "fields" | "request"> {
+export interface Ask extends Pick<Interrupt, "kind" | "message" | "fields" | "request" | "action"> {
   /** The call whose result the answer becomes. */
   callId?: string;
   details?: Pick<CallDetails, "on" | "args">;
   /** What an approval of the held request allows. */
   grant?: Grant;
-  /** The writes that the call sent beside the held request. To make the call again would repeat them. */
+  /** Stored by 0.1.0, which had no actions: the writes that the call sent beside the held request. */
   sentBeside?: string[];
-  /** The write whose doubt an approval clears. */
+  /** The write whose doubt the answer ends. */
   writeId?: string;
 }
 

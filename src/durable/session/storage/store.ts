@@ -8,7 +8,8 @@ import { log } from "../../log.ts";
 import { Records } from "../../records.ts";
 import { applyChange, type PhaseChange, type Phases } from "../control/phases.ts";
 import { Secrets } from "../secrets/secrets.ts";
-import { Writes } from "../writes/ledger.ts";
+import { Grants } from "../writes/grants.ts";
+import { Ledger } from "../writes/ledger.ts";
 import { Caches } from "./caches.ts";
 import { Outbox } from "./outbox.ts";
 import {
@@ -32,7 +33,8 @@ export class Store {
   readonly records: Records<Kinds>;
   readonly outbox: Outbox;
   readonly secrets: Secrets;
-  readonly writes: Writes;
+  readonly writes: Ledger;
+  readonly grants: Grants;
   /** Whatever is kept in memory beside the storage is made here, so that it rolls back with it. */
   readonly caches = new Caches();
   readonly spec: Spec;
@@ -55,7 +57,8 @@ export class Store {
     this.spec = this.#load("spec");
     this.#state = upgradeState(this.#load("state"));
     this.secrets = new Secrets(this.records, this.settings, this.caches);
-    this.writes = new Writes(this);
+    this.writes = new Ledger(this);
+    this.grants = new Grants(this.records, this.caches);
     this.outbox = new Outbox(storage.sql);
   }
 

@@ -1,168 +1,246 @@
+// The one record of what a session has sent: its writes, their doubt, and the actions that caused them.
+import type { Action as LiveAction } from "../../../browser/actions/action.ts";
+import type { EarlierWrite } from "../../../browser/actions/repeats.ts";
 import { clipAddress, clipMethod } from "../../../browser/addresses.ts";
-import { isForSameAddress } from "../../../browser/gate/grant.ts";
-import { isDoubtful, type WriteOutcome } from "../../../browser/gate/report.ts";
-import type { Write } from "../../../protocol/actions.ts";
+import type { NewWrite } from "../../../browser/gate/flights.ts";
+import type { WriteOutcome } from "../../../browser/gate/report.ts";
+import { toEndpoint } from "../../../browser/gate/url-pattern.ts";
+import type { Outgoing } from "../../../browser/requests/request.ts";
+import type { Action, Write } from "../../../protocol/actions.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
 import type { Records } from "../../records.ts";
-import type { Cached, Caches } from "../storage/caches.ts";
 import type { Kinds, NewProgress, State } from "../storage/state.ts";
+import { findOutcome, findStanding, numberOf, type Row, toWrite } from "./rows.ts";
 
-/** What the ledger uses of the store. */
+/** The page's text before an action is kept while that action is in doubt or among this many latest. */
+const TEXTS_KEPT = 20;
+const EARLIER_ROWS = 1000;
+
 interface LedgerStore {
   storage: { sql: SqlStorage };
   records: Records<Kinds>;
-  caches: Caches;
+  secrets: { redact(text: string): string };
   commit<T>(change: (state: State) => T): T;
   progress(note: NewProgress): void;
 }
 
-type Grant = Kinds["grants"][number];
+type Identities = Pick<LiveAction, "identity" | "likeness" | "execution">;
 
-/**
- * A write goes `sent`, `settled` (it has an outcome), `told` (the model is about to hear of it) and `covered` (that
- * result is in the journal, with a checkpoint). Only a covered write is safe from doubt when the browser is lost.
- */
-type Row = Omit<Write, "id" | "in_doubt"> & { number: number; in_doubt: number; operation: string | null };
-
-function toWrite({ number, step, method, url, status, in_doubt, by }: Row): Write {
-  return { id: `w${number}`, step, method, url, status, in_doubt: in_doubt === 1, by };
-}
-
-function numberOf(id: string): number {
-  return Number(id.trim().slice(1));
-}
-
-/** The log of writes, their doubt, and the grants that let held ones go. */
-export class Writes {
+export class Ledger {
   readonly #store: LedgerStore;
-  /** Kept in case the request turns out never to have left. */
-  readonly #usedGrants: Cached<Record<string, Grant>>;
-  /** The gate asks for these on every request. */
-  readonly #doubts: Cached<(Write & Pick<Row, "operation">)[]>;
-  readonly #grants: Cached<Grant[]>;
 
   constructor(store: LedgerStore) {
     this.#store = store;
-    this.#usedGrants = store.caches.create(() => ({}));
-    this.#doubts = store.caches.create(() =>
-      this.#query("SELECT * FROM writes WHERE in_doubt").map((row) => ({ ...toWrite(row), operation: row.operation })),
-    );
-    this.#grants = store.caches.create(() => store.records.get("grants") ?? []);
   }
 
   list(firstStep = 0, lastStep = Infinity): Write[] {
-    return this.#query("SELECT * FROM writes WHERE step BETWEEN ? AND ? ORDER BY number", firstStep, lastStep).map(
-      toWrite,
-    );
+    return this.#select("step BETWEEN ? AND ? ORDER BY number", firstStep, lastStep).map(toWrite);
+  }
+
+  /** Leaves out what is harmless, and what a page sends by its timers. */
+  listWatched(firstStep: number): Write[] {
+    return this.#select("step >= ? AND watched ORDER BY number", firstStep).map(toWrite);
   }
 
   uncovered(): Write[] {
-    return this.#query("SELECT * FROM writes WHERE stage != 'covered' ORDER BY +number").map(toWrite);
+    return this.#select("stage != 'covered' ORDER BY +number").map(toWrite);
   }
 
-  doubts(): (Write & Pick<Row, "operation">)[] {
-    return this.#doubts.get();
+  doubts(): Write[] {
+    return this.#select("in_doubt").map(toWrite);
+  }
+
+  /** Of one action, or else the one write: what only a person can let go again. */
+  findUnclear(id: string): Write[] {
+    const rows = this.#select(id.trim().toLowerCase().startsWith("a") ? "action = ?" : "number = ?", numberOf(id));
+    return rows.filter((row) => ![undefined, "happened"].includes(findStanding(row))).map(toWrite);
   }
 
   has(stage: "sent" | "told"): boolean {
-    return this.#query("SELECT * FROM writes WHERE stage != 'covered' AND stage = ? LIMIT 1", stage).length > 0;
+    return this.#select("stage != 'covered' AND stage = ? LIMIT 1", stage).length > 0;
   }
 
   get full(): boolean {
-    return this.#query("SELECT * FROM writes WHERE number >= ?", LIMITS.writes_per_session).length > 0;
+    return this.#select("number >= ?", LIMITS.writes_per_session).length > 0;
   }
 
-  record(write: Pick<Row, "method" | "url" | "operation" | "by">, grantId?: string): string {
+  /** What the gate compares a new write with. */
+  earlier(hash: string, identity: string | null): EarlierWrite[] {
+    const numbers = `SELECT number FROM writes WHERE in_doubt
+      UNION SELECT number FROM writes WHERE stage != 'covered' AND stage = 'sent'
+      UNION SELECT number FROM writes WHERE hash = ?1 AND (own IS NULL OR verdict IS NOT NULL)
+      UNION SELECT writes.number FROM actions JOIN writes ON action = actions.number WHERE identity = ?2`;
+    const query = `SELECT writes.*, identity, likeness, execution FROM writes LEFT JOIN actions ON actions.number = action
+      WHERE writes.number IN (${numbers}) ORDER BY in_doubt DESC, writes.number DESC LIMIT ${EARLIER_ROWS}`;
+    const rows = this.#store.storage.sql.exec<Row & Identities>(query, hash, identity).toArray();
+    return rows.reverse().flatMap(({ identity, likeness, execution, ...row }) => {
+      const standing = findStanding(row);
+      if (!standing) return [];
+      const action = row.action === null ? null : { id: `a${row.action}`, identity, likeness, execution };
+      // 0.1.0 stored only the address, redacted by the secrets known then.
+      const endpoint = row.endpoint ?? toEndpoint(row.method, this.#store.secrets.redact(row.url));
+      const signature = {
+        endpoint,
+        operation: row.operation,
+        names: JSON.parse(row.names ?? "null"),
+        hash: row.hash ?? "",
+      };
+      return { ...signature, id: `w${row.number}`, action, own: row.own, isTimed: row.timed === 1, standing };
+    });
+  }
+
+  record(
+    { request, cause, action, watched, isApproved }: NewWrite,
+    by: Write["by"],
+  ): { id: string; actionId?: string } {
     if (this.full) throw new Error(`The session has reached its limit of ${LIMITS.writes_per_session} writes.`);
     return this.#store.commit(({ step }) => {
-      // Doubt about a write that has no operation blocks every operation at its address, which is the safe side.
-      const operation = (write.operation?.length ?? 0) > LIMITS.write_url_chars ? null : write.operation;
-      const insert = "INSERT INTO writes VALUES (NULL, ?, ?, ?, ?, ?, NULL, 0, 'sent')";
-      const [id = ""] = this.#change(
-        insert,
-        step,
-        clipMethod(write.method),
-        clipAddress(write.url),
-        operation,
-        write.by,
-      );
-      const used = this.grants().find((grant) => grant.id === grantId);
-      if (used) this.#usedGrants.set({ ...this.#usedGrants.get(), [id]: used });
-      if (used) this.#setGrants(this.grants().filter((grant) => grant !== used));
+      const actionId = action && this.#keepAction(action);
+      if (actionId && isApproved) this.#setUnsent(actionId, undefined);
+      const { method, url, operation } = this.#bound(request);
+      const row = {
+        ...{ step, method, url, operation, by, in_doubt: 0, stage: watched ? "sent" : "covered" },
+        action: actionId ? numberOf(actionId) : null,
+        own: cause.own ?? null,
+        watched: Number(watched),
+        timed: Number(!cause.own && cause.isTimed),
+        ...{ endpoint: request.endpoint, names: JSON.stringify(request.names), hash: request.hash },
+      };
+      const [columns, values] = [Object.keys(row), Object.values(row)];
+      const [id = ""] = this.#change(`INSERT INTO writes (${columns}) VALUES (${values.map(() => "?")})`, ...values);
+      return { id, actionId };
+    });
+  }
+
+  /** Records that a write of the action did not leave, and gives the action's id. */
+  keepBack(action: LiveAction, request: Outgoing, reason: string): string {
+    return this.#store.commit(() => {
+      const id = this.#keepAction(action);
+      this.#setUnsent(id, { ...this.#bound(request), reason });
       return id;
     });
   }
 
+  /** What became of the action's held write, if it is not to leave. */
+  closeHeld(id: string, reason: string): void {
+    const { unsent } = this.#store.records.get("action", numberOf(id)) ?? {};
+    if (unsent) this.#setUnsent(id, { ...unsent, reason });
+  }
+
   /** A write may settle twice, as when its answer breaks off. The later outcome stands, and doubt stays. */
-  settle(id: string, outcome: WriteOutcome): void {
-    this.#store.commit(() => {
-      const status = typeof outcome === "number" ? outcome : null;
-      const update = `UPDATE writes SET status = coalesce(?, status), in_doubt = max(in_doubt, ?), stage = ?
-                      WHERE number = ?`;
-      const stage = outcome === "unsent" ? "covered" : "settled";
-      this.#change(update, status, Number(isDoubtful(outcome)), stage, numberOf(id));
-      const { [id]: used, ...others } = this.#usedGrants.get();
-      this.#usedGrants.set(others);
-      if (used && outcome === "unsent") this.#setGrants([...this.grants(), used]);
-    });
+  settle(id: string, outcome: WriteOutcome, inDoubt: boolean): void {
+    const verdict = outcome === "answered" || outcome === "unsent" ? outcome : null;
+    this.#change(
+      `UPDATE writes SET status = coalesce(?1, status), in_doubt = max(in_doubt, ?2 AND verdict IS NULL),
+         stage = iif(watched AND ?3 IS NOT 'unsent', 'settled', 'covered'), verdict = coalesce(verdict, ?3)
+       WHERE number = ?4`,
+      ...[typeof outcome === "number" ? outcome : null, Number(inDoubt), verdict, numberOf(id)],
+    );
   }
 
   markTold(): void {
-    this.#query("UPDATE writes SET stage = 'told' WHERE stage != 'covered' AND stage = 'settled'");
+    this.#exec("UPDATE writes SET stage = 'told' WHERE stage != 'covered' AND stage = 'settled'");
   }
 
   coverTold(): void {
-    this.#query("UPDATE writes SET stage = 'covered' WHERE stage != 'covered' AND stage = 'told'");
+    this.#exec("UPDATE writes SET stage = 'covered' WHERE stage != 'covered' AND stage = 'told'");
   }
 
   /** For writes of an earlier browser, once the model has been told of them. */
   cover(ids: string[]): void {
     const update = "UPDATE writes SET stage = 'covered' WHERE number IN (SELECT value FROM json_each(?))";
-    this.#query(update, JSON.stringify(ids.map(numberOf)));
+    this.#exec(update, JSON.stringify(ids.map(numberOf)));
   }
 
-  doubt(which: "sent" | "all"): void {
-    const update = "UPDATE writes SET in_doubt = 1 WHERE stage != 'covered' AND ?1 IN (stage, 'all') AND NOT in_doubt";
-    this.#change(update, which);
+  /** The browser closes on these. A page's own request that is only still open, such as a long poll, is spared. */
+  doubtUnanswered(): void {
+    this.#exec("UPDATE writes SET stage = 'covered' WHERE stage != 'covered' AND stage = 'sent' AND own IS NOT NULL");
+    this.#doubt("stage != 'covered' AND stage = 'sent'");
   }
 
-  clearDoubt(id: string): void {
-    this.#change("UPDATE writes SET in_doubt = 0, stage = 'covered' WHERE number = ?", numberOf(id));
+  /** The browser is lost, and no checkpoint shows what came of these. */
+  doubtUncovered(): void {
+    this.#doubt("stage != 'covered'");
   }
 
-  grants(): Grant[] {
-    return this.#grants.get();
+  doubtAction(id: string): void {
+    this.#doubt("action = ? AND watched AND coalesce(status, 0) < 400", numberOf(id));
   }
 
-  /**
-   * A grant has the id of the safe point at which it was given. It replaces an unused one for the same address, since
-   * to approve a changed request is not to approve both.
-   */
-  addGrant(grant: Grant): void {
-    this.#setGrants([...this.grants().filter((earlier) => !isForSameAddress(earlier, grant)), grant]);
+  /** Ends the doubt about a write and about the rest of its action. */
+  resolve(writeId: string, verdict: "allowed" | "happened" | "claimed"): void {
+    const update = `UPDATE writes SET in_doubt = 0, stage = 'covered', verdict = iif(own IS NOT NULL AND ?1 = 'happened', 'claimed', ?1)
+      WHERE (number = ?2 OR action = (SELECT action FROM writes WHERE number = ?2)) AND watched AND verdict IS NOT 'unsent'`;
+    this.#change(update, verdict, numberOf(writeId));
   }
 
-  dropGrants(): void {
-    this.#usedGrants.forget();
-    this.#setGrants([]);
+  listActions(): Action[] {
+    const rows = Map.groupBy(this.#select("action IS NOT NULL ORDER BY number"), ({ action }) => action);
+    return [...this.#store.records.range("action")].map(({ id, step, tool, control, unsent }) => {
+      const own = (rows.get(numberOf(id)) ?? []).filter(({ verdict }) => verdict !== "unsent");
+      return { id, step, tool, control, writes: own.map(toWrite), outcome: findOutcome(own, unsent), unsent };
+    });
   }
 
-  #setGrants(grants: Grant[]): void {
-    this.#store.records.put("grants", 0, grants);
-    this.#grants.forget();
+  /** The writes that making the action again would repeat. */
+  listLeft(actionId: string): Write[] {
+    return this.#select("action = ? AND watched AND verdict IS NOT 'unsent'", numberOf(actionId)).map(toWrite);
+  }
+
+  /** Keeps an action when it first writes or tries to. One that is made again takes the place of the approved one. */
+  #keepAction(action: LiveAction): string {
+    if (action.id) return action.id;
+    const { records, secrets, storage } = this.#store;
+    const { tool, page, control, answer, values, changes, identity, likeness, execution, resumes, before } = action;
+    const insert = "REPLACE INTO actions VALUES (?, ?, ?, ?) RETURNING number";
+    const given = [resumes ? numberOf(resumes) : null, identity, likeness, execution];
+    const { number } = storage.sql.exec<{ number: number }>(insert, ...given).one();
+    const id = `a${number}`;
+    const step = this.#store.commit((state) => state.step);
+    records.put("action", number, {
+      id,
+      step,
+      tool,
+      page: clipAddress(secrets.redact(page)),
+      control,
+      answer,
+      values,
+      changes,
+    });
+    if (before !== undefined) records.put("textBefore", number, secrets.redact(before));
+    if (this.findUnclear(`a${number - TEXTS_KEPT}`).length === 0) records.remove("textBefore", number - TEXTS_KEPT);
+    return id;
+  }
+
+  #setUnsent(id: string, unsent: Action["unsent"]): void {
+    const { records } = this.#store;
+    const stored = records.get("action", numberOf(id));
+    if (stored && stored.unsent?.reason !== unsent?.reason) records.put("action", numberOf(id), { ...stored, unsent });
+  }
+
+  #bound({ method, url, operation }: Outgoing) {
+    return { method: clipMethod(method), url: clipAddress(this.#store.secrets.redact(url)), operation };
+  }
+
+  #doubt(where: string, ...values: unknown[]): void {
+    const isOpen = "NOT in_doubt AND coalesce(verdict, 'answered') = 'answered'";
+    this.#change(`UPDATE writes SET in_doubt = 1 WHERE ${where} AND ${isOpen}`, ...values);
   }
 
   /** Each write that changes is an event. */
   #change(statement: string, ...values: unknown[]): string[] {
     return this.#store.commit(() => {
-      const changed = this.#query(`${statement} RETURNING *`, ...values).map(toWrite);
+      const changed = this.#exec(`${statement} RETURNING *`, ...values).map(toWrite);
       for (const write of changed) this.#store.progress({ kind: "write", write });
-      if (this.#doubts.get().length || changed.some((write) => write.in_doubt)) this.#doubts.forget();
       return changed.map(({ id }) => id);
     });
   }
 
-  #query(statement: string, ...values: unknown[]): Row[] {
+  #select(where: string, ...values: unknown[]): Row[] {
+    return this.#exec(`SELECT * FROM writes WHERE ${where}`, ...values);
+  }
+
+  #exec(statement: string, ...values: unknown[]): Row[] {
     return this.#store.storage.sql.exec<Row>(statement, ...values).toArray();
   }
 }

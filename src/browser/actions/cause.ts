@@ -1,0 +1,122 @@
+// Says whose a request is. It fails safe: a write is an action's unless it is shown to be the page's own.
+import { isAnalytics, isHeartbeat, isSignOnForm, isSocketUpkeep } from "../requests/guesses.ts";
+import { isRead, type Outgoing } from "../requests/request.ts";
+import type { Action } from "./action.ts";
+
+/** A request this soon after the latest action's input, or after an answer to it, is that action's. */
+const PROMPT_MS = 1500;
+/** An older press is no longer a suspect for a write that cannot be traced. */
+const RECENT_MS = 60_000;
+const MAX_HABITS = 200;
+const TICKS = new Set(["true", "false", "on", "off", "1", "0"]);
+
+/** What page/cause.ts says of the code that sent a request. */
+export interface Mark {
+  /** The number of the action under which that code was set going: 0 for the load, -1 for an input of no number. */
+  action: number;
+  via: "direct" | "timeout" | "interval";
+}
+
+export type OwnKind = "load" | "timer" | "analytics";
+
+export type Cause =
+  /** `isRestored`: the page was loaded by Belay's restore, so the site has seen this load before. */
+  | { own: OwnKind; isRestored: boolean }
+  /** The first is the likeliest. If the request is not traced, the strictest policy among them holds. */
+  | { own?: undefined; suspects: [Action, ...Action[]]; isTraced: boolean; isTimed: boolean };
+
+/** What is known of one tab's present document. */
+export interface PageMemory {
+  url: string;
+  isRestored: boolean;
+  /** Those that acted on it, the latest last. */
+  actions: Action[];
+  /** What was typed or chosen, in lower case. */
+  entered: string[];
+  /** The kinds of request that it has sent by itself, with their latest values. */
+  habits: Map<string, { own: OwnKind; digests: Set<string> }>;
+  /** For a request that a timer sent, the action that was then the latest. */
+  timed: Map<string, number>;
+}
+
+export interface Scene {
+  page: PageMemory;
+  /** Of all tabs, the latest last. */
+  recent: Action[];
+  mark?: Mark;
+  now: number;
+}
+
+/** Also teaches `page` its habits. */
+export function findCause(request: Outgoing, scene: Scene): Cause {
+  const { page, recent, mark } = scene;
+  const own = findOwnKind(request, scene);
+  const suspects = own ? undefined : listSuspects(scene);
+  if (suspects) return { ...suspects, isTimed: mark !== undefined && mark.via !== "direct" };
+  const isLearnable = !isRead(request.method) && request.kind !== "page" && page.habits.size < MAX_HABITS;
+  if (own && own !== "analytics" && isLearnable && !recent.at(-1)?.isRaw) {
+    page.habits.set(habitOf(request), { own, digests: new Set(request.parts.map(({ digest }) => digest)) });
+  }
+  return { own: own ?? "load", isRestored: page.isRestored };
+}
+
+function habitOf({ endpoint, operation, names, body }: Outgoing): string {
+  return JSON.stringify([endpoint, operation, names ?? body.text?.replace(/\d+/g, "").slice(0, 100)]);
+}
+
+function findOwnKind(request: Outgoing, { page, recent, mark: given, now }: Scene): OwnKind | undefined {
+  if (request.isReport || isAnalytics(request.url, page.url)) return "analytics";
+  const latest = page.actions.at(-1);
+  if (request.kind === "page") {
+    // Any other form that sends itself as its page loads finishes what the action began.
+    return !latest && (isRead(request.method) || isSignOnForm(request) || page.isRestored) ? "load" : undefined;
+  }
+  const isPressed = given?.via === "direct" && given.action !== 0;
+  if (request.kind === "message" && !isPressed && isSocketUpkeep(request)) return "timer";
+  // The model's own code can forge a mark.
+  const isTampered = page.actions.some(({ isRaw }) => isRaw);
+  const mark = isTampered ? undefined : given;
+  const habit = page.habits.get(habitOf(request));
+  if (carriesEntered(request, page.entered, habit?.digests)) return undefined;
+  const isTimed = mark !== undefined && mark.via !== "direct";
+  // On a restored page a load's write stays one, however often a timer tries it again.
+  const isRegular = mark?.via === "interval" || isHeartbeat(request) || (isTimed && habit && !page.isRestored);
+  const kind = (page.isRestored && habit?.own) || (isRegular ? "timer" : "load");
+  if (!latest) return (mark?.action ?? 0) > 0 ? undefined : kind;
+
+  const isOld = mark
+    ? mark.action === 0 || (isTimed && mark.action > 0 && mark.action < latest.number)
+    : now - latest.stirredAt > PROMPT_MS;
+  if (isTampered) return habit && (isOld || given?.action === 0) ? habit.own : undefined;
+  if (isHeartbeat(request) && (isOld || !mark || (isTimed && habit) || mark?.via === "interval")) return "timer";
+  if (habit && (isOld || mark?.via === "interval")) return kind;
+  if (mark?.action === 0 && mark.via !== "interval" && (page.isRestored || page.entered.length === 0)) return kind;
+  if (!isTimed || page.timed.size > MAX_HABITS) return undefined;
+  // A timer that sends the very same request twice, with no action in between, is polling.
+  const isPoll = page.timed.get(request.hash) === recent.at(-1)?.number && mark.via === "interval";
+  page.timed.set(request.hash, recent.at(-1)?.number ?? 0);
+  return isPoll ? "timer" : undefined;
+}
+
+/** Whether a value that is new since the page last sent such a request is one that was entered. */
+function carriesEntered({ parts }: Outgoing, entered: string[], known?: Set<string>): boolean {
+  const fresh = parts.filter(({ digest }) => !known?.has(digest)).map(({ value }) => value.toLowerCase());
+  const holds = (value: string, text: string) =>
+    TICKS.has(text) ? known !== undefined && TICKS.has(value) : text.length < 4 ? value === text : value.includes(text);
+  return entered.some((text) => fresh.some((value) => holds(value, text)));
+}
+
+function listSuspects({ page, recent, mark, now }: Scene) {
+  const latest = page.actions.at(-1) ?? (page.isRestored ? undefined : recent.at(-1));
+  if (!latest) return undefined;
+  const isTampered = page.actions.some(({ isRaw }) => isRaw);
+  const first = isTampered ? undefined : recent.find(({ number }) => number === mark?.action);
+  // A later action may have added its own work to the queue that an earlier one's timer sends.
+  const later = page.actions.filter(({ number }) => first && number > first.number);
+  if (first) return { suspects: [first, ...later] satisfies [Action, ...Action[]], isTraced: true };
+  const isPrompt = mark ? mark.action === -1 && !isTampered : now - latest.stirredAt <= PROMPT_MS;
+  const isSuspect = (action: Action) =>
+    action !== latest && (action.control || action.isRaw) && now - action.stirredAt < RECENT_MS;
+  const others = isPrompt ? [] : page.actions.filter(isSuspect).reverse();
+  return { suspects: [latest, ...others] satisfies [Action, ...Action[]], isTraced: isPrompt };
+}

@@ -1,0 +1,113 @@
+// Runs in the page's own world, and follows code from the action or the load that set it going, through timers and
+// answers, to the requests that it sends. Each request is sent from a function whose name says so, and Chrome shows
+// that name to the gate as the request's initiator.
+import { on } from "./channel.ts";
+
+interface Origin {
+  /** 0 for the load, and -1 for an input that no numbered action announced. */
+  action: number;
+  via: "direct" | "timeout" | "interval";
+}
+
+type Call = (...args: unknown[]) => unknown;
+
+/** An origin lasts for this many microtasks, and so never into the next task. */
+const MICROTASKS = 40;
+
+const { apply } = Reflect;
+const later = queueMicrotask.bind(globalThis);
+const { then } = Promise.prototype;
+const requests = new WeakMap<object, Origin>();
+const senders = new Map<string, (work: Call, self: unknown, args: unknown[]) => unknown>();
+let action = 0;
+let current: Origin | undefined;
+let turn = 0;
+
+function enter(origin: Origin | undefined): void {
+  const own = ++turn;
+  let left = MICROTASKS;
+  const leave = () => {
+    if (turn !== own) return;
+    if (left-- > 0) later(leave);
+    else current = undefined;
+  };
+  current = origin;
+  if (origin) later(leave);
+}
+
+function findOrigin(): Origin | undefined {
+  const { event } = window;
+  const isInput = event instanceof UIEvent || event?.type === "submit" || event?.type === "change";
+  if (isInput && event.isTrusted) return { action: action || -1, via: "direct" };
+  return current ?? requests.get(Object(event?.target));
+}
+
+/** The mark of the code that is running, as gate/marks.ts reads it. */
+function readMark(origin = findOrigin()): string {
+  return origin ? `belay ${origin.action} ${origin.via}` : "belay";
+}
+
+function sendFrom(origin: Origin | undefined, work: Call, self: unknown, args: unknown[]): unknown {
+  const name = readMark(origin);
+  const sender =
+    senders.get(name) ?? { [name]: (work: Call, self: unknown, args: unknown[]) => apply(work, self, args) }[name];
+  if (sender) senders.set(name, sender);
+  return sender?.(work, self, args);
+}
+
+function replace(
+  owner: object | undefined,
+  key: string,
+  call: (work: Call, self: unknown, args: unknown[]) => unknown,
+): void {
+  const work = owner && Reflect.get(owner, key);
+  if (owner && typeof work === "function") Reflect.set(owner, key, new Proxy(work, { apply: call }));
+}
+
+/** What awaits the promise goes on under the origin. */
+function carry(origin: Origin | undefined, promise: unknown): unknown {
+  if (!origin) return promise;
+  const fulfil = (value: unknown) => {
+    enter(origin);
+    return value;
+  };
+  const reject = (error: unknown) => {
+    throw fulfil(error);
+  };
+  return apply(then, promise, [fulfil, reject]);
+}
+
+export function followCauses(): void {
+  // For the messages of a WebSocket, which have no initiator.
+  if (!Object.hasOwn(window, "belayMark")) Object.defineProperty(window, "belayMark", { value: () => readMark() });
+  on("action", ({ number }) => {
+    action = number;
+  });
+  for (const [key, via] of [
+    ["setTimeout", "timeout"],
+    ["setInterval", "interval"],
+  ] as const) {
+    replace(window, key, (work, self, [callback, ...rest]) => {
+      if (typeof callback !== "function") return apply(work, self, [callback, ...rest]);
+      const parent = findOrigin();
+      const origin: Origin = { action: parent?.action ?? action, via: parent?.via === "interval" ? "interval" : via };
+      const fire = (...args: unknown[]) => {
+        enter(origin);
+        return apply(callback, window, args);
+      };
+      return apply(work, self, [fire, ...rest]);
+    });
+  }
+  replace(window, "fetch", (work, self, args) => {
+    const origin = findOrigin() ?? (action === 0 ? { action, via: "direct" } : undefined);
+    return carry(origin, sendFrom(origin, work, self, args));
+  });
+  for (const key of ["json", "text"])
+    replace(Response.prototype, key, (work, self, args) => carry(findOrigin(), apply(work, self, args)));
+  replace(Navigator.prototype, "sendBeacon", (work, self, args) => sendFrom(findOrigin(), work, self, args));
+  replace(XMLHttpRequest.prototype, "send", (work, self, args) => {
+    const origin = findOrigin() ?? (action === 0 ? { action, via: "direct" } : undefined);
+    if (origin) requests.set(Object(self), origin);
+    return sendFrom(origin, work, self, args);
+  });
+}
