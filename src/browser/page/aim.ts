@@ -62,7 +62,7 @@ function nameCover(hit: Element | null, target: Element): Obstacle {
   const cover = layers.findLast((element) => getComputedStyle(element).position !== "static") ?? hit;
   const { role, name } = identify(cover);
   const words = name || readText(cover, 100) || hintOf(cover);
-  const what = `${role === "text" ? `a <${cover.localName}>` : role} ${JSON.stringify(words)}`;
+  const what = `${role === "text" ? `a <${cover.localName.slice(0, 60)}>` : role} ${JSON.stringify(words)}`;
   return { obstacle: `it is covered by ${what}. Close that first.` };
 }
 

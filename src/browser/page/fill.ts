@@ -6,7 +6,7 @@ import { watchChanges } from "./rest.ts";
 import { findHiddenControl, identify, isEditingHost, statedRoleOf, TOGGLE_ROLES } from "./roles.ts";
 import { secretFields } from "./secret-fields.ts";
 import { hidesValue, isChecked, labelOption, listOptions, readValue } from "./states.ts";
-import { tidy } from "./text.ts";
+import { shorten, tidy } from "./text.ts";
 import { findFocus, hasCallbacks, is, isShown, isWithin, lineageOf, queryAll } from "./tree.ts";
 
 const FIELDS = "input:not([type=hidden]), textarea, select, [contenteditable]:not([contenteditable=false])";
@@ -119,7 +119,9 @@ function setInput(input: HTMLInputElement, typed: string): FillPlan | Obstacle {
   const isRefused = input.type === "color" ? !/^#[\da-f]{6}$/.test(value) : value !== "" && copy.value === "";
   if (isRefused) return refuse(`it takes ${FORMATS.get(input.type)}.`);
   if (input.type === "range" && (value === "" || Number(copy.value) !== Number(value))) {
-    return refuse(`it takes a number from ${input.min || 0} to ${input.max || 100}, in steps of ${input.step || 1}.`);
+    return refuse(
+      `it takes a number from ${shorten(`${input.min || 0} to ${input.max || 100}, in steps of ${input.step || 1}`, 100)}.`,
+    );
   }
   if (copy.validity.rangeUnderflow || copy.validity.rangeOverflow) return refuse(`it says: ${copy.validationMessage}`);
   input.value = copy.value;
@@ -198,7 +200,7 @@ function findCaveat(field: Element, value: string): string | undefined {
     return "Its list is open, and the text may count only once you choose there.";
   const [least, most] = [field.ariaValueMin, field.ariaValueMax].map((limit) => Number.parseFloat(limit ?? ""));
   const limit = Number(value) < Number(least) ? `least ${least}` : Number(value) > Number(most) ? `most ${most}` : "";
-  return limit ? `It takes at ${limit}, so the page may change that when the focus leaves.` : undefined;
+  return limit ? `It takes at ${shorten(limit, 60)}, so the page may change that when the focus leaves.` : undefined;
 }
 
 export const readBack: PageApi["readBack"] = (id) => {

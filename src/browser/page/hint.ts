@@ -21,7 +21,7 @@ function describeLooks(element: Element): string {
     [x + scrollX, y + scrollY],
   ].map((pair) => pair.map(Math.round));
   const paint = colour === "rgba(0, 0, 0, 0)" ? "" : ` ${colour.replaceAll(" ", "").slice(0, 40)}`;
-  return `${element.localName} ${size?.join("x")} at ${place}${paint}`;
+  return `${element.localName.slice(0, 60)} ${size?.join("x")} at ${place}${paint}`;
 }
 
 export function hintOf(element: Element): string {

@@ -76,7 +76,7 @@ function* listFieldStates(field: Element): Generator<string> {
   if (field instanceof HTMLInputElement) {
     if (!["text", "search", "number", "range", "file", "checkbox", "radio"].includes(field.type))
       yield `type=${field.type}`;
-    if (field.type === "range") yield `${field.min || 0} to ${field.max || 100}`;
+    if (field.type === "range") yield shorten(`${field.min || 0} to ${field.max || 100}`, 60);
     if (field.accept) yield `accept=${shorten(field.accept, 60)}`;
     if (field.indeterminate) yield "mixed";
   }
@@ -91,7 +91,7 @@ function* listFieldStates(field: Element): Generator<string> {
 }
 
 function* listStates(element: Element, role: string, name: string): Generator<string> {
-  if (role === "heading") yield `level=${element.ariaLevel ?? element.localName.match(/\d/)?.[0] ?? 2}`;
+  if (role === "heading") yield `level=${element.ariaLevel?.slice(0, 2) ?? element.localName.match(/\d/)?.[0] ?? 2}`;
   if (TOGGLE_ROLES.has(role))
     yield element.ariaChecked === "mixed" ? "mixed" : isChecked(element) ? "checked" : "unchecked";
   if (FIELD_ROLES.has(role) || TOGGLE_ROLES.has(role)) yield* listFieldStates(element);

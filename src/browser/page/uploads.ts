@@ -1,9 +1,11 @@
 // The browser's disk is out of reach, so uploads are made inside the page.
+
 import type { PageApi } from "../page-api.ts";
 import { announce } from "./fill.ts";
 import { anyNodeOf, elementOf, GONE, idOf } from "./nodes.ts";
 import { watchChanges } from "./rest.ts";
 import { takesDrops } from "./roles.ts";
+import { shorten } from "./text.ts";
 import { lineageOf, queryAll } from "./tree.ts";
 
 let parts: Blob[] = [];
@@ -54,7 +56,7 @@ export const giveFile: PageApi["giveFile"] = (id, { name, type, share }) => {
   const dataTransfer = new DataTransfer();
   if (isFileInput(node)) {
     if (node.matches(":disabled")) return { obstacle: "it is disabled.", lasting: true };
-    if (!accepts(node, file)) return { obstacle: `it accepts only ${node.accept}.`, lasting: true };
+    if (!accepts(node, file)) return { obstacle: `it accepts only ${shorten(node.accept, 500)}.`, lasting: true };
     const earlier = node.multiple ? [...(node.files ?? [])].filter((other) => other.name !== name) : [];
     const others = queryAll("input[type=file]")
       .filter(isFileInput)

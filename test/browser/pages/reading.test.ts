@@ -187,3 +187,17 @@ table
     expect(await click("Drawn")).toContain("one\\ntwo");
   });
 });
+
+it("cuts the attributes and tag names that a page makes long", async () => {
+  const long = "0".repeat(20_000);
+  const outline = await open(`<h2 aria-level=3${long}>Title</h2><input type=range aria-label=Size min=${long}1 max=9>
+    <input type=number aria-label=Count min=${long}5><p style="position:relative"><button>Under</button>
+    <x-${long} style="position:absolute;inset:0"></x-${long}>`);
+  const results = [
+    outline,
+    await fail("fill", { ref: ref("Size"), value: "20" }),
+    await fill("Count", "1"),
+    await fail("click", { ref: ref("Under") }),
+  ];
+  expect(Math.max(...results.map((text) => text.length))).toBeLessThan(1000);
+});
