@@ -75,9 +75,10 @@ export class Browser {
       isHeld: () => gate.held !== undefined,
     });
     gate.onHold(() => this.tabs.changes.emit());
-    this.downloads = new Downloads(this);
-    const pen = { refs: new Refs(options.refs), redact: (text: string) => options.gate.redact(text) };
-    this.observer = new Observer({ gate, tabs: this.tabs, downloads: this.downloads }, pen);
+    const { tabs, timeouts } = this;
+    const redact = (text: string) => options.gate.redact(text);
+    this.downloads = new Downloads({ connection, tabs, gate, files: options.files, redact, loadMs: timeouts.loadMs });
+    this.observer = new Observer({ gate, tabs, downloads: this.downloads }, { refs: new Refs(options.refs), redact });
   }
 
   get url(): string | null {

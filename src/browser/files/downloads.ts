@@ -5,11 +5,13 @@ import { parse } from "content-disposition";
 import type { Protocol } from "devtools-protocol";
 import { within } from "../../agent/index.ts";
 import { LIMITS } from "../../protocol/limits.ts";
-import type { Browser } from "../browser.ts";
-import { ignore, type Wire } from "../connection/cdp.ts";
+import type { FileInfo } from "../../protocol/session.ts";
+import { type Connection, ignore, type Wire } from "../connection/cdp.ts";
+import type { Gate } from "../gate/gate.ts";
 import type { Download } from "../reading/observation.ts";
 import { ask, askForObject } from "../tabs/ask.ts";
 import type { Frame } from "../tabs/frame.ts";
+import type { Tabs } from "../tabs/tabs.ts";
 
 type Paused = Protocol.Fetch.RequestPausedEvent;
 
@@ -68,20 +70,29 @@ function nameFromUrl(url: string, type: string): string {
   return name.toLowerCase().endsWith(extension) ? name : name + extension;
 }
 
+interface Sources {
+  connection: Connection;
+  tabs: Tabs;
+  gate: Pick<Gate, "held" | "wire" | "onResponse">;
+  files: { save(name: string, body: ReadableStream<Uint8Array>): Promise<FileInfo> };
+  redact(text: string): string;
+  loadMs: number;
+}
+
 export class Downloads {
   readonly patienceMs = 5000;
-  readonly #browser: Browser;
+  readonly #sources: Sources;
   /** By the id of a tab that was opened to download something. */
   readonly #wishes = new Map<string, { name: string | undefined; isMet: boolean }>();
   #finished: Download[] = [];
   #startTimes: number[] = [];
   #inProgress = 0;
 
-  constructor(browser: Browser) {
-    this.#browser = browser;
-    browser.tabs.onChange(() => this.#takeShownPdfs());
-    browser.gate.onResponse((event) => this.#takeResponse(event));
-    browser.connection.on("Browser.downloadWillBegin", (event) => {
+  constructor(sources: Sources) {
+    this.#sources = sources;
+    sources.tabs.onChange(() => this.#takeShownPdfs());
+    sources.gate.onResponse((event) => this.#takeResponse(event));
+    sources.connection.on("Browser.downloadWillBegin", (event) => {
       // The connection's events are untyped.
       this.#takeDenied(event as Protocol.Browser.DownloadWillBeginEvent);
     });
@@ -101,8 +112,8 @@ export class Downloads {
 
   /** Stores a file that `open` gives, and tells the model what came of it. */
   async save(name: string, open: () => Promise<ReadableStream<Uint8Array>>): Promise<void> {
-    const { options, tabs } = this.#browser;
-    const fileName = toFileName(options.gate.redact(name));
+    const { files, redact, tabs } = this.#sources;
+    const fileName = toFileName(redact(name));
     const tell = (file: Download) => this.#finished.length < MAX_REPORTED && this.#finished.push(file);
     this.#startTimes = [...this.#startTimes.slice(-50), Date.now()];
     this.#inProgress++;
@@ -110,7 +121,7 @@ export class Downloads {
     try {
       if (this.#inProgress > LIMITS.downloads_at_once)
         throw new Error(`More than ${LIMITS.downloads_at_once} were in progress at once.`);
-      const { id, size } = await options.files.save(fileName, await open());
+      const { id, size } = await files.save(fileName, await open());
       tell({ id, name: fileName, size });
     } catch (error) {
       tell({ name: fileName, failure: String(Object(error).message ?? error) });
@@ -122,16 +133,13 @@ export class Downloads {
 
   /** Saves whatever `url` answers with, a page or an image too. It is loaded in a tab of its own, through the gate. */
   async fetch(url: string, name: string | undefined): Promise<void> {
-    const { tabs, timeouts, gate } = this.#browser;
+    const { tabs, loadMs, gate } = this.#sources;
     const before = tabs.active;
     const tab = await tabs.open();
     const wish = { name, isMet: false };
     this.#wishes.set(tab.id, wish);
     tab.go(url);
-    await within(timeouts.loadMs * 2).until(
-      tabs.changes,
-      () => gate.held !== undefined || (!tab.navigating && !this.isBusy),
-    );
+    await within(loadMs * 2).until(tabs.changes, () => gate.held !== undefined || (!tab.navigating && !this.isBusy));
     if (gate.held) return;
     this.#wishes.delete(tab.id);
     await tabs.close(tab.id);
@@ -140,7 +148,7 @@ export class Downloads {
   }
 
   #findFrame(frameId: string): Frame | undefined {
-    return this.#browser.tabs
+    return this.#sources.tabs
       .list()
       .find((tab) => tab.frames.has(frameId))
       ?.frames.get(frameId);
@@ -157,7 +165,7 @@ export class Downloads {
     const isFile = wish || isFromLink || disposition.type === "attachment" || !SHOWN_TYPES.test(type);
     if (!isFile || status >= 400 || status === 204 || status === 205) return false;
 
-    const { wire } = this.#browser.gate;
+    const { wire } = this.#sources.gate;
     const frame = this.#findFrame(frameId);
     const asked = isFromLink && frame ? await ask(frame, "nameDownload", request.url).catch(ignore) : undefined;
     if (wish) wish.isMet = true;
@@ -174,7 +182,7 @@ export class Downloads {
     await wire.send("Fetch.failRequest", { requestId, errorReason: "Aborted" }).catch(ignore);
     // A tab that was opened only for the file would stay blank.
     const isBlankPopup = frame?.tab.openerId && frame === frame.tab.main && frame.url === "about:blank";
-    if (isBlankPopup) await this.#browser.tabs.close(frame.tab.id).catch(ignore);
+    if (isBlankPopup) await this.#sources.tabs.close(frame.tab.id).catch(ignore);
     return true;
   }
 
@@ -191,7 +199,7 @@ export class Downloads {
 
   /** A PDF that a page made opens in Chrome's viewer, which no outline can read. */
   #takeShownPdfs(): void {
-    const { tabs } = this.#browser;
+    const { tabs } = this.#sources;
     for (const frame of tabs.list().flatMap((tab) => [...tab.frames.values()])) {
       if (!frame.isPdf || !frame.url.startsWith("blob:")) continue;
       frame.isPdf = false;
@@ -206,7 +214,7 @@ export class Downloads {
 
   /** The blob may have been made by another frame of the same origin, or by the tab that opened this one. */
   async #openBlob(url: string, last: Frame): Promise<ReadableStream<Uint8Array>> {
-    const frames = this.#browser.tabs.list().flatMap((tab) => [...tab.frames.values()]);
+    const frames = this.#sources.tabs.list().flatMap((tab) => [...tab.frames.values()]);
     for (const frame of [...frames.filter((other) => other !== last).slice(0, 50), last]) {
       const objectId = await askForObject(frame, "blob", url).catch(ignore);
       if (!objectId) continue;

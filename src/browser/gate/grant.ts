@@ -35,7 +35,7 @@ function isSensitive(name: string): boolean {
   return SENSITIVE_NAME.test(name) || SENSITIVE_NAME.test(inWords);
 }
 
-function clip(text: string, chars: number): string {
+function abridge(text: string, chars: number): string {
   return text.length > chars ? `${text.slice(0, chars)}… (${text.length - chars} more characters)` : text;
 }
 
@@ -55,8 +55,8 @@ export async function inspectRequest(
   const mask = ({ name, value }: Part) => (value && isSensitive(name) ? MASK : redact(value));
   const fields = await Promise.all(
     [...query, ...parts].map(async (part) => ({
-      name: clip(redact(part.name), NAME_CHARS),
-      value: clip(mask(part), VALUE_CHARS),
+      name: abridge(redact(part.name), NAME_CHARS),
+      value: abridge(mask(part), VALUE_CHARS),
       digest: await digest(part),
     })),
   );
@@ -72,8 +72,8 @@ export async function inspectRequest(
     grant: { method, address, fields },
     request: {
       method,
-      url: clip(shownUrl, BODY_CHARS),
-      body: clip(text, BODY_CHARS),
+      url: abridge(shownUrl, BODY_CHARS),
+      body: abridge(text, BODY_CHARS),
       fields: shown.slice(query.length),
     },
   };

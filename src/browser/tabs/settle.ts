@@ -1,12 +1,12 @@
 // Waits for an input's consequences: a navigation, requests, timers, transitions. Each wait has a bound.
 
 import { within } from "../../agent/index.ts";
-import type { Browser } from "../browser.ts";
 import { clip } from "../clip.ts";
 import { ignore } from "../connection/cdp.ts";
 import type { Unrest } from "../page-api.ts";
 import { ask, Blocked } from "./ask.ts";
 import type { Tab } from "./tab.ts";
+import type { Tabs } from "./tabs.ts";
 
 /** How long each kind of unrest is waited for, since the input or the last answer from the network. */
 const UNREST_MS: Record<NonNullable<Unrest>, number> = { changing: 250, timer: 1600, loading: 6000 };
@@ -23,6 +23,13 @@ export interface Input {
   startedAt: number;
   /** A change on the page is likely, so its absence is worth a moment's doubt. */
   expectsChange: boolean;
+}
+
+interface Watched {
+  tabs: Tabs;
+  gate: { readonly held: unknown };
+  downloads: { readonly isBusy: boolean; readonly patienceMs: number; countSince(time: number): number };
+  timeouts: { loadMs: number; pageMs: number };
 }
 
 async function askRest(tab: Tab, { startedAt }: Input) {
@@ -42,10 +49,9 @@ async function askRest(tab: Tab, { startedAt }: Input) {
 }
 
 /** Returns notes for the model on what did not come to rest. */
-export async function settle(browser: Browser, input: Input): Promise<string[]> {
-  const { tabs, gate, downloads } = browser;
+export async function settle({ tabs, gate, downloads, timeouts }: Watched, input: Input): Promise<string[]> {
   const startedAt = Date.now();
-  const loadDeadline = startedAt + browser.timeouts.loadMs;
+  const loadDeadline = startedAt + timeouts.loadMs;
   let loadedAt = startedAt;
   let stirredAt = startedAt;
   let isSilenceOver = false;
@@ -76,7 +82,7 @@ export async function settle(browser: Browser, input: Input): Promise<string[]> 
       if (!hasEnded) return [await giveUpLoading(tab)];
       loadedAt = Date.now();
     } else if (tab.parsing && isParsingAwaited) {
-      const patienceMs = Math.min(browser.timeouts.pageMs, loadDeadline - Date.now());
+      const patienceMs = Math.min(timeouts.pageMs, loadDeadline - Date.now());
       isParsingAwaited = await waitFor(() => !tab.parsing || tab.navigating, patienceMs);
     } else if (Date.now() > loadedAt + LOADED_PAGE_MS) {
       break;
