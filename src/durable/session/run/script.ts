@@ -72,9 +72,9 @@ export function chooseMove(messages: readonly Message[], { length, hasModel, may
   const next = result?.failed ? index : index + 1;
   if (hasModel && (sent.length > 0 || failure || hasFailed || hasEnded)) return { is: "hand_over" };
 
+  if (failure) return { is: "fail", reason: `${failure}\n${START_ANEW}` };
   // A message that came after `done` has nothing left to stop.
   if (hasEnded) return { is: "step", index };
-  if (failure) return { is: "fail", reason: `${failure}\n${START_ANEW}` };
   if (sent.some(({ isFollowUp }) => !isFollowUp)) {
     const why = `The script was stopped before step ${next + 1}: a message came, and the session has no model to read it.`;
     return { is: "fail", reason: `${why} ${START_ANEW}` };
