@@ -77,11 +77,12 @@ export class Browser {
       isHeld: () => gate.held !== undefined,
     });
     gate.onHold(() => this.tabs.changes.emit());
-    this.actions = new ActionTracker({ tabs: this.tabs, salt: options.gate.salt, redact: options.gate.redact });
+    const { tabs, timeouts } = this;
+    const redact = (text: string) => options.gate.redact(text);
+    this.downloads = new Downloads({ connection, tabs, gate, files: options.files, redact, loadMs: timeouts.loadMs });
+    this.observer = new Observer({ gate, tabs, downloads: this.downloads }, { refs: new Refs(options.refs), redact });
+    this.actions = new ActionTracker({ tabs, salt: options.gate.salt, redact });
     gate.followActions(this.actions);
-    this.downloads = new Downloads(this);
-    const pen = { refs: new Refs(options.refs), redact: (text: string) => options.gate.redact(text) };
-    this.observer = new Observer({ gate, tabs: this.tabs, downloads: this.downloads }, pen);
   }
 
   get url(): string | null {

@@ -19,7 +19,6 @@ export interface Surroundings {
 export interface FrameTab {
   readonly url: string;
   readonly title: string;
-  readonly openerId: string | undefined;
   readonly id: string;
   readonly cdp: Cdp;
   readonly surroundings: Surroundings;
