@@ -54,23 +54,25 @@ export async function startChromium(flags: string[] = []) {
 /** A gate's host that keeps all in arrays, which a test may read and change. */
 export function makeGateHost(policy = {}) {
   const host = {
-    policy: { allowPrivate: true, rules: [], onDoubt: "block", ...policy },
-    driving: "agent",
+    policy: { allowPrivate: true, writes: "allow", approve: [], allow: [], onDoubt: "block", ...policy },
+    salt: "salt",
+    acting: "agent",
     writes: [],
     granted: [],
-    driver: () => host.driving,
-    doubts: () => host.writes.filter((write) => write.inDoubt),
+    actor: () => host.acting,
+    earlier: () => host.writes.filter((write) => write.inDoubt).map((write) => ({ ...write, standing: "doubted" })),
     grants: () => host.granted,
-    record(write, grantId) {
+    standing: () => [],
+    record({ request: { method, url, endpoint, operation, names, hash }, cause, action, grantId }) {
       host.granted = host.granted.filter(({ id }) => id !== grantId);
-      const id = `w${host.writes.length + 1}`;
-      host.writes.push({ id, ...write, grantId, by: host.driving, outcome: undefined, inDoubt: false });
-      return id;
+      const [id, actionId] = [`w${host.writes.length + 1}`, action && `a${action.number}`];
+      const sender = { action: action ? { ...action, id: actionId } : null, own: cause.own ?? null, by: host.acting };
+      host.writes.push({ id, method, url, endpoint, operation, names, hash, grantId, ...sender, inDoubt: false });
+      return { id, actionId };
     },
-    settle(id, outcome) {
-      const write = host.writes.find((other) => other.id === id);
-      Object.assign(write, { outcome, inDoubt: ["failed", 502, 504].includes(outcome) });
-    },
+    keepBack: (action) => `a${action.number}`,
+    noteMatches() {},
+    settle: (id, outcome, inDoubt) => Object.assign(host.writes.find((other) => other.id === id), { outcome, inDoubt }),
     told() {},
     redact: (text) => text,
   };

@@ -12,7 +12,7 @@ const TICKS = new Set(["true", "false", "on", "off", "1", "0"]);
 
 /** What page/cause.ts says of the code that sent a request. */
 export interface Mark {
-  /** The number of the action under which that code was set going: 0 for the load, -1 for an input of no number. */
+  /** The number of the action under which that code was set going: 0 for the load, -1 for the latest input. */
   action: number;
   via: "direct" | "timeout" | "interval";
 }
@@ -60,6 +60,11 @@ export function findCause(request: Outgoing, scene: Scene): Cause {
   return { own: own ?? "load", isRestored: page.isRestored };
 }
 
+/** The model's own code has run on the page, and could have forged a mark or written any text into it. */
+export function isTampered({ actions }: PageMemory): boolean {
+  return actions.some(({ isRaw }) => isRaw);
+}
+
 function habitOf({ endpoint, operation, names, body }: Outgoing): string {
   return JSON.stringify([endpoint, operation, names ?? body.text?.replace(/\d+/g, "").slice(0, 100)]);
 }
@@ -73,9 +78,7 @@ function findOwnKind(request: Outgoing, { page, recent, mark: given, now }: Scen
   }
   const isPressed = given?.via === "direct" && given.action !== 0;
   if (request.kind === "message" && !isPressed && isSocketUpkeep(request)) return "timer";
-  // The model's own code can forge a mark.
-  const isTampered = page.actions.some(({ isRaw }) => isRaw);
-  const mark = isTampered ? undefined : given;
+  const mark = isTampered(page) ? undefined : given;
   const habit = page.habits.get(habitOf(request));
   if (carriesEntered(request, page.entered, habit?.digests)) return undefined;
   const isTimed = mark !== undefined && mark.via !== "direct";
@@ -87,7 +90,7 @@ function findOwnKind(request: Outgoing, { page, recent, mark: given, now }: Scen
   const isOld = mark
     ? mark.action === 0 || (isTimed && mark.action > 0 && mark.action < latest.number)
     : now - latest.stirredAt > PROMPT_MS;
-  if (isTampered) return habit && (isOld || given?.action === 0) ? habit.own : undefined;
+  if (isTampered(page)) return habit && (isOld || given?.action === 0) ? habit.own : undefined;
   if (isHeartbeat(request) && (isOld || !mark || (isTimed && habit) || mark?.via === "interval")) return "timer";
   if (habit && (isOld || mark?.via === "interval")) return kind;
   if (mark?.action === 0 && mark.via !== "interval" && (page.isRestored || page.entered.length === 0)) return kind;
@@ -106,15 +109,15 @@ function carriesEntered({ parts }: Outgoing, entered: string[], known?: Set<stri
   return entered.some((text) => fresh.some((value) => holds(value, text)));
 }
 
-function listSuspects({ page, recent, mark, now }: Scene) {
+function listSuspects({ page, recent, mark: given, now }: Scene) {
   const latest = page.actions.at(-1) ?? (page.isRestored ? undefined : recent.at(-1));
   if (!latest) return undefined;
-  const isTampered = page.actions.some(({ isRaw }) => isRaw);
-  const first = isTampered ? undefined : recent.find(({ number }) => number === mark?.action);
+  const mark = isTampered(page) ? undefined : given;
+  const first = recent.find(({ number }) => number === mark?.action);
   // A later action may have added its own work to the queue that an earlier one's timer sends.
   const later = page.actions.filter(({ number }) => first && number > first.number);
   if (first) return { suspects: [first, ...later] satisfies [Action, ...Action[]], isTraced: true };
-  const isPrompt = mark ? mark.action === -1 && !isTampered : now - latest.stirredAt <= PROMPT_MS;
+  const isPrompt = mark ? mark.action === -1 : now - latest.stirredAt <= PROMPT_MS;
   const isSuspect = (action: Action) =>
     action !== latest && (action.control || action.isRaw) && now - action.stirredAt < RECENT_MS;
   const others = isPrompt ? [] : page.actions.filter(isSuspect).reverse();

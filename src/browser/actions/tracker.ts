@@ -8,7 +8,7 @@ import { MASK } from "../requests/shown.ts";
 import type { Frame, FrameTab } from "../tabs/frame.ts";
 import type { Tab } from "../tabs/tab.ts";
 import { type Action, isPassive, type Press } from "./action.ts";
-import type { PageMemory, Scene } from "./cause.ts";
+import { isTampered, type PageMemory, type Scene } from "./cause.ts";
 
 /** Of each frame. Evidence that an action went through has to lie within this much of a page's text. */
 const TEXT_CHARS = 20_000;
@@ -135,9 +135,8 @@ export class ActionTracker {
     this.#pageOf(tab).isRestored = true;
   }
 
-  /** Whether the model's own code has run on the tab's page, and so could have written any text into it. */
   isTampered(tab: FrameTab): boolean {
-    return this.#pageOf(tab).actions.some(({ isRaw }) => isRaw);
+    return isTampered(this.#pageOf(tab));
   }
 
   /** The text of the tab's page, as far as `before` would hold it. */

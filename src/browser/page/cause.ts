@@ -4,7 +4,7 @@
 import { on } from "./channel.ts";
 
 interface Origin {
-  /** 0 for the load, and -1 for an input that no numbered action announced. */
+  /** 0 for the load, and -1 for the latest input, whichever action it belongs to. */
   action: number;
   via: "direct" | "timeout" | "interval";
 }
@@ -35,15 +35,20 @@ function enter(origin: Origin | undefined): void {
   if (origin) later(leave);
 }
 
-function findOrigin(): Origin | undefined {
+function isInInput(): boolean {
   const { event } = window;
-  const isInput = event instanceof UIEvent || event?.type === "submit" || event?.type === "change";
-  if (isInput && event.isTrusted) return { action: action || -1, via: "direct" };
-  return current ?? requests.get(Object(event?.target));
+  return event?.isTrusted === true && (event instanceof UIEvent || event.type === "submit" || event.type === "change");
+}
+
+function findOrigin(): Origin | undefined {
+  if (isInInput()) return { action: action || -1, via: "direct" };
+  return current ?? requests.get(Object(window.event?.target));
 }
 
 /** The mark of the code that is running, as gate/marks.ts reads it. */
 function readMark(origin = findOrigin()): string {
+  // A person's input can overtake the news of its number.
+  if (isInInput()) return "belay -1 direct";
   return origin ? `belay ${origin.action} ${origin.via}` : "belay";
 }
 
