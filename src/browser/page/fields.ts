@@ -232,6 +232,9 @@ export function listFields(scope: Element, control: Element, record: PageRecord 
 function findLabel(element: Element): string {
   if (element.ownerDocument !== document) return element.ariaLabel ?? (element.ownerDocument.title || "Text");
   const stated = element.hasAttribute("aria-labelledby") ? "" : tidy(element.ariaLabel ?? "");
+  // The browser searches the whole page for a field's labels, which a table's thousand bare boxes cannot afford.
+  const isBare = is(element, "tr input[type=checkbox]:not([id], [title], [aria-labelledby], label *)");
+  if (isBare && !element.parentElement?.textContent.trim()) return stated;
   const labels: unknown = stated ? undefined : Reflect.get(element, "labels");
   const label = labels instanceof NodeList && labels[0] instanceof Element ? labels[0] : undefined;
   return stated || (label && (readText(label) || tidy(label.textContent))) || nameOf(element, statedRoleOf(element));

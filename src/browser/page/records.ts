@@ -23,7 +23,7 @@ const VERBS =
   /^(?:quick )?(?:edit|view|delete|remove|trash|open|show|details|more|copy|download|preview|select|cancel|approve|reject|change|reply|share)$/i;
 const STATES =
   /^(?:(?:in|de)?activ(?:e|ated)|(?:en|dis)abled|pending|draft|published|open|closed|(?:un)?paid|new|done|failed|approved|rejected|o(?:n|ff)line|yes|no|true|false|sale|in stock|sold out|admin|member|owner)$/i;
-const COUNTS = /^\d+ (?:items?|results?|comments?|(?:of \d+ )?selected)$/i;
+const COUNTS = /^\d+ (?:open |closed |new )?(?:items?|results?|comments?|issues?|replies|(?:of \d+ )?selected)\b/i;
 const DATED = /\b(?:mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)|\d[-/.]\d+[-/.]\d/i;
 const KEY_CHARS = 80;
 const MAX_LEVELS = 14;
@@ -199,7 +199,11 @@ export function listKeys({ nodes, kind, pieces }: PageRecord, control: Element):
       ...part.split(pattern).map((words) => {
         const text = words.replace(/^[\s|·•,:;()–—-]+|[\s|·•,:;(–—-]+$/g, "").replaceAll("|", " ");
         const isWeak =
-          isInside(isAside) || isShared || STATES.test(text) || COUNTS.test(text) || !/\p{L}|^#?\d{3,}$/u.test(text);
+          isInside(isAside) ||
+          isShared ||
+          (STATES.test(text) && !isInside(isTitle)) ||
+          COUNTS.test(text) ||
+          !/\p{L}|^#?\d{3,}$/u.test(text);
         return { text, rank: isWeak ? 2 : isInside(isTitle) ? 0 : 1 };
       }),
       ...(part.match(pattern) ?? []).map((text) => ({ text, rank: 3 })),

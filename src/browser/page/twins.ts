@@ -89,20 +89,20 @@ function readSurroundings(control: Element, record = findRecord(control)): (with
 
 /** Rules out, by its raw text alone, a table's row that has none of these words. */
 function screenRows(within: string): Search["mayMatch"] {
+  if (listRoots().length > 1) return undefined;
   const longest = splitParts(within).map(({ words }) =>
     words.split(" ").reduce((a, b) => (b.length > a.length ? b : a)),
   );
-  if (listRoots().length > 1) return undefined;
   let last: { row: Element; mayMatch: boolean } | undefined;
   return (element) => {
     const row = element.closest(ROWS);
     if (!row) return true;
     if (last?.row !== row) {
-      const text = fold(row.textContent);
-      last = {
-        row,
-        mayMatch: longest.some((word) => text.includes(word)) || text.trim() === tidy(fold(element.textContent)),
-      };
+      const raw = row.textContent;
+      const text = fold(raw);
+      // A row with no words but the control's own is not the control's record.
+      const isBare = () => raw.trim().length === element.textContent.trim().length;
+      last = { row, mayMatch: longest.some((word) => text.includes(word)) || isBare() };
     }
     return last.mayMatch;
   };
