@@ -33,6 +33,8 @@ it.each(FIXTURES)("opens and resumes all of %s, also after BELAY_SECRET has chan
   await service.restart({ BELAY_OLD_SECRETS: SETTINGS.BELAY_SECRET });
 
   for (const [path, reply] of Object.entries(replies)) {
+    // That release ended an exported script with the recording's result, which is no longer exported.
+    if (reply.script) reply.script = reply.script.filter(({ tool }) => tool !== "done");
     // A link is signed anew at each read.
     expect(await get(path)).toMatchObject(
       JSON.parse(JSON.stringify(reply, (key, value) => (key === "respond_url" ? undefined : value))),
