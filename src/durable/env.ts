@@ -16,9 +16,6 @@ export type Caller = { owner: string } | { nonce: string };
 /** What a WebSocket to a session is for. `paged` is for the Worker's own bridge to server-sent events. */
 export type SocketRequest = { caller: Caller; after: number; paged: boolean } | { safePointId: string };
 
-/** Closes a paged socket that has had one page of the backlog, and should connect again for the next. */
-export const MORE_TO_COME = 4000;
-
 const configs = new WeakMap<Env, { settings: Settings; keyring: Keyring }>();
 
 export function configOf(env: Env): { settings: Settings; keyring: Keyring } {

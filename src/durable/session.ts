@@ -19,6 +19,7 @@ import { pause, sendMessage } from "./session/control/steering.ts";
 import { Supervisor, type Wait } from "./session/control/supervisor.ts";
 import { type CommandResult, describeAsked, respond, resume, startTakeover } from "./session/interrupts/interrupts.ts";
 import { readReplay } from "./session/output/replay.ts";
+import { hasRoom } from "./session/output/subscribers.ts";
 import { type Audience, listEvents } from "./session/output/view.ts";
 import { listDeliveries } from "./session/output/webhook.ts";
 import { Store } from "./session/storage/store.ts";
@@ -159,8 +160,9 @@ export class Session extends DurableObject<Env> {
     if (typeof message !== "string" || message.length > LIMITS.socket_message_bytes) {
       socket.close(1009, `Messages are text of at most ${LIMITS.socket_message_bytes} bytes.`);
     } else if (this.ctx.getTags(socket).includes(LIVE_TAG)) await this.#find()?.takeover.receive(message);
-    else if (message.trim().toLowerCase() === "ping") socket.send(PING);
-    else socket.close(1008, "This socket only sends events. Commands go over HTTP.");
+    else if (message.trim().toLowerCase() !== "ping")
+      socket.close(1008, "This socket only sends events. Commands go over HTTP.");
+    else if (hasRoom(socket)) socket.send(PING);
   }
 
   /** The runtime gives a failing alarm up after six tries, so this one never fails. */

@@ -4,6 +4,7 @@ const MB = 1024 * KB;
 /** Every bound that the service puts on a caller. docs/limits.md explains each, and a test keeps the two equal. */
 export const LIMITS = {
   body_bytes: 1 * MB,
+  discarded_bytes: 100 * MB,
   nesting_depth: 32,
   task_chars: 50_000,
   url_chars: 8192,
@@ -34,6 +35,7 @@ export const LIMITS = {
   unread_messages: 100,
   subscribers: 1000,
   socket_message_bytes: 64 * KB,
+  socket_backlog_bytes: 64 * KB,
   link_attempts: 100,
   events_per_session: 100_000,
   writes_per_session: 20_000,

@@ -1,3 +1,4 @@
+// The OpenAPI document lists every shape that this file exports, under its name here.
 import { z } from "zod";
 import { SessionEvent } from "./events.ts";
 import { STATUSES } from "./lifecycle.ts";
@@ -80,6 +81,8 @@ export type SlotCounts = z.infer<typeof SlotCounts>;
 export const ProfileInfo = z.object({ name: z.string(), size: z.int(), updated_at: Time });
 export type ProfileInfo = z.infer<typeof ProfileInfo>;
 export const ProfileList = z.object({ profiles: z.array(ProfileInfo) });
+
+export const LinkReply = z.object({ answered: z.literal(true), duplicate: z.boolean() });
 
 export const Task = z.object({
   id: z.string(),

@@ -136,6 +136,8 @@ export type CreateInput = z.input<typeof CreateRequest>;
 export const RespondRequest = z.strictObject({ safe_point_id: Id, answer: Json, resume: z.boolean().default(true) });
 export type RespondRequest = z.output<typeof RespondRequest>;
 
+export const LinkAnswer = RespondRequest.pick({ answer: true });
+
 export const ResumeRequest = z.strictObject({ safe_point_id: Id });
 
 export const MessageRequest = z.strictObject({ text: Text, limits: RunLimits.partial().optional() });

@@ -1,19 +1,16 @@
 import { Hono } from "hono";
+import { etag } from "hono/etag";
 import { routePath } from "hono/route";
+import { bundle } from "#bundles";
 import { configOf } from "../durable/env.ts";
-import { slotsOf } from "../durable/stubs.ts";
 import { ERROR_STATUS, Refusal } from "../protocol/errors.ts";
-import { consolePages } from "./console.ts";
-import { type App, requireKey } from "./context.ts";
-import { doctor } from "./doctor.ts";
+import { ACCESS } from "./access.ts";
 import { files } from "./files.ts";
-import { links } from "./links.ts";
-import { serveMcp } from "./mcp.ts";
-import { openapi } from "./openapi.ts";
-import { person } from "./person.ts";
+import { pages } from "./pages.ts";
 import { profiles } from "./profiles.ts";
+import { type App, discardUnreadBody } from "./request.ts";
+import { defineMcp, defineOpenApi, service } from "./service.ts";
 import { sessions } from "./sessions.ts";
-import { tasks } from "./tasks.ts";
 
 /** A passing failure is worth another try within the client's default patience. A full queue takes longer. */
 const RETRY_AFTER_SECONDS: Partial<Record<keyof typeof ERROR_STATUS, string>> = { unavailable: "1", queue_full: "10" };
@@ -25,34 +22,29 @@ const DEFAULT_HEADERS = {
 
 export const app = new Hono<App>({ strict: false });
 
-app.use(async (c, next) => {
-  const { settings, keyring } = configOf(c.env);
-  c.set("settings", settings);
-  c.set("keyring", keyring);
+const operations = [...sessions, ...files, ...profiles, ...pages, ...service];
+operations.push(defineMcp(operations, app), defineOpenApi(operations));
+
+app.use(discardUnreadBody, async (c, next) => {
+  // With a wrong setting, every route refuses.
+  configOf(c.env);
   await next();
   if (c.res.status === 101) return;
   for (const [name, value] of Object.entries(DEFAULT_HEADERS)) if (!c.res.headers.has(name)) c.header(name, value);
 });
 
-app.get("/healthz", (c) => c.json({ ok: true }));
-app.route("/", links);
-app.route("/", person);
-app.route("/", consolePages);
-app.route("/", openapi);
+for (const { method, path, serve } of operations) app.on(method, path, serve);
 
-app.use("/v1/*", requireKey);
-app.use("/tasks/*", requireKey);
-app.get("/v1/slots", async (c) => c.json(await slotsOf(c.env).counts()));
-app.route("/v1/sessions", sessions);
-app.route("/v1/files", files);
-app.route("/v1/profiles", profiles);
-app.route("/v1/doctor", doctor);
-app.route("/tasks", tasks);
-app.route("/", serveMcp(app));
+for (const name of ["style.css", "console.js", "takeover.js"] as const) {
+  const type = `text/${name.endsWith(".css") ? "css" : "javascript"}; charset=utf-8`;
+  app.get(`/assets/${name}`, etag(), (c) =>
+    c.body(bundle(name), 200, { "content-type": type, "cache-control": "no-cache" }),
+  );
+}
 
 app.notFound((c) => {
-  const message = `No route takes ${c.req.method} at this path. /openapi.json lists them all.`;
-  return c.json({ error: { code: "not_found", message } }, 404);
+  if (/^\/(v1|tasks)(\/|$)/.test(c.req.path)) ACCESS.key(c);
+  throw new Refusal("not_found", `No route takes ${c.req.method} at this path. /openapi.json lists them all.`);
 });
 
 app.onError((error, c) => {

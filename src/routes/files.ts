@@ -1,48 +1,59 @@
 import { create } from "content-disposition";
-import { type Context, Hono } from "hono";
 import { z } from "zod";
 import { randomId } from "../crypto/ids.ts";
 import { OwnerFiles, refuseLargeFile } from "../files/owner-files.ts";
-import { parseOrRefuse, Refusal } from "../protocol/errors.ts";
+import { Refusal } from "../protocol/errors.ts";
 import { LIMITS } from "../protocol/limits.ts";
-import { type App, readQuery } from "./context.ts";
+import { FileInfo } from "../protocol/session.ts";
+import { define } from "./operation.ts";
 
 const UploadQuery = z.strictObject({
   name: z
     .string()
     .trim()
     .max(LIMITS.name_chars)
-    .regex(/^[^\p{Cc}/\\]+$/u, "must be a file's name, without a folder or control characters"),
+    .refine((name) => /^[^\p{Cc}/\\]+$/u.test(name), "must be a file's name, without a folder or control characters"),
 });
-
-function filesIn(c: Context<App>): OwnerFiles {
-  return new OwnerFiles(c.env.FILES, c.var.owner);
-}
 
 function missing(): never {
   throw new Refusal("not_found", "There is no such file.");
 }
 
-export const files = new Hono<App>()
-  .post("/", async (c) => {
-    const { name } = parseOrRefuse(UploadQuery, readQuery(c));
-    if (c.req.header("content-type")?.startsWith("multipart/form-data")) {
-      throw new Refusal("invalid_request", "Send the file's own bytes as the body (curl --data-binary), not a form.");
-    }
-    refuseLargeFile(Number(c.req.header("content-length")));
-    return c.json(await filesIn(c).save(randomId("file"), name, c.req.raw.body ?? new Blob([]).stream()), 201);
-  })
-  .get("/:id", async (c) => {
-    const { info, body } = (await filesIn(c).open(c.req.param("id"))) ?? missing();
-    // A site chose these bytes, so no browser may ever run them on this origin.
-    return c.body(body, 200, {
-      "content-type": "application/octet-stream",
-      "content-disposition": create(info.name),
-      "content-security-policy": "sandbox",
-    });
-  })
-  .delete("/:id", async (c) => {
-    const { id } = (await filesIn(c).describe(c.req.param("id"))) ?? missing();
-    await filesIn(c).remove(id);
-    return c.body(null, 204);
-  });
+export const files = [
+  define("POST /v1/files", "uploadFile", "key", "Store a file for sessions to upload", {
+    query: UploadQuery,
+    rawBody: "application/octet-stream",
+    reply: FileInfo,
+    status: 201,
+    handle({ c, owner, query }) {
+      if (c.req.header("content-type")?.startsWith("multipart/form-data")) {
+        throw new Refusal("invalid_request", "Send the file's own bytes as the body (curl --data-binary), not a form.");
+      }
+      // Hono's body limit would hold a file of unknown length in memory. `save` counts it as it streams.
+      refuseLargeFile(Number(c.req.header("content-length")));
+      return new OwnerFiles(c.env.FILES, owner).save(
+        randomId("file"),
+        query.name,
+        c.req.raw.body ?? new Blob([]).stream(),
+      );
+    },
+  }),
+  define("GET /v1/files/:id", "downloadFile", "key", "A file's bytes, as an attachment", {
+    reply: "application/octet-stream",
+    async handle({ c, owner }) {
+      const { info, body } = (await new OwnerFiles(c.env.FILES, owner).open(c.req.param("id") ?? "")) ?? missing();
+      // A site chose these bytes, so no browser may ever run them on this origin.
+      return c.body(body, 200, {
+        "content-type": "application/octet-stream",
+        "content-disposition": create(info.name),
+        "content-security-policy": "sandbox",
+      });
+    },
+  }),
+  define("DELETE /v1/files/:id", "deleteFile", "key", "Erase a file", {
+    async handle({ c, owner }) {
+      const stored = new OwnerFiles(c.env.FILES, owner);
+      await stored.remove(((await stored.describe(c.req.param("id") ?? "")) ?? missing()).id);
+    },
+  }),
+];

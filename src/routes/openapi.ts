@@ -1,26 +1,41 @@
-import { Hono } from "hono";
 import { z } from "zod";
 import { version } from "../../package.json";
-import { ERROR_STATUS, type ErrorCode } from "../protocol/errors.ts";
-import type { App } from "./context.ts";
-import { type Content, OPERATIONS, type Operation, SHAPES } from "./openapi-operations.ts";
+import { Diagnosis } from "../protocol/doctor.ts";
+import { ERROR_STATUS, ErrorBody } from "../protocol/errors.ts";
+import { Progress, SessionEvent } from "../protocol/events.ts";
+import * as replies from "../protocol/replies.ts";
+import * as requests from "../protocol/requests.ts";
+import * as session from "../protocol/session.ts";
+import { StorageState } from "../protocol/storage-state.ts";
+import { type Content, NoFields, type Operation } from "./operation.ts";
 
-let document: object | undefined;
+const { Session, Interrupt, Field, HeldRequest, Result, RunError, SafePoint, Write, FileInfo } = session;
+export const AnyObject = z.looseObject({});
+const WebhookEvent = z.union(SessionEvent.options.map((event) => event.extend({ metadata: Session.shape.metadata })));
 
-export const openapi = new Hono<App>().get("/openapi.json", (c) => {
-  document ??= describeApi();
-  const servers = [{ url: (c.var.settings.PUBLIC_URL ?? new URL(c.req.url).origin).replace(/\/$/, "") }];
-  return c.json({ ...document, servers }, 200, { "access-control-allow-origin": "*" });
-});
+/** The names under which the document lists its shapes. Generated clients take their type names from these. */
+const SHAPES: Record<string, z.ZodType> = {
+  ...Object.fromEntries(Object.entries(requests).filter(([name]) => /Request$|^(ScriptStep|LinkAnswer)$/.test(name))),
+  ...replies,
+  ...{ Session, Interrupt, Field, HeldRequest, Result, RunError, SafePoint, Write, FileInfo, StorageState, Progress },
+  Diagnosis,
+  Event: SessionEvent,
+  Ping: z.object({ v: z.literal(1), type: z.literal("ping") }),
+  WebhookEvent,
+  Error: ErrorBody,
+  Object: AnyObject,
+};
 
 const toRef = (name: string) => `#/components/schemas/${name}`;
 const TEXT = { type: "string" };
+const NEEDED = { required: true, schema: TEXT };
 
-function describeApi(): object {
+export function describeApi(operations: Operation[]): object {
   const paths: Record<string, Record<string, object>> = {};
-  for (const [route, operation] of Object.entries(OPERATIONS)) {
-    const [method = "", path = ""] = route.split(" ");
-    paths[path] = { ...paths[path], [method.toLowerCase()]: describeOperation(path, operation) };
+  for (const operation of operations.filter(({ id }) => id)) {
+    const path = operation.path.replace(/:(\w+)/g, "{$1}");
+    const method = operation.method === "ALL" ? "post" : operation.method.toLowerCase();
+    paths[path] = { ...paths[path], [method]: describeOperation(operation) };
   }
   return {
     openapi: "3.1.0",
@@ -45,40 +60,37 @@ function describeShapes(): object {
   return Object.fromEntries(Object.entries(schemas).map(([name, { $id, $schema, ...schema }]) => [name, schema]));
 }
 
-function describeOperation(path: string, operation: Operation): object {
-  const { id, summary, description, query, body, replies, refusals = [] } = operation;
-  const keyed = /^\/(v1|tasks|mcp)/.test(path);
-  const inPath = [...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => ({
-    name,
-    in: "path",
-    required: true,
-    schema: TEXT,
-  }));
+function describeOperation(operation: Operation): object {
+  const { path, id, summary, description, access, query, headers = [], reply, refusals = [] } = operation;
+  const body = operation.body === NoFields ? undefined : (operation.body ?? operation.rawBody);
+  const keyed = access === "key" || access === "sessionKey";
+  const inPath = [...path.matchAll(/:(\w+)/g)].map(([, name]) => ({ name, in: "path", ...NEEDED }));
   const { properties = {}, required = [] } = query ? z.toJSONSchema(query, { io: "input" }) : {};
-  const inQuery = Object.entries(properties).map(([name, schema]) => ({
-    name,
-    in: "query",
-    required: required.includes(name),
-    schema,
-  }));
-  const inHeader = (operation.headers ?? []).map((name) => ({ name, in: "header", schema: TEXT }));
-  const codes: ErrorCode[] = [
-    ...(query || body ? (["invalid_request"] as const) : []),
-    ...(keyed ? (["unauthorized"] as const) : []),
-    ...(inPath.length > 0 ? (["not_found"] as const) : []),
-    ...(path.includes("{token}") ? (["link_expired"] as const) : []),
-    ...(body ? (["too_large"] as const) : []),
-    ...refusals,
-    ...(["misconfigured", "internal", "unavailable"] as const),
-  ];
-  const failures = Object.entries(Object.groupBy(codes, (code) => ERROR_STATUS[code])).map(([status, group]) => [
-    status,
-    { description: group.join(", "), content: describeContent(operation.refusesWith ?? "Error") },
-  ]);
-  const successes = Object.entries(replies).map(([status, [description, content]]) => [
-    status,
-    { description, content: content && describeContent(content) },
-  ]);
+  // An object is gathered from many parameters, which the operation's description names.
+  const inQuery = Object.entries(properties)
+    .filter(([, schema]) => Object(schema).type !== "object")
+    .map(([name, schema]) => ({ name, in: "query", required: required.includes(name), schema }));
+  const inHeader = headers.map((name) => ({ name, in: "header", schema: TEXT }));
+  const repeats = headers.includes("Idempotency-Key");
+  const implied: Record<string, unknown> = {
+    invalid_request: query ?? body,
+    unauthorized: keyed,
+    not_found: inPath.length > 0,
+    link_expired: access.endsWith("Link"),
+    too_large: body,
+    idempotency_conflict: repeats,
+  };
+  const responses: Record<number, { description: string; content?: object }> = {};
+  function add(status: number, text: string, content?: Content): void {
+    const description = responses[status] ? `${responses[status].description}, ${text}` : text;
+    responses[status] = { description, content: content ? describeContent(content) : undefined };
+  }
+  add(operation.status ?? (reply ? 200 : 204), `${summary}.`, reply);
+  if (operation.status && repeats) add(200, "What this key made before.", reply);
+  for (const [status, text] of Object.entries(operation.emptyReplies ?? {})) add(Number(status), text);
+  const refusal = reply === "text/html" ? reply : [ErrorBody, operation.explainRefusal ? "text/html" : []];
+  for (const [code, status] of Object.entries(ERROR_STATUS))
+    if (status >= 500 || implied[code] || refusals.some((own) => own === code)) add(status, code, refusal);
   return {
     operationId: id,
     summary,
@@ -86,15 +98,16 @@ function describeOperation(path: string, operation: Operation): object {
     security: keyed ? undefined : [],
     parameters: [...inPath, ...inQuery, ...inHeader],
     requestBody: body && { required: true, content: describeContent(body) },
-    responses: Object.fromEntries([...successes, ...failures]),
+    responses,
   };
 }
 
 function describeContent(content: Content): object {
-  const media = [content]
-    .flat()
-    .map((name) => (name in SHAPES ? ["application/json", { schema: { $ref: toRef(name) } }] : [name, {}]));
-  return Object.fromEntries(media);
+  if (Array.isArray(content)) return Object.assign({}, ...content.map(describeContent));
+  if (typeof content === "string") return { [content]: {} };
+  const name = Object.keys(SHAPES).find((name) => SHAPES[name] === content);
+  if (!name) throw new Error("An operation uses a shape that has no name in SHAPES.");
+  return { "application/json": { schema: { $ref: toRef(name) } } };
 }
 
 function describeWebhook(): object {
@@ -108,14 +121,8 @@ function describeWebhook(): object {
     summary: "An event, with the session's metadata",
     description: "Delivered at least once and in no promised order: use seq.",
     security: [],
-    parameters: Object.entries(headers).map(([name, description]) => ({
-      name,
-      in: "header",
-      required: true,
-      description,
-      schema: TEXT,
-    })),
-    requestBody: { required: true, content: describeContent("WebhookEvent") },
+    parameters: Object.entries(headers).map(([name, description]) => ({ name, in: "header", description, ...NEEDED })),
+    requestBody: { required: true, content: describeContent(WebhookEvent) },
     responses: {
       "2XX": { description: "Received." },
       default: { description: "Tried again later. No redirect is followed." },

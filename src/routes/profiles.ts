@@ -1,17 +1,14 @@
-import { type Context, Hono } from "hono";
 import { z } from "zod";
 import { registryOf } from "../durable/stubs.ts";
 import { parseOrRefuse, Refusal } from "../protocol/errors.ts";
 import { LIMITS } from "../protocol/limits.ts";
+import { ProfileInfo, ProfileList } from "../protocol/replies.ts";
 import { ProfileName } from "../protocol/requests.ts";
 import { StorageState } from "../protocol/storage-state.ts";
-import { type App, readJson } from "./context.ts";
+import { define } from "./operation.ts";
+import type { Context } from "./request.ts";
 
-function registryIn(c: Context<App>) {
-  return registryOf(c.env, c.var.owner);
-}
-
-function nameIn(c: Context<App>): string {
+function nameIn(c: Context): string {
   return parseOrRefuse(z.object({ name: ProfileName }), c.req.param()).name;
 }
 
@@ -19,11 +16,25 @@ function missing(): never {
   throw new Refusal("not_found", "There is no such profile.");
 }
 
-export const profiles = new Hono<App>()
-  .get("/", async (c) => c.json({ profiles: await registryIn(c).listProfiles() }))
-  .get("/:name", async (c) => c.json((await registryIn(c).getProfile(nameIn(c))) ?? missing()))
-  .put("/:name", async (c) => {
-    const state = await readJson(c, StorageState, LIMITS.profile_bytes);
-    return c.json(await registryIn(c).putProfile(nameIn(c), state, Date.now()));
-  })
-  .delete("/:name", async (c) => ((await registryIn(c).removeProfile(nameIn(c))) ? c.body(null, 204) : missing()));
+export const profiles = [
+  define("GET /v1/profiles", "listProfiles", "key", "Saved logins", {
+    reply: ProfileList,
+    handle: async ({ c, owner }) => ({ profiles: await registryOf(c.env, owner).listProfiles() }),
+  }),
+  define("GET /v1/profiles/:name", "getProfile", "key", "A saved login, as Playwright's storageState", {
+    reply: StorageState,
+    handle: async ({ c, owner }) => (await registryOf(c.env, owner).getProfile(nameIn(c))) ?? missing(),
+  }),
+  define("PUT /v1/profiles/:name", "putProfile", "key", "Save a login", {
+    body: StorageState,
+    maxBodyBytes: LIMITS.profile_bytes,
+    reply: ProfileInfo,
+    refusals: ["limit_reached"],
+    handle: ({ c, owner, body }) => registryOf(c.env, owner).putProfile(nameIn(c), body, Date.now()),
+  }),
+  define("DELETE /v1/profiles/:name", "deleteProfile", "key", "Erase a saved login", {
+    async handle({ c, owner }) {
+      if (!(await registryOf(c.env, owner).removeProfile(nameIn(c)))) missing();
+    },
+  }),
+];

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { expect, it } from "vitest";
+import NodeSocket from "ws";
 import { LIMITS } from "../../src/protocol/limits.ts";
 import { call } from "../support/fake-models.ts";
 import { SOON, useRig } from "../support/rig.ts";
@@ -80,6 +81,47 @@ it("hibernates when parked with subscribers attached, answers ping asleep, and g
   const text = await stream.clone().text();
   expect(text).toContain('data: {"v":1,"type":"ping"}');
   expect(await readStream(stream)).toEqual(all);
+});
+
+it("holds little for subscribers who do not read, and gives them every event once they do", async () => {
+  const session = await rig.start({ task: rig.play(() => call("ask_human", { kind: "question", message: "?" })) });
+  async function stall() {
+    const socket = new NodeSocket(session.links.events.replace("http", "ws"), { perMessageDeflate: false });
+    const events = [];
+    socket.on("message", (data) => events.push(JSON.parse(data)));
+    await once(socket, "open");
+    socket.pause();
+    /** Reads up to the close frame, and gives its code. `ws` would wait 30 s more for the connection itself to end. */
+    async function resume() {
+      const closed = once(socket, "close");
+      socket.resume();
+      await expect.poll(() => socket.readyState, SOON).not.toBe(NodeSocket.OPEN);
+      socket.terminate();
+      return (await closed)[0];
+    }
+    return { events, resume };
+  }
+  const [early, stream] = [await stall(), await openStream(session)];
+  // 12 MB, which is more than the system's own buffers take.
+  const text = "字".repeat(LIMITS.task_chars);
+  for (let count = 0; count < 80; count++) await rig.send(session, "messages", { text });
+  const [late, tooLate] = [await stall(), await stall()];
+
+  // The stream has given up its socket, and each of the others holds one event past the limit at most.
+  const backlogs = (await rig.api("GET", `/test/backlogs/${session.id}`)).body;
+  expect(Math.max(...backlogs)).toBeLessThan(LIMITS.socket_backlog_bytes + Buffer.byteLength(text) + 1000);
+  expect(backlogs).toHaveLength(3);
+
+  await rig.send(session, "cancel");
+  const all = await poll(session, 500);
+  for (const { events, resume } of [early, late]) {
+    expect(await resume()).toBe(1000);
+    expect(events).toEqual(all);
+  }
+  expect(await readStream(stream)).toEqual(all);
+  await rig.api("DELETE", `/v1/sessions/${session.id}`);
+  expect(await tooLate.resume()).toBe(1001);
+  expect(tooLate.events).toEqual(all.slice(0, tooLate.events.length));
 });
 
 it("bounds subscribers and what they send", async () => {

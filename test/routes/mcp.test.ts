@@ -1,6 +1,7 @@
 import { Client, InMemoryTransport, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { createMcpServer } from "../../src/routes/mcp-tools.ts";
+import { sessions } from "../../src/routes/sessions.ts";
 import { startService } from "../support/service.ts";
 import { startSite } from "../support/site.ts";
 import { ask, click, done, fill } from "../support/steps.ts";
@@ -115,7 +116,7 @@ it("refuses a request with no key, or from another site's page", async () => {
 
 it("waits for less than a client's usual time-out, whatever it is asked", async () => {
   const paths = [];
-  const server = createMcpServer(async (path) => {
+  const server = createMcpServer(sessions, async (path) => {
     paths.push(path);
     return Response.json({ error: { code: "not_found", message: "" } }, { status: 404 });
   });

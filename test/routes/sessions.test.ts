@@ -1,8 +1,10 @@
+import { once } from "node:events";
+import { request as httpRequest } from "node:http";
 import { describe, expect, it } from "vitest";
 import { LIMITS } from "../../src/protocol/limits.ts";
 import { call, findRef } from "../support/fake-models.ts";
 import { fold, progressOf, statesOf, useRig, WAIT } from "../support/rig.ts";
-import { done } from "../support/steps.ts";
+import { ask, done } from "../support/steps.ts";
 
 const rig = useRig({
   settings: { MAX_SLOTS: 1, PUBLIC_URL: " Belay.example/ " },
@@ -159,6 +161,36 @@ describe("bad input", () => {
       body: { error: { code: "invalid_request", message: expect.stringContaining(cause) } },
     });
     expect(await rig.slots()).toMatchObject({ slots: { used: 0 }, queued: 0 });
+  });
+
+  it.each(["with", "without"])("gets its refusal to a client that sends 10 MiB %s a length first", async (length) => {
+    const session = await rig.start({ script: [ask("question", "Colour?")] });
+    const link = new URL(session.interrupt.respond_url).pathname;
+    const commands = ["respond", "resume", "pause", "cancel", "messages"].map((verb) => `${session.id}/${verb}`);
+    const limited = ["/v1/sessions", ...commands.map((path) => `/v1/sessions/${path}`), "/tasks", "/mcp", link];
+    const cases = [
+      ...limited.map((path) => [`POST ${path}`, 413]),
+      ["PUT /v1/profiles/large", 413],
+      ["POST /v1/files?name=a/b", 400],
+      ["POST /v1/nowhere", 404],
+      ["POST /h/altered", 404],
+    ];
+    const body = Buffer.alloc(10 * 2 ** 20, " ");
+    for (const [route, status] of cases) {
+      const [method, path] = route.split(" ");
+      const headers = {
+        authorization: `Bearer ${rig.service.key}`,
+        accept: "application/json, text/event-stream",
+        "content-type": "application/json",
+        ...(length === "with" ? { "content-length": body.length } : { "transfer-encoding": "chunked" }),
+      };
+      const request = httpRequest(rig.service.url + path, { method, headers });
+      // Many clients read no reply until they have sent everything, so the sending must succeed too.
+      const sent = new Promise((resolve) => request.write(body, resolve));
+      const [[reply], failure] = await Promise.all([once(request.end(), "response"), sent]);
+      expect([route, reply.resume().statusCode, failure ?? null]).toEqual([route, status, null]);
+    }
+    await rig.send(session, "cancel");
   });
 
   it("refuses a body past the limit, and never quotes a broken one", async () => {

@@ -37,6 +37,10 @@ export class Session extends RealSession {
     lives.set(ctx.id.name, (lives.get(ctx.id.name) ?? 0) + 1);
   }
 
+  listBacklogs() {
+    return this.ctx.getWebSockets().map((socket) => socket.bufferedAmount);
+  }
+
   async inspect() {
     const tables = this.ctx.storage.sql.exec("SELECT name FROM sqlite_master WHERE name NOT GLOB '_*'").toArray();
     return { tables: tables.length, alarm: await this.ctx.storage.getAlarm() };
@@ -57,6 +61,7 @@ export default {
     if (verb === "faults") Object.assign(faults, await request.json());
     if (verb === "limits") Object.assign(LIMITS, await request.json());
     if (verb === "expire-leases") await env.SLOTS.getByName("slots").expireLeases();
+    if (verb === "backlogs") return Response.json(await env.SESSION.getByName(id).listBacklogs());
     if (verb === "storage") return Response.json(await env.SESSION.getByName(id).inspect());
     const objects = (await env.FILES.list()).objects.map(({ key }) => key);
     const handlers = app.routes.filter(({ path }) => !path.endsWith("*"));
