@@ -10,7 +10,8 @@ const HELPERS = `<script>
 
 export const PARK = { limits: { warm_seconds: 0 } };
 const on = (role: string, name: string, more = {}) => JSON.stringify({ role, name, ...more });
-export const press = (name: string, args = {}, where = {}) => call("click", { ref: on("button", name, where), ...args });
+export const press = (name: string, args = {}, where = {}) =>
+  call("click", { ref: on("button", name, where), ...args });
 export const follow = (name: string) => call("click", { ref: on("link", name) });
 export const enter = (name: string, value: string, role = "textbox") => call("fill", { ref: on(role, name), value });
 export const pause = (seconds: number) => call("wait", { seconds });
@@ -44,7 +45,10 @@ export function useActionRig() {
         const next = calls[view.step] ?? call("done", { message: "Over." });
         return typeof next === "function" ? next(view) : next;
       });
-      const session = await rig.start({ ...(!("script" in options) && { task }), start_url: rig.site.url, ...options }, query);
+      const session = await rig.start(
+        { ...(!("script" in options) && { task }), start_url: rig.site.url, ...options },
+        query,
+      );
       return { session, told };
     },
     respond,

@@ -72,7 +72,11 @@ export function makeGateHost(policy = {}) {
     },
     keepBack: (action) => `a${action.number}`,
     noteMatches() {},
-    settle: (id, outcome, inDoubt) => Object.assign(host.writes.find((other) => other.id === id), { outcome, inDoubt }),
+    settle: (id, outcome, inDoubt) =>
+      Object.assign(
+        host.writes.find((other) => other.id === id),
+        { outcome, inDoubt },
+      ),
     told() {},
     redact: (text) => text,
   };

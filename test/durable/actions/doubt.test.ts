@@ -8,7 +8,10 @@ const rig = useActionRig();
 const never = () => new Promise(() => {});
 const failing = (status) => () => new Response("Oops", { status });
 const button = (name, path, body = "") => `<button onclick="post('${path}', '${body}').then(show)">${name}</button>`;
-const reopen = (path = "") => () => call("navigate", { url: rig.site.url + path });
+const reopen =
+  (path = "") =>
+  () =>
+    call("navigate", { url: rig.site.url + path });
 const confirm = (evidence) => call("confirm_action", { action_id: "a1", evidence });
 const askToRepeat = call("ask_human", { kind: "approval", message: "Again?", write_id: "a1" });
 const askAnything = call("ask_human", { kind: "question", message: "And now?" });
@@ -18,27 +21,37 @@ describe("an action in doubt", () => {
   it("stops the same control at a new address and the same request by code, and lets other work go", async () => {
     let loads = 12;
     const pages = {
-      "/": () => `${button("Publish", `/posts/p${++loads}`, "title=a")}${button("Like", "/posts/p13", "action=like&by=me")}`,
+      "/": () =>
+        `${button("Publish", `/posts/p${++loads}`, "title=a")}${button("Like", "/posts/p13", "action=like&by=me")}`,
       "/posts/p13": async (request) => ((await request.text()).includes("like") ? "Liked" : failing(520)()),
     };
     const code = call("evaluate", { expression: "post('/posts/p13', 'title=b').catch(() => {})" });
     const calls = [press("Publish"), reopen(), press("Publish", { again: true }), code, press("Like")];
     const { session, told } = await rig.run(pages, calls);
     expect(rig.site.writes().map(({ body }) => body)).toEqual(["title=a", "action=like&by=me"]);
-    expect([outcomesOf(session), warningsOf(session)]).toEqual([["in_doubt", "blocked", "blocked", "sent"], ["action_in_doubt", "action_blocked"]]);
+    expect([outcomesOf(session), warningsOf(session)]).toEqual([
+      ["in_doubt", "blocked", "blocked", "sent"],
+      ["action_in_doubt", "action_blocked"],
+    ]);
     expect(told[2]).toMatch(/repeats write w1, which is in doubt \(action a1\)/);
   });
 
   it("stops the page's own retry, though a field differs", async () => {
     const send = "post('/order', 'sku=1&try=' + Math.random(), { signal: AbortSignal.timeout(300) })";
-    const pages = { "/": `<button onclick="${send}.catch(() => ${send}).catch(() => {})">Pay</button>`, "/order": never };
+    const pages = {
+      "/": `<button onclick="${send}.catch(() => ${send}).catch(() => {})">Pay</button>`,
+      "/order": never,
+    };
     const { session } = await rig.run(pages, [press("Pay")]);
     expect([rig.got("/order").length, outcomesOf(session)]).toEqual([1, ["in_doubt"]]);
   });
 
   it("stops a second press while the first has no answer", async () => {
     const slow = Promise.withResolvers();
-    const pages = { "/": `<button onclick="navigator.sendBeacon('/order', 'at=' + Date.now())">Pay</button>`, "/order": () => slow.promise };
+    const pages = {
+      "/": `<button onclick="navigator.sendBeacon('/order', 'at=' + Date.now())">Pay</button>`,
+      "/order": () => slow.promise,
+    };
     const answer = () => slow.resolve("Done") ?? pause(0.2);
     const { session, told } = await rig.run(pages, [press("Pay"), press("Pay", { again: true }), answer]);
     expect([rig.got("/order").length, outcomesOf(session)]).toEqual([1, ["sent", "blocked"]]);
@@ -55,33 +68,61 @@ describe("an action in doubt", () => {
     const pay = (item) => press("Pay", { again: true }, { in: item });
     const calls = [
       ...[pay("Mug"), confirm("Thanks for shopping"), confirm("Order 17"), forge, confirm("All went well")],
-      ...[reopen("/orders?q=It+is+paid"), confirm("It is paid"), confirm("order 17: one mug"), reopen(), pay("Mug"), pay("Cup")],
+      ...[
+        reopen("/orders?q=It+is+paid"),
+        confirm("It is paid"),
+        confirm("order 17: one mug"),
+        reopen(),
+        pay("Mug"),
+        pay("Cup"),
+      ],
     ];
     const { session, told } = await rig.run(pages, calls);
     const reasons = ["before the action too", "not on the page", "your own code", "own address", "is confirmed"];
     expect([1, 2, 4, 6, 7].map((at) => told[at])).toEqual(reasons.map((reason) => expect.stringContaining(reason)));
-    expect([rig.got("/order"), outcomesOf(session), session.writes_in_doubt]).toEqual([["sku=1", "sku=2"], ["confirmed", "blocked", "sent"], 0]);
+    expect([rig.got("/order"), outcomesOf(session), session.writes_in_doubt]).toEqual([
+      ["sku=1", "sku=2"],
+      ["confirmed", "blocked", "sent"],
+      0,
+    ]);
   });
 
   it("ends when a person says that it happened, after which a repeat has to say `again`", async () => {
     let status = 500;
     const pages = { "/": button("Pay", "/order"), "/order": () => failing(status)() };
-    const { session, told } = await rig.run(pages, [press("Pay"), askToRepeat, press("Pay"), press("Pay", { again: true })]);
-    expect(session.interrupt).toMatchObject({ action: { id: "a1", in_doubt: true }, earlier: [{ outcome: "in_doubt" }] });
+    const { session, told } = await rig.run(pages, [
+      press("Pay"),
+      askToRepeat,
+      press("Pay"),
+      press("Pay", { again: true }),
+    ]);
+    expect(session.interrupt).toMatchObject({
+      action: { id: "a1", in_doubt: true },
+      earlier: [{ outcome: "in_doubt" }],
+    });
     expect((await rig.answer(session, { approved: true, happened: true })).status).toBe(400);
     status = 200;
     const ended = await rig.respond(session, { happened: true });
-    expect([outcomesOf(ended), ended.writes_in_doubt, rig.got("/order").length]).toEqual([["confirmed", "blocked", "sent"], 0, 2]);
+    expect([outcomesOf(ended), ended.writes_in_doubt, rig.got("/order").length]).toEqual([
+      ["confirmed", "blocked", "sent"],
+      0,
+      2,
+    ]);
     expect(told[2]).toContain("again: true");
   });
 
   it("never blocks a person in a takeover", async () => {
     const pages = { "/": `<button autofocus onclick="post('/order')">Pay</button>`, "/order": failing(500) };
-    const { session } = await rig.run(pages, [press("Pay"), call("ask_human", { kind: "takeover", message: "Yours." })]);
+    const { session } = await rig.run(pages, [
+      press("Pay"),
+      call("ask_human", { kind: "takeover", message: "Yours." }),
+    ]);
     const link = session.interrupt.respond_url;
     await rig.api("POST", `${link}/takeover`, undefined, { key: null });
     const socket = new WebSocket(`${link.replace("http", "ws")}/live`);
-    await new Promise((resolve) => socket.addEventListener("message", ({ data }) => data.includes('"live"') && resolve()));
+    await new Promise((resolve) =>
+      socket.addEventListener("message", ({ data }) => data.includes('"live"') && resolve()),
+    );
     socket.send(JSON.stringify({ type: "key", action: "down", key: "Enter", code: "Enter", key_code: 13 }));
     await expect.poll(() => rig.got("/order"), SOON).toHaveLength(2);
     const { result } = await rig.respond(session, {});
@@ -109,7 +150,9 @@ describe("a new browser", () => {
     const { session, told } = await rig.run(pages, calls, { ...PARK, allow: [{ url: "/list" }] });
     let syncs;
     const ended = await rig.respondLate(session, { answer: "Go on" }, () => (syncs = rig.got("/sync").length));
-    expect(["/capture", "/receipt", "/items/7/delete", "/list"].map((path) => rig.got(path).length)).toEqual([1, 1, 1, 2]);
+    expect(["/capture", "/receipt", "/items/7/delete", "/list"].map((path) => rig.got(path).length)).toEqual([
+      1, 1, 1, 2,
+    ]);
     expect([rig.got("/sync").length > syncs, ended.writes_in_doubt]).toEqual([true, 0]);
     expect(told.join()).toMatch(/Blocked POST \S+\/capture: the page sent it while it was being restored/);
   });
@@ -122,7 +165,11 @@ describe("a new browser", () => {
       "/wait": never,
     };
     const { session } = await rig.run(pages, [pause(0.2), call("navigate", { url: "reload" })]);
-    expect([rig.got("/capture").length, rig.got("/heartbeat").length > 2, session.writes_in_doubt]).toEqual([1, true, 1]);
+    expect([rig.got("/capture").length, rig.got("/heartbeat").length > 2, session.writes_in_doubt]).toEqual([
+      1,
+      true,
+      1,
+    ]);
     expect(warningsOf(session)).toEqual(["write_in_doubt"]);
   });
 

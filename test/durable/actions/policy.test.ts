@@ -44,14 +44,23 @@ describe('writes: "ask"', () => {
 
   it.each([
     ["a timer", `<button onclick="sleep(900).then(() => post('/order'))">Pay</button>`],
-    ["the page's old queue", `<script>let queued; setInterval(() => queued && post('/order', queued--), 900)</script><button onclick="queued = 1">Pay</button>`],
-    ["a frame that it opens", `<button onclick="document.body.insertAdjacentHTML('beforeend', '<iframe src=/frame></iframe>')">Pay</button>`],
+    [
+      "the page's old queue",
+      `<script>let queued; setInterval(() => queued && post('/order', queued--), 900)</script><button onclick="queued = 1">Pay</button>`,
+    ],
+    [
+      "a frame that it opens",
+      `<button onclick="document.body.insertAdjacentHTML('beforeend', '<iframe src=/frame></iframe>')">Pay</button>`,
+    ],
   ])("holds an order that a press sends by %s, though an allowed press follows", async (_, button) => {
     const pages = {
       "/": `${button}<button onclick="post('/search').then(show)">Search</button>`,
       "/frame": `<script>setTimeout(() => post("/order"), 50)</script>`,
     };
-    const { session } = await rig.run(pages, [press("Pay"), press("Search"), pause(2)], { ...ASK, allow: [{ action: "search" }] });
+    const { session } = await rig.run(pages, [press("Pay"), press("Search"), pause(2)], {
+      ...ASK,
+      allow: [{ action: "search" }],
+    });
     expect([session.interrupt?.action.control.name, rig.got("/order")]).toEqual(["Pay", []]);
     await rig.send(session, "cancel");
   });
@@ -64,7 +73,10 @@ describe('writes: "ask"', () => {
   });
 
   it.each([
-    ["its page", "live = new WebSocket(url); live.onmessage = ({ data }) => document.body.append(data); send = (text) => live.send(text)"],
+    [
+      "its page",
+      "live = new WebSocket(url); live.onmessage = ({ data }) => document.body.append(data); send = (text) => live.send(text)",
+    ],
     [
       "a worker",
       `worker = new Worker(URL.createObjectURL(new Blob(["live = new WebSocket('" + url + "'); live.onmessage = (e) => postMessage(e.data); onmessage = (e) => live.send(e.data)"])));
@@ -73,12 +85,25 @@ describe('writes: "ask"', () => {
   ])("holds and logs an order over a WebSocket of %s, and lets its pings go", async (_, opening) => {
     const messages = [];
     const server = new WebSocketServer({ host: "127.0.0.1", port: 0 }).on("connection", (socket) =>
-      socket.on("error", () => {}).on("message", (data) => messages.push(`${data}`) && `${data}` !== "ping" && socket.send("Ordered")),
+      socket
+        .on("error", () => {})
+        .on("message", (data) => messages.push(`${data}`) && `${data}` !== "ping" && socket.send("Ordered")),
     );
     await new Promise((resolve) => server.once("listening", resolve));
     const page = `<script>url = "ws://127.0.0.1:${server.address().port}"; ${opening}; setTimeout(() => setInterval(() => send("ping"), 100), 300)</script>
       <button onclick='send(JSON.stringify({ type: "order", sku: 1 }))'>Pay</button>`;
-    const { session, told } = await rig.run(page, [() => expect.poll(() => messages).toContain("ping").then(() => press("Pay")), call("wait", { text: "Ordered" })], ASK);
+    const { session, told } = await rig.run(
+      page,
+      [
+        () =>
+          expect
+            .poll(() => messages)
+            .toContain("ping")
+            .then(() => press("Pay")),
+        call("wait", { text: "Ordered" }),
+      ],
+      ASK,
+    );
     const orders = () => messages.filter((message) => message !== "ping");
     expect([session.interrupt.request, orders()]).toMatchObject([{ method: "WS", operation: "order" }, []]);
     const ended = await rig.respond(session, YES);
@@ -88,12 +113,16 @@ describe('writes: "ask"', () => {
   });
 
   it("skips the question after `always`, for any row, until an amount is higher", async () => {
-    const row = (id, price) => `<tr><td>Invoice ${id}<td>$${price}<td><button onclick="post('/invoices/${id}/pay').then(show)">Pay</button>`;
+    const row = (id, price) =>
+      `<tr><td>Invoice ${id}<td>$${price}<td><button onclick="post('/invoices/${id}/pay').then(show)">Pay</button>`;
     const page = `<table>${row(11, 30)}${row(12, 25)}${row(13, 31)}</table>`;
     const calls = [11, 12, 13].map((id) => press("Pay", {}, { in: `Invoice ${id}` }));
     const next = await rig.respond((await rig.run(page, calls, ASK)).session, { ...YES, always: true });
     expect(rig.site.writes().map(({ path }) => path)).toEqual(["/invoices/11/pay", "/invoices/12/pay"]);
-    expect([next.interrupt.action.control.in, next.interrupt.earlier.length]).toEqual([expect.stringContaining("13"), 2]);
+    expect([next.interrupt.action.control.in, next.interrupt.earlier.length]).toEqual([
+      expect.stringContaining("13"),
+      2,
+    ]);
     const refused = await rig.answer(next, { approved: false, always: true });
     expect(refused.body.error.fields).toEqual({ always: "goes only with approved: true" });
     await rig.send(next, "cancel");
@@ -106,20 +135,32 @@ describe("a rule by action", () => {
   it.each([
     ["confirm()", "confirm('Sure?') && post('/gone')", call("dialog", { accept: true })],
     ["a modal", "sure.showModal()", press("Yes")],
-  ])("holds a write behind %s as the press that opened it, and makes both again after parking", async (_, code, answer) => {
-    const row = (name) => `<li>${name} <button onclick="${code}">Remove</button>`;
-    const page = `<ul>${row("user-03")}${row("user-04")}</ul><dialog id=sure>Sure? <button onclick="post('/gone')">Yes</button></dialog>`;
-    const { session } = await rig.run(page, [press("Remove", {}, { in: "user-04" }), answer], { approve, limits: { warm_seconds: 0 } });
-    expect([session.interrupt.action.control, rig.got("/gone")]).toEqual([{ role: "button", name: "Remove", in: "user-04" }, []]);
-    expect([outcomesOf(await rig.respondLate(session, YES)), rig.got("/gone")]).toEqual([["sent"], [""]]);
-  });
+  ])(
+    "holds a write behind %s as the press that opened it, and makes both again after parking",
+    async (_, code, answer) => {
+      const row = (name) => `<li>${name} <button onclick="${code}">Remove</button>`;
+      const page = `<ul>${row("user-03")}${row("user-04")}</ul><dialog id=sure>Sure? <button onclick="post('/gone')">Yes</button></dialog>`;
+      const { session } = await rig.run(page, [press("Remove", {}, { in: "user-04" }), answer], {
+        approve,
+        limits: { warm_seconds: 0 },
+      });
+      expect([session.interrupt.action.control, rig.got("/gone")]).toEqual([
+        { role: "button", name: "Remove", in: "user-04" },
+        [],
+      ]);
+      expect([outcomesOf(await rig.respondLate(session, YES)), rig.got("/gone")]).toEqual([["sent"], [""]]);
+    },
+  );
 
   it("holds a plain GET of its control and whatever the model's own code sends, and wins over allow", async () => {
     const page = `<a href=/x?7>Remove it</a><button onclick="post('/save')">Save</button>`;
     const calls = [press("Save"), follow("Remove it"), call("evaluate", { expression: "post('/gone'); 0" })];
     const { session } = await rig.run(page, calls, { approve, allow: [{ url: "*" }] });
     const next = await rig.respond(session, { approved: false });
-    expect([session.interrupt.request.method, next.interrupt.action]).toMatchObject(["GET", { tool: "evaluate", control: null }]);
+    expect([session.interrupt.request.method, next.interrupt.action]).toMatchObject([
+      "GET",
+      { tool: "evaluate", control: null },
+    ]);
     await rig.respond(next, { approved: false });
     expect([rig.got("/save"), rig.got("/x"), rig.got("/gone")]).toEqual([[""], [], []]);
   });
@@ -127,7 +168,9 @@ describe("a rule by action", () => {
   it("gives a warning if it never matched, and is refused if it never can", async () => {
     const page = "<form method=post action=/order><button>Pay</button></form>";
     const { session } = await rig.run(page, [press("Pay")], { approve: [...approve, { page: "/checkout" }] });
-    expect(session.result.warnings).toMatchObject([0, 1].map((at) => ({ code: "rule_never_matched", message: expect.stringContaining(`approve[${at}]`) })));
+    expect(session.result.warnings).toMatchObject(
+      [0, 1].map((at) => ({ code: "rule_never_matched", message: expect.stringContaining(`approve[${at}]`) })),
+    );
     for (const [rule, cause] of [
       [{}, "at least one of"],
       [{ url: "^/pay/.+$" }, "regular expression"],
@@ -141,13 +184,15 @@ describe("a rule by action", () => {
 
 describe('writes: "none"', () => {
   it("signs in through several steps, and then blocks a bare button and a form that takes a password", async () => {
-    const form = (to, fields, button) => `<h1>Sign in</h1><form method=post action=${to}>${fields}<button>${button}</button></form>`;
+    const form = (to, fields, button) =>
+      `<h1>Sign in</h1><form method=post action=${to}>${fields}<button>${button}</button></form>`;
     const pages = {
       "/": form("/login/password", "<label>Email <input name=email autocomplete=username></label>", "Next"),
       "/login/password": form("/login/code", "<label>Password <input name=pw type=password></label>", "Sign in"),
       "/login/code": form("/login/stay", "<label>Code <input name=code autocomplete=one-time-code></label>", "Verify"),
       "/login/stay": form("/sso", "Stay signed in?", "Yes"),
-      "/sso": "<form method=post action=/home><input type=hidden name=ticket value=1></form><script>document.forms[0].submit()</script>",
+      "/sso":
+        "<form method=post action=/home><input type=hidden name=ticket value=1></form><script>document.forms[0].submit()</script>",
       "/home": `<form method=post action=/order><button>Order again</button></form><form method=post action=/users>
         <label>Username <input name=u></label><label>Password <input name=p type=password autocomplete=new-password></label><button>Add user</button></form>`,
     };
