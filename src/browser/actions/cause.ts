@@ -92,7 +92,8 @@ function findOwnKind(request: Outgoing, { page, recent, mark: given, now }: Scen
     : now - latest.stirredAt > PROMPT_MS;
   if (isTampered(page)) return habit && (isOld || given?.action === 0) ? habit.own : undefined;
   if (isHeartbeat(request) && (isOld || !mark || (isTimed && habit) || mark?.via === "interval")) return "timer";
-  if (habit && (isOld || mark?.via === "interval")) return kind;
+  const isAsAlways = !mark && request.parts.every(({ digest }) => habit?.digests.has(digest));
+  if (habit && (isOld || isAsAlways || mark?.via === "interval")) return kind;
   if (mark?.action === 0 && mark.via !== "interval" && (page.isRestored || page.entered.length === 0)) return kind;
   if (!isTimed || page.timed.size > MAX_HABITS) return undefined;
   // A timer that sends the very same request twice, with no action in between, is polling.

@@ -4,7 +4,7 @@ import type { Cdp } from "../connection/cdp.ts";
 import { Changes } from "../connection/changes.ts";
 
 /** A request can reach the gate before Network has announced it. Past this, it counts as unmarked. */
-const ANNOUNCEMENT_MS = 500;
+const ANNOUNCEMENT_MS = 1000;
 const MAX_KEPT = 1000;
 
 export function parseMark(name = ""): Mark | undefined {

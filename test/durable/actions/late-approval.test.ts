@@ -51,8 +51,8 @@ it("asks again when a payee's id changes, and after that lets only that field ch
 });
 
 it("sends nothing if the restore lost a widget's value, and lets the redone action go with no second question", async () => {
-  const page = `<script>labels = ""</script><button onclick="labels = 'urgent'">Urgent</button>
-    <button onclick="post('/issues', 'labels=' + labels)">Create</button>`;
+  const page = `<script>tags = ""</script><button onclick="tags = 'urgent'">Urgent</button>
+    <button onclick="post('/issues', 'labels=' + tags)">Create</button>`;
   const work = [press("Urgent"), press("Create")];
   const { session, told } = await rig.run(page, [...work, ...work], LATE);
   const ended = await rig.respondLate(session, YES);
