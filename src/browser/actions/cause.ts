@@ -14,7 +14,8 @@ const TICKS = new Set(["true", "false", "on", "off", "1", "0"]);
 export interface Mark {
   /** The number of the action under which that code was set going: 0 for the load, -1 for the latest input. */
   action: number;
-  via: "direct" | "timeout" | "interval";
+  /** `leaving`: from a `beforeunload` handler. */
+  via: "direct" | "timeout" | "interval" | "leaving";
 }
 
 export type OwnKind = "load" | "timer" | "analytics";
@@ -23,7 +24,7 @@ export type Cause =
   /** `isRestored`: the page was loaded by Belay's restore, so the site has seen this load before. */
   | { own: OwnKind; isRestored: boolean }
   /** The first is the likeliest. If the request is not traced, the strictest policy among them holds. */
-  | { own?: undefined; suspects: [Action, ...Action[]]; isTraced: boolean; isTimed: boolean };
+  | { own?: undefined; suspects: [Action, ...Action[]]; isTraced: boolean; isTimed: boolean; isFarewell?: boolean };
 
 /** What is known of one tab's present document. */
 export interface PageMemory {
@@ -50,6 +51,11 @@ export interface Scene {
 /** Also teaches `page` its habits. */
 export function findCause(request: Outgoing, scene: Scene): Cause {
   const { page, recent, mark } = scene;
+  const latest = page.actions.at(-1);
+  if (mark?.via === "leaving" && latest && !isTampered(page) && !isAnalytics(request.url, page.url)) {
+    const isFarewell = !carriesEntered(request, page.entered);
+    return { suspects: [latest], isTraced: false, isTimed: false, isFarewell };
+  }
   const own = findOwnKind(request, scene);
   const suspects = own ? undefined : listSuspects(scene);
   if (suspects) return { ...suspects, isTimed: mark !== undefined && mark.via !== "direct" };

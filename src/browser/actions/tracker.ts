@@ -100,6 +100,10 @@ export class ActionTracker {
       isSignIn: view.signIn || this.#goesOnSigningIn(action, view, frame.tab),
       secretFields: view.secretFields,
     } satisfies Partial<Action>);
+    // Often only its button says that a form signs in, and the fields that were filled before are then part of that.
+    const labels = (some: Action) => String(some.values.map(({ label }) => label));
+    if (view.signIn)
+      for (const other of earlier) other.isSignIn ||= other.tool === "fill" && labels(other) === labels(action);
   }
 
   /** Comes with every input. */

@@ -39,7 +39,7 @@ export interface Circumstances {
 
 export type Fence = "scheme" | "allow_list" | "private";
 
-export type BlockReason = Repeat | { is: "read_only" | "denied" | "unattended" | "restoring" };
+export type BlockReason = Repeat | { is: "read_only" | "denied" | "unattended" | "restoring" | "farewell" };
 
 /** What a person is asked about. */
 export interface Question {
@@ -76,6 +76,10 @@ export function decide(request: Outgoing, cause: Cause, page: string, circumstan
     const isHarmless = allowed.length > 0 || action?.isSignIn === true;
     const verdict: Verdict =
       isWrite || rules.length > 0 ? judgeWrite(subject, cause, { rules, isHarmless }, circumstances) : { is: "pass" };
+    // What a page sends as it is left, such as the release of a lock, is not worth a question. It is dropped instead.
+    if (!cause.own && cause.isFarewell && (verdict.is === "hold" || verdict.is === "block")) {
+      return { is: "block", reason: { is: "farewell" }, matched: [] };
+    }
     return { ...verdict, action, matched: [...rules, ...allowed] };
   });
   return decisions.reduce((strictest, next) => (rank(next) > rank(strictest) ? next : strictest));

@@ -9,7 +9,9 @@ const MAX_KEPT = 1000;
 
 export function parseMark(name = ""): Mark | undefined {
   const [, action, via] = /^belay (-?\d{1,9}) (\w+)$/.exec(name) ?? [];
-  return via === "direct" || via === "timeout" || via === "interval" ? { action: Number(action), via } : undefined;
+  return via === "direct" || via === "timeout" || via === "interval" || via === "leaving"
+    ? { action: Number(action), via }
+    : undefined;
 }
 
 /** The marks that page/cause.ts puts on requests, as Network reports them. */

@@ -42,6 +42,8 @@ function explain(reason: BlockReport["reason"]): string {
       return "it needs approval, which cannot be asked for at this moment. If you need it, do that step again";
     case "restoring":
       return "the page sent it while it was being restored, and the site has had it before. If it only reads, reload the page";
+    case "farewell":
+      return "the page sent it as it was being left";
     case "read_only":
       return 'this session may only read (writes is "none"). Do not try another way, and say in your result what was not done';
     case "denied":

@@ -42,11 +42,18 @@ function isInInput(): boolean {
 
 function findOrigin(): Origin | undefined {
   if (isInInput()) return { action: action || -1, via: "direct" };
+  // What a site pushes over a socket has no origin that the page could know.
+  if (window.event instanceof MessageEvent) return current;
   return current ?? requests.get(Object(window.event?.target));
+}
+
+function findOriginOrLoad(): Origin | undefined {
+  return findOrigin() ?? (action === 0 ? { action, via: "direct" } : undefined);
 }
 
 /** The mark of the code that is running, as gate/marks.ts reads it. */
 function readMark(origin = findOrigin()): string {
+  if (window.event?.type === "beforeunload" && window.event.isTrusted) return "belay 0 leaving";
   // A person's input can overtake the news of its number.
   if (isInInput()) return "belay -1 direct";
   return origin ? `belay ${origin.action} ${origin.via}` : "belay";
@@ -104,14 +111,22 @@ export function followCauses(): void {
     });
   }
   replace(window, "fetch", (work, self, args) => {
-    const origin = findOrigin() ?? (action === 0 ? { action, via: "direct" } : undefined);
+    const origin = findOriginOrLoad();
     return carry(origin, sendFrom(origin, work, self, args));
   });
   for (const key of ["json", "text"])
     replace(Response.prototype, key, (work, self, args) => carry(findOrigin(), apply(work, self, args)));
+  window.WebSocket = new Proxy(WebSocket, {
+    construct(target, args, newTarget) {
+      const socket = Reflect.construct(target, args, newTarget);
+      const origin = findOriginOrLoad();
+      if (origin) requests.set(socket, origin);
+      return socket;
+    },
+  });
   replace(Navigator.prototype, "sendBeacon", (work, self, args) => sendFrom(findOrigin(), work, self, args));
   replace(XMLHttpRequest.prototype, "send", (work, self, args) => {
-    const origin = findOrigin() ?? (action === 0 ? { action, via: "direct" } : undefined);
+    const origin = findOriginOrLoad();
     if (origin) requests.set(Object(self), origin);
     return sendFrom(origin, work, self, args);
   });

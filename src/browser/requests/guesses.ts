@@ -12,7 +12,7 @@ const ACTING_NAME = /^\W*(delete|remove|move\b.*\bto (the )?(trash|bin))\b/i;
 const COMMAND = /^\?(action2?|do|op|cmd|act|task|_method)$/i;
 const HEARTBEAT =
   /(^|[^a-z])(heart-?_?beats?|beat|ping|pong|keep-?_?alive|(long)?poll(ing)?|presence|pulse|tick)($|[^a-z])/i;
-const SUBSCRIPTION = /^(un)?(subscribe|sub|join|phx_join|connection_init)$/i;
+const SUBSCRIPTION = /^(un)?(subscribe|sub|join|phx_join|connection_init|auth|authenticate|hello)$/i;
 const SIGN_ON_FIELD = /^(SAMLRe(sponse|quest)|id_token|wresult)$/;
 const SIGN_IN_STEP =
   /sign(ed|ing)?.?in|log(ged|ging)?.?in|auth|\bsso\b|saml|consent|\b[2m]fa\b|two.?factor|trust this/i;
@@ -41,7 +41,7 @@ export function isHeartbeat({ kind, url, operation, body }: Outgoing): boolean {
   return HEARTBEAT.test(name ?? "");
 }
 
-/** A message that only keeps a socket going, or asks to hear of something. */
+/** A message that only opens a socket or keeps it going, or asks to hear of something. */
 export function isSocketUpkeep({ kind, operation, names, body }: Outgoing): boolean {
   const words = [operation ?? "", ...(names?.length === 1 ? names : [])];
   if (kind !== "message" || body.text?.includes("mutation")) return false;

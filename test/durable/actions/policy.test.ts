@@ -65,6 +65,13 @@ describe('writes: "ask"', () => {
     await rig.send(session, "cancel");
   });
 
+  it("drops what a page sends as it is left, with no question", async () => {
+    const page = `<a href=/next>Next</a><script>onbeforeunload = () => void navigator.sendBeacon("/unlock", "post=7")</script>`;
+    const { session, told } = await rig.run(page, [follow("Next")], ASK);
+    expect([session.result, rig.got("/unlock")]).toMatchObject([{ actions: [], warnings: [] }, []]);
+    expect(told[0]).toMatch(/Blocked POST \S+unlock: the page sent it as it was being left/);
+  });
+
   it("holds a link that plainly acts, and lets an ordinary one go", async () => {
     const page = `<a href="/?page=2">Older</a> <a href="/post?action=trash&id=7&_wpnonce=1f">Bin it</a>`;
     const { session } = await rig.run(page, [follow("Older"), follow("Bin it")], ASK);
