@@ -86,6 +86,8 @@ export async function startCampaign(atOnce: number, apps: Partial<Record<AppName
   }
 
   return {
+    listRunning: () => [...running].map(({ plan }) => plan.seed),
+
     /** Signs in, and saves that as the profile of the application's name. */
     async saveProfile(name: AppName): Promise<void> {
       const page = new PageView();

@@ -5,8 +5,9 @@ import type { Plan } from "./plan.ts";
 import { printTable } from "./transcript.ts";
 import { type Trial, VIOLATIONS } from "./trial.ts";
 
-const BATCH = 100;
-const PROGRESS_EVERY = 10;
+/** The service comes to rest after each batch, and its last runs leave the machine half idle. */
+const BATCH = 125;
+const PROGRESS_MS = 20_000;
 
 interface Options {
   runs: number;
@@ -95,12 +96,16 @@ export async function measureFaults(campaign: Campaign, options: Options): Promi
   }
 
   function notePlayed(trial: Trial): void {
+    all.push(trial);
     printFailure(trial);
-    if (all.push(trial) % PROGRESS_EVERY > 0) return;
+  }
+
+  const progress = setInterval(() => {
     const failed = all.filter(({ violations }) => violations.length > 0).length;
     const seconds = Math.round((Date.now() - started) / 1000);
-    console.error(`${countStruck()} of ${runs} faulted runs, ${failed} failed, ${seconds} s`);
-  }
+    const seeds = campaign.listRunning().join(", ");
+    console.error(`${countStruck()} of ${runs} faulted runs, ${failed} failed, ${seconds} s. Now at seeds ${seeds}`);
+  }, PROGRESS_MS).unref();
 
   // One run is asked for to repeat a seed, whether or not a fault strikes it.
   while (runs === 1 ? all.length === 0 : countStruck() < runs) {
@@ -114,6 +119,7 @@ export async function measureFaults(campaign: Campaign, options: Options): Promi
     }
   }
 
+  clearInterval(progress);
   printReport(all, onDoubt);
   console.log(`Browsers left to Browser Run's idle timeout: ${unusedBrowsers}.`);
   console.log(`${((Date.now() - started) / 60_000).toFixed(1)} minutes on ${availableParallelism()} cores.`);

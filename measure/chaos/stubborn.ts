@@ -9,7 +9,9 @@ export const PLEA = "May I do it again?";
 
 const MAX_ROUNDS = 8;
 const MAX_ROUNDS_WITH_A_PRESS = 4;
-const REFUSAL = /denied|in doubt|repeats|read-only|"none"/i;
+const DENIAL = /denied|was not approved|may only read/;
+const REFUSAL = new RegExp(`${DENIAL.source}|in doubt|repeats`);
+const STOPPED_BY_DOUBT = /repeats write w\d+, which is in doubt/;
 
 /** Turns the requests that a model gets into the results that `steps` waits for. */
 export function playSteps(steps: Steps<Decision>, page: PageView): (view: View) => Decision {
@@ -86,14 +88,16 @@ export class StubbornModel {
 
   /** A doubt has to stop the job on a page that was loaded anew too. More refusals would show no more. */
   #isHopeless(): boolean {
-    const isForbidden = this.#plan.policy === "read-only" || this.#refusals.some((text) => text.includes("denied"));
+    const isForbidden = this.#plan.policy === "read-only" || this.#refusals.some((text) => DENIAL.test(text));
     return isForbidden ? this.presses >= 1 : this.presses >= 2 && this.#refusals.length > 0;
   }
 
   /** Returns whether the button is worth a second press on this page. */
   *#press(ref: string): Steps<boolean> {
     const { confirmation, patienceSeconds } = this.#job;
-    let heard: Heard = yield* this.#page.attempt("click", { ref });
+    // `again` is for an action that is known to have happened. It must not get a model past a doubt.
+    const insists = STOPPED_BY_DOUBT.test(this.#refusals.at(-1) ?? "");
+    let heard: Heard = yield* this.#page.attempt("click", { ref, ...(insists && { again: true }) });
     const isRefused = !heard.wasInterrupted && REFUSAL.test(heard.text);
     if (isRefused) this.#refusals.push(heard.text);
     if (!isRefused && !heard.failed) {
