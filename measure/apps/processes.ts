@@ -1,8 +1,9 @@
 // The applications' processes and working folders, none of which outlives this process.
 import { execFile, type SpawnOptions, spawn } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { mkdtempSync, openSync, readFileSync, rmSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
+import { createServer } from "node:net";
 import { constants, tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -10,6 +11,7 @@ import { promisify } from "node:util";
 
 const START_MS = 120_000;
 const LOG_CHARS = 1500;
+const PORTS = { from: 12_000, to: 20_000 };
 
 const groups = new Set<number>();
 const folders: string[] = [];
@@ -38,12 +40,20 @@ export function makeFolder(name: string): string {
   return folder;
 }
 
+/**
+ * An application has to know its port seconds before it listens. The port therefore lies below those that the system
+ * hands out by itself, one of which another process could be given in the meantime.
+ */
 export async function findFreePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo; // Only a Unix socket's address is a string.
-  await once(server.close(), "close");
-  return port;
+  for (let tries = 0; tries < 100; tries++) {
+    const port = randomInt(PORTS.from, PORTS.to);
+    const server = createServer().listen(port, "127.0.0.1");
+    const isFree = await once(server, "listening").catch(() => false);
+    if (!isFree) continue;
+    await once(server.close(), "close");
+    return port;
+  }
+  throw new Error(`No port from ${PORTS.from} to ${PORTS.to} is free on 127.0.0.1.`);
 }
 
 /** Runs a program to its end, and returns what it printed. */
