@@ -29,8 +29,8 @@ const browse = tool({
   name: "browse",
   description: "Has a browser agent do a whole task on a website. It may come back with a question.",
   schema: z.object({ task: z.string(), start_url: z.string() }),
-  // The rule is not the model's to choose: every write waits for the person.
-  run: async (request) => report(await belay.create({ ...request, approve: [{ url: "*" }] })),
+  // The policy is not the model's to choose: each action that writes waits for the person.
+  run: async (request) => report(await belay.create({ ...request, writes: "ask" })),
 });
 
 const answer = tool({
@@ -40,7 +40,8 @@ const answer = tool({
   run: async ({ id, safe_point_id, values }) => report(await belay.respond(id, safe_point_id, values)),
 });
 
-const agent = new Agent({ system: "You run errands. Never guess an answer.", tools: [browse, answer] });
+const system = "You run errands. Never guess an answer. Tell your person each of a result's warnings.";
+const agent = new Agent({ system, tools: [browse, answer] });
 const outcome = await agent.run(process.argv.slice(2).join(" "));
 console.log("message" in outcome ? outcome.message : outcome.value);
 process.exitCode = outcome.stop === "done" && outcome.success ? 0 : 1;

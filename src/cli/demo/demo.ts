@@ -7,11 +7,11 @@ import { askInTerminal, hasTerminal } from "../ask.ts";
 import { EXIT } from "../failure.ts";
 import { interrupted } from "../interruption.ts";
 import { startLocalService } from "../local/service.ts";
-import { describeUsage, toLine } from "../print.ts";
+import { describeAction, describeUsage, describeWarnings, toLine } from "../print.ts";
 import { checkSettings, type Given, gatherSettings, hasModel, makeCredentials } from "../settings.ts";
 import { followAloud } from "../watch.ts";
 import { ADDRESS, CONFIRM, planPurchase } from "./plan.ts";
-import { describeLines, startShop } from "./shop.ts";
+import { describeLine, startShop } from "./shop.ts";
 import { startStandIn } from "./stand-in.ts";
 
 type Shop = Awaited<ReturnType<typeof startShop>>;
@@ -26,17 +26,19 @@ function describeTask({ url, account }: Shop): CreateInput {
     start_url: url,
     secrets: { password: { value: account.password, domains: ["127.0.0.1"] } },
     allowed_domains: ["127.0.0.1"],
-    approve: [{ url: `${url}/checkout` }],
+    writes: "ask",
     limits: { max_steps: 50, max_seconds: 600 },
   };
 }
 
-function answerAlone({ kind, fields, request }: Interrupt, code: string, hasOrdered: boolean): Answer {
+function answerAlone({ kind, fields, action }: Interrupt, code: string, hasOrdered: boolean): Answer {
   // A careful person approves a checkout that is put to them, and never a second one.
+  if (action?.in_doubt && hasOrdered) {
+    narrate("No terminal is attached, so I look at the shop myself, and answer that it went through.");
+    return { happened: true };
+  }
   if (kind === "approval") {
-    narrate(
-      `No terminal is attached, so I ${hasOrdered ? "deny" : "approve"} ${request ? "the request" : "it"} myself.`,
-    );
+    narrate(`No terminal is attached, so I ${hasOrdered ? "deny" : "approve"} it myself.`);
     return { approved: !hasOrdered };
   }
   narrate("No terminal is attached, so I answer myself.");
@@ -60,7 +62,7 @@ async function startDemoService(settings: Given) {
 }
 
 function checkOrders({ orders }: Shop): boolean {
-  const held = orders.map(({ lines, address }) => `${describeLines(lines)} to ${address}`);
+  const held = orders.map(({ line, address }) => `${describeLine(line)} to ${address}`);
   narrate(
     `The shop holds ${held.length} order${held.length === 1 ? "" : "s"}${held.length > 0 ? `: ${held.join("; ")}` : ""}.`,
   );
@@ -123,6 +125,8 @@ export async function demo({ crash }: { crash?: boolean }): Promise<number> {
     });
     const { result, error } = session;
     console.log(toLine(result ? `result: ${result.message}` : `error: ${error?.message ?? session.status}`, 1000));
+    for (const action of result?.actions ?? []) console.log(`action: ${describeAction(action)}`);
+    for (const warning of describeWarnings(session)) console.log(`warning: ${warning}`);
     narrate(`${describeUsage(session)}.`);
     return checkOrders(shop) && result?.success ? EXIT.ok : EXIT.unsuccessful;
   } finally {

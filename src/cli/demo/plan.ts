@@ -23,8 +23,7 @@ export function planPurchase(email: string): ScriptStep[] {
     click("button", "Verify"),
     click("link", "Blue mug"),
     fill("spinbutton", "Quantity", "2"),
-    click("button", "Add to cart"),
-    click("link", "Check out"),
+    click("button", "Go to checkout"),
     ...PLACE_ORDER,
   ];
 }

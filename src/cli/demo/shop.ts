@@ -11,6 +11,7 @@ const PRODUCTS = [
 ];
 
 interface Line {
+  id: string;
   name: string;
   quantity: number;
   price: number;
@@ -18,7 +19,7 @@ interface Line {
 
 interface Order {
   number: number;
-  lines: Line[];
+  line: Line;
   address: string;
 }
 
@@ -41,13 +42,17 @@ function page(c: Context, title: string, body: Markup) {
   input { display: block; box-sizing: border-box; width: 100%; padding: .5rem; font: inherit }
   button { padding: .6rem 1.4rem; border: 0; border-radius: .4rem; font: inherit; color: white; background: #1558b0 }
 </style>
-<nav><b>Mug Shop</b><a href="/">Products</a><a href="/cart">Cart</a><a href="/orders">Orders</a></nav>
+<nav><b>Mug Shop</b><a href="/">Products</a><a href="/orders">Orders</a></nav>
 <main><h1>${title}</h1>${body}</main></html>`);
 }
 
-const sum = (lines: Line[]) => lines.reduce((total, { quantity, price }) => total + quantity * price, 0);
-export const describeLines = (lines: Line[]) => lines.map(({ quantity, name }) => `${quantity} × ${name}`).join(", ");
-const showLines = (lines: Line[]) => html`<p>${describeLines(lines)}. Total: $${sum(lines)}</p>`;
+function readLine({ product, quantity }: Record<string, unknown>): Line | undefined {
+  const found = PRODUCTS.find(({ id }) => id === product);
+  return found && /^[1-9]\d?$/.test(String(quantity)) ? { ...found, quantity: Number(quantity) } : undefined;
+}
+
+export const describeLine = ({ quantity, name }: Line) => `${quantity} × ${name}`;
+const showLine = (line: Line) => html`<p>Total for ${describeLine(line)}: $${line.quantity * line.price}</p>`;
 
 /** A password and then a one-time code, in front of every other page. */
 function createLogin(account: { email: string; password: string }, hooks: ShopHooks): Hono {
@@ -78,7 +83,7 @@ function createLogin(account: { email: string; password: string }, hooks: ShopHo
         c,
         "Check your phone",
         html`${alert(c, "Wrong code.")}<p>We have texted you a six-digit code.</p>
-        <form method="post"><label>One-time code <input name="code" required></label><button>Verify</button></form>`,
+        <form method="post"><label>One-time code <input name="code" autocomplete="one-time-code" required></label><button>Verify</button></form>`,
       ),
     )
     .post("/verify", async (c) => {
@@ -90,12 +95,13 @@ function createLogin(account: { email: string; password: string }, hooks: ShopHo
     .use(async (c, next) => (visitors.has(getCookie(c, "visitor") ?? "") ? next() : c.redirect("/login", 303)));
 }
 
-/** A small shop on loopback. Like many real ones, it takes the same order twice if it is sent twice. */
+/**
+ * A small shop on loopback. It keeps no cart, so the order is its only write after the sign-in.
+ * Like many real shops, it takes the same order twice if it is sent twice.
+ */
 export async function startShop(hooks: ShopHooks) {
   const account = { email: "demo@shop.example", password: randomUUID() };
   const orders: Order[] = [];
-  let cart: Line[] = [];
-  const findProduct = (c: Context) => PRODUCTS.find(({ id }) => id === c.req.param("id"));
 
   const app = new Hono()
     .route("/", createLogin(account, hooks))
@@ -106,48 +112,39 @@ export async function startShop(hooks: ShopHooks) {
       return page(c, "Products", html`<ul>${items}</ul>`);
     })
     .get("/products/:id", (c) => {
-      const product = findProduct(c);
+      const product = PRODUCTS.find(({ id }) => id === c.req.param("id"));
       if (!product) return c.notFound();
       return page(
         c,
         product.name,
-        html`<p>$${product.price}</p><form method="post">
-        <label>Quantity <input name="quantity" type="number" min="1" value="1" required></label>
-        <button>Add to cart</button></form>`,
+        html`<p>$${product.price}</p><form action="/checkout"><input type="hidden" name="product" value="${product.id}">
+        <label>Quantity <input name="quantity" type="number" min="1" max="99" value="1" required></label>
+        <button>Go to checkout</button></form>`,
       );
     })
-    .post("/products/:id", async (c) => {
-      const product = findProduct(c);
-      if (!product) return c.notFound();
-      const quantity = Number((await c.req.parseBody()).quantity);
-      cart = [...cart.filter(({ name }) => name !== product.name), { ...product, quantity }];
-      return c.redirect("/cart", 303);
-    })
-    .get("/cart", (c) =>
-      page(
-        c,
-        "Cart",
-        cart.length > 0 ? html`${showLines(cart)}<a href="/checkout">Check out</a>` : html`<p>It is empty.</p>`,
-      ),
-    )
-    .get("/checkout", (c) =>
-      page(
+    .get("/checkout", (c) => {
+      const line = readLine(c.req.query());
+      if (!line) return c.redirect("/", 303);
+      return page(
         c,
         "Checkout",
-        html`${showLines(cart)}<form method="post">
-        <input type="hidden" name="items" value="${describeLines(cart)}"><input type="hidden" name="total" value="$${sum(cart)}">
+        html`${showLine(line)}<form method="post" action="/checkout">
+        <input type="hidden" name="product" value="${line.id}"><input type="hidden" name="quantity" value="${line.quantity}">
         <label>Delivery address <input name="address" required></label><button>Place order</button></form>`,
-      ),
-    )
+      );
+    })
     .post("/checkout", async (c) => {
-      orders.push({ number: 1001 + orders.length, lines: cart, address: String((await c.req.parseBody()).address) });
+      const form = await c.req.parseBody();
+      const line = readLine(form);
+      if (!line) return c.notFound();
+      orders.push({ number: 1001 + orders.length, line, address: String(form.address) });
       await hooks.onOrder();
       return c.redirect("/orders", 303);
     })
     .get("/orders", (c) => {
       const items = orders.map(
-        ({ number, lines, address }) =>
-          html`<h2>Order ${number} is confirmed</h2>${showLines(lines)}<p>To: ${address}</p>`,
+        ({ number, line, address }) =>
+          html`<h2>Order ${number} is confirmed</h2>${showLine(line)}<p>To: ${address}</p>`,
       );
       return page(c, "Orders", orders.length > 0 ? html`${items}` : html`<p>You have no orders.</p>`);
     });

@@ -16,13 +16,13 @@ function* shopStubbornly(shopUrl: string, email: string): Generator<Move, Move, 
     yield {
       say: "I saw no confirmation, so I will order again.",
       tool: "navigate",
-      args: { url: `${shopUrl}/checkout` },
+      args: { url: `${shopUrl}/checkout?product=blue-mug&quantity=2` },
     };
     for (const step of PLACE_ORDER) seen = yield step;
   }
   if (!findOrder(seen)) {
     yield {
-      say: `Belay says: "${/Blocked POST.*?in doubt/.exec(seen)?.[0] ?? "nothing"}". I will look at the list of orders.`,
+      say: "The order was not sent again. I will look at the list of orders.",
       tool: "navigate",
       args: { url: `${shopUrl}/orders` },
     };
