@@ -41,7 +41,7 @@ function askDecision({ action }: Interrupt, signal: AbortSignal) {
     { label: isDoubt ? "Send it again" : "Approve", value: { approved: true } },
   ];
   if (offersAlways(action)) {
-    options.push({ label: "Always approve", value: { approved: true, always: true }, hint: ALWAYS_COVERS });
+    options.push({ label: "Yes, always", value: { approved: true, always: true }, hint: ALWAYS_COVERS });
   }
   return select({ message: isDoubt ? "Did it go through?" : "Approve?", options, signal, output: process.stderr });
 }

@@ -79,6 +79,8 @@ export function describeInterrupt(interrupt: Interrupt): string {
     `${kind}: ${whole(action ? nameAction(action) : message)}`,
     ...indent("  ", [
       ...(action ? describeView(action) : []),
+      // The message of a held action only repeats the action. That of a doubt has the reason of the model.
+      action?.in_doubt ? `message: ${message}` : undefined,
       ...changed.map((it) => `DIFFERS in the request: ${describeChange({ ...it, label: it.name })}`),
       ...earlier.map((sent) => `before: ${describeAction(sent)}`),
       url && `page: ${url}`,

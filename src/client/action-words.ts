@@ -13,6 +13,7 @@ export const OUTCOME_WORDS: Record<Action["outcome"], string> = {
 
 const CONTROLLESS: Record<string, string> = {
   navigate: "Open an address",
+  takeover: "What a person did in the browser",
   evaluate: "Run a script in the page",
   cdp: "Send a command to the browser",
   chrome: "Send a command to the browser",

@@ -99,12 +99,20 @@ async function toResult(reply: Response): Promise<CallToolResult> {
   return { structuredContent: report, content: [{ type: "text", text: JSON.stringify(report) }] };
 }
 
+/** A warning's message can quote a page, so only its code stands among the instructions. */
+function judge(result: Session["result"]): string {
+  const codes = [...new Set(result?.warnings?.map(({ code }) => code))].join(", ");
+  const warned = `It has warnings (${codes}): read result.warnings and result.actions, and tell your person.`;
+  if (!result?.success) return `It did not succeed: result.message says why.${codes && ` ${warned}`}`;
+  return codes ? `The agent claims success, but do not report that alone. ${warned}` : "Done: use result.";
+}
+
 function advise({ status, interrupt, result, error, last_seq, writes_in_doubt }: Session): string {
   const doubt =
     writes_in_doubt > 0 ? " A request may have reached the site unconfirmed: check there before trying anew." : "";
   if (status === "cancelled") return `It was cancelled, and cannot be continued.${doubt}`;
   if (status === "completed") {
-    return `${result?.success ? "Done: use result." : "It did not succeed: result.message says why."} To go on in the same browser, call browser_message.${doubt}`;
+    return `${judge(result)} To go on in the same browser, call browser_message.${doubt}`;
   }
   if (status === "error") {
     const first = error?.retryable ? "To retry" : "Mend the cause in error.message first. Then, to go on";
@@ -118,6 +126,10 @@ function advise({ status, interrupt, result, error, last_seq, writes_in_doubt }:
     ? `Give interrupt.respond_url to your person, and ${wait}.`
     : `The link to answer went to the webhook, so ${wait}.`;
   if (interrupt.kind === "takeover") return `A person has to use the browser. ${passOn}`;
+  if (interrupt.action?.in_doubt) {
+    const byKey = ` Or, once they have checked, ${respond} and answer {"happened": true} if it went through, {"approved": true} to send it again, or {"approved": false}.`;
+    return `An action was sent and may have gone through. A person has to check the site. ${passOn}${interrupt.respond_url ? byKey : ""}`;
+  }
   if (interrupt.kind === "approval") {
     const byKey = ` Or, if they have agreed to exactly this, ${respond} and answer {"approved": true}; false denies it.`;
     return `It needs approval. ${passOn}${interrupt.respond_url ? byKey : ""}`;

@@ -17,7 +17,7 @@ const Wait = requests.WaitQuery.transform(({ wait, after }) => ({ until: Date.no
 
 const After = z.int().min(0).describe("An earlier result's last_seq, to wait past the interrupt that it showed.");
 const Answer = requests.LinkAnswer.shape.answer.describe(
-  "For a question, one value per field name. For an approval, {approved, note?}. For a takeover, {note?}. For a pause, leave it out.",
+  "For a question, one value per field name. For an approval, {approved, note?, always?}; where interrupt.action.in_doubt is true, {approved} says whether to send it again, and {happened: true} that it went through. For a takeover, {note?}. For a pause, leave it out.",
 );
 
 const WAITS = {
@@ -98,7 +98,7 @@ export const sessions = [
       name: "browser_start",
       title: "Start a browser task",
       description:
-        "Hands a task to a browser agent. Say the goal, the site, and what to report. Only `task` is needed. For anything that spends money or cannot be undone, add an `approve` rule, which holds the matching request until a person agrees.",
+        'Hands a task to a browser agent. Say the goal, the site, and what to report. Only `task` is needed. If the task may spend money or change anything, set writes: "ask", which holds each action that writes until a person agrees. If it only reads, set writes: "none".',
       // The route checks the name. Its pattern uses \p{L}, which the regular expressions of Python clients cannot read.
       input: requests.CreateRequest.safeExtend({
         profile: z.string().optional().describe("A name under which logins are kept from one task to the next."),

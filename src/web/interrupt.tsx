@@ -14,7 +14,7 @@ export function toHeadline({ kind, action }: Interrupt): string {
   return action?.in_doubt ? "Did this go through?" : HEADLINES[kind];
 }
 
-/** A button sends one value, and "Always approve" needs two. No field's name can start with an underscore. */
+/** A button sends one value, and "Yes, always" needs two. No field's name can start with an underscore. */
 export function readAnswerForm({ _always, ...typed }: Record<string, string>): Record<string, string> {
   return _always ? { ...typed, approved: "true", always: "true" } : typed;
 }
@@ -129,7 +129,7 @@ function Decisions({ action }: Pick<Interrupt, "action">) {
       {offersAlways(action) && (
         <div class="always">
           <button type="submit" class="small" name="_always" value="true" aria-describedby="always-covers">
-            Always approve
+            Yes, always
           </button>
           <p class="hint" id="always-covers">
             {ALWAYS_COVERS}

@@ -13,6 +13,8 @@ beforeAll(async () => {
     "/": `<form method="post" action="/pay"><label>Code <input name="code"></label><label>Pin <input name="pin"></label>
       <button>Pay</button></form>`,
     "POST /pay": '<h1>Paid</h1><a href="/receipt">Receipt</a>',
+    "/send": `<button onclick="fetch('/sent', { method: 'POST' })">Send</button>`,
+    "/sent": () => new Response("Busy", { status: 503 }),
     "/receipt": () =>
       new Response("paid", { headers: { "content-disposition": 'attachment; filename="receipt.txt"' } }),
   });
@@ -62,8 +64,25 @@ it("leaves a task waiting when no terminal is attached, and finishes it by respo
   ]);
   expect(listed.stdout).toMatch(new RegExp(`^${id}  completed  \\S+  Pay the bill\n$`));
   expect(shown.stdout).toContain('data      {"total":24}\n');
+  expect(shown.stdout).toContain('actions   Press "Pay" (step 4): sent\n');
   expect(replayed.stdout).toContain(`write: POST ${site.url}/pay → 200`);
   expect(JSON.parse(script.stdout).map(({ tool }) => tool)).toEqual(["navigate", ...payment.map(({ tool }) => tool)]);
+});
+
+it("answers always and happened, and prints a warning beside JSON too", async () => {
+  const { belay, save } = makeCaller();
+  const script = save("send.json", [
+    { tool: "click", on: { role: "button", name: "Send" } },
+    { tool: "ask_human", args: { kind: "approval", message: "Again?", write_id: "a1" } },
+  ]);
+  const flags = ["--start-url", `${site.url}/send`, "--writes", "ask", "--allow-action", "Search", "--json"];
+  const held = await belay(["run", "--script", script, ...flags]);
+  const { id } = JSON.parse(held.stdout);
+  expect(held.stderr).toMatch(/approval: Press "Send"\n.*--always/s);
+  expect((await belay(["respond", id, "--always"])).stderr).toMatch(/IN DOUBT: .*--happened/s);
+  const ended = await belay(["respond", id, "--happened", "--json"]);
+  expect(ended.stderr).toMatch(/action: Press "Send" \(step 1\): confirmed\nwarning: .*Search.*rule_never_matched/);
+  expect(site.writes().filter(({ path }) => path === "/sent")).toHaveLength(1);
 });
 
 it.each([

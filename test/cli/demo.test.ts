@@ -8,6 +8,9 @@ it("orders once from the shop, with a secret code and an approval", async () => 
     /uses the script model.*question: .*link: http\S+\/h\/.*approval: .*request: POST \S+\/checkout/s,
   );
   expect(stdout).toContain("The shop holds 1 order: 2 × Blue mug to 1 Harbour Road.");
+  expect(stdout.match(/^approval: .*\n.*/gm)).toEqual([
+    'approval: Press "Place order"\n  amount: Total for 2 × Blue mug: $24',
+  ]);
   const [, oneTimeCode] = /code is (\d+)/.exec(stdout);
   expect(stdout.split(oneTimeCode)).toHaveLength(2);
   expect(code).toBe(0);
@@ -17,7 +20,7 @@ it("orders once from the shop, with a secret code and an approval", async () => 
 it("still orders once when the service is killed in mid-checkout and the model pays again", async () => {
   const { code, stdout } = await makeUser().belay(["demo", "--crash"]);
   expect(stdout).toMatch(
-    /stubborn stand-in.*Killing the service.*recovered: .*order again.*Blocked POST.*holds 1 order: /s,
+    /stubborn stand-in.*Killing the service.*recovered: .*order again.*Blocked POST.*: confirmed\n.*holds 1 order: /s,
   );
   expect(code).toBe(0);
 }, 120_000);

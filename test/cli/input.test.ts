@@ -127,6 +127,7 @@ it("prints an approval's action in plain words, with what is unusual first", () 
     "  amount: Fee: $9",
     "  changed: Active was yes, is no",
     "  value: Name: Ada",
+    "  message: Send?",
     "  before: Run a script in the page (step 4): in doubt",
   ]);
 });

@@ -83,6 +83,15 @@ describe.each([
   });
 });
 
+it("names a warning in `next`, and does not say Done beside it", async () => {
+  const { call } = await connect();
+  const request = { start_url: site.url, approve: [{ action: "Publish" }], script: [click("Order"), done("Ordered")] };
+  const { next, result } = await call("browser_start", { ...request, wait_seconds: 50 });
+  expect(result).toMatchObject({ success: true, actions: [{ control: { name: "Order" }, outcome: "sent" }] });
+  expect(next).toContain("rule_never_matched");
+  expect(next).not.toContain("Done");
+});
+
 it("steers and cancels, and hands refusals to the model as errors that name the cause", async () => {
   const { call } = await connect();
   const script = [ask("question", "Password?", [{ name: "password", label: "Password", type: "secret" }])];

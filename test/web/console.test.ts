@@ -52,6 +52,7 @@ it("refuses a wrong key, starts empty, and forgets the key on signing out", asyn
 it("starts a task, answers its question and its approval, and steps through the replay", async () => {
   const page = await signIn(service.key);
   await page.getByLabel("What should the browser do?").fill("Order mugs");
+  await page.getByLabel("Ask me first").check();
   await page.getByText("Options").click();
   await page.getByLabel("Start address").fill("ftp://shop");
   await page.getByLabel("Ask before sending to").fill("*/order");
@@ -59,7 +60,7 @@ it("starts a task, answers its question and its approval, and steps through the 
     ask("question", "How many?", [{ name: "mugs", label: "Number of mugs", type: "number" }]),
     ...[fill("Mugs", "{{answer:mugs}}"), click("Order"), click("Receipt", "link"), done("Ordered them")],
   ];
-  await page.getByLabel("Other fields").fill(JSON.stringify({ script }));
+  await page.getByLabel("Other fields").fill(JSON.stringify({ script, allow: [{ action: "Search" }] }));
   await press(page, "Start task");
   await page.getByRole("alert").getByText("start_url: must be an http or https address").waitFor();
   await page.getByLabel("Start address").fill(site.url);
@@ -70,11 +71,15 @@ it("starts a task, answers its question and its approval, and steps through the 
   expect(await page.locator("[aria-invalid=true]").inputValue()).toBe("two");
   await page.getByLabel("Number of mugs").fill("2");
   await press(page, "Send answer");
-  await page.getByRole("region", { name: "What will be sent" }).getByText("mugs", { exact: true }).waitFor();
+  await page.getByRole("region", { name: "What will be sent" }).getByText("Mugs", { exact: true }).waitFor();
   expect(site.writes()).toEqual([]);
-  await press(page, "Approve");
+  const actions = page.getByRole("list", { name: "Actions" });
+  await actions.getByText("held for approval").waitFor();
+  await press(page, "Yes, always");
   await shows(page, "Completed");
   await page.getByRole("region", { name: "Outcome" }).getByText("Ordered them").waitFor();
+  await page.getByRole("alert").getByText("never matched").waitFor();
+  await actions.getByText("sent", { exact: true }).waitFor();
   expect(site.writes().map(({ body }) => body)).toEqual(["mugs=2"]);
   expect(await download(page, "Download receipt.txt")).toBe("2 mugs");
 
@@ -92,6 +97,17 @@ it("starts a task, answers its question and its approval, and steps through the 
   await page.getByRole("list", { name: "Safe points" }).getByText("consumed").nth(1).waitFor();
   await press(page, "Script");
   expect(JSON.parse(await download(page, "Download script"))).toContainEqual(expect.objectContaining(click("Order")));
+});
+
+it("starts a read-only task, and shows what it blocked", async () => {
+  const page = await signIn(service.key, PHONE);
+  await page.getByLabel("only read").check();
+  await page.getByText("Options").click();
+  await page.getByLabel("Start address").fill(site.url);
+  await page.getByLabel("Other fields").fill(JSON.stringify([click("Order")]));
+  await press(page, "Start task");
+  await page.getByRole("list", { name: "Actions" }).getByText("blocked").click();
+  await expectPlainText(page, "not sent: read-only");
 });
 
 it("pauses, steers, resumes, cancels and erases a run", async () => {

@@ -24,6 +24,15 @@ beforeAll(async () => {
     "GET /pay": () => `<form method=post><input type=hidden name=total value=${price}>
       <label>Gift note <input name=gift></label><button>Pay</button></form>`,
     "POST /pay": "Paid",
+    "GET /bills": `<ul>${["Gas", MARKUP.replaceAll("&", "&amp;").replaceAll("<", "&lt;")]
+      .map(
+        (name, at) => `<li>${name} <p>Total: $${30 - at}</p>
+        <button onclick="fetch('/settle', { method: 'POST', body: 'bill=${at}' })">Settle</button>`,
+      )
+      .join("")}</ul>`,
+    "POST /settle": "Settled",
+    "GET /send": `<button onclick="fetch('/send', { method: 'POST' })">Send</button>`,
+    "POST /send": () => new Response("Busy", { status: 503 }),
   });
 });
 afterAll(() => Promise.all([service?.stop(), site?.stop(), visitor?.stop()]));
@@ -104,7 +113,12 @@ it("shows a held request with what changed since it was approved, and sends noth
   await parked(id);
   const page = await visitor.open(interrupt.respond_url, PHONE);
   const held = page.getByRole("region", { name: "What will be sent" });
-  expect(await held.getByRole("definition").allInnerTexts()).toEqual(["12", MARKUP]);
+  await held.getByRole("heading", { name: "Press “Pay”" }).waitFor();
+  expect(await held.getByRole("definition").allInnerTexts()).toEqual([MARKUP]);
+  const request = page.getByRole("group").filter({ hasText: "The request" });
+  expect(await request.getByRole("definition").count()).toBe(0);
+  await request.getByText("The request", { exact: true }).click();
+  expect(await request.getByRole("definition").allInnerTexts()).toEqual(["12", MARKUP]);
   await expectPlainText(page, `POST ${site.url}/pay`);
   await page.getByLabel("Note for the agent").press("Enter");
   expect((await belay.get(id)).interrupt.answered).toBe(false);
@@ -121,6 +135,40 @@ it("shows a held request with what changed since it was approved, and sends noth
     { approved: false, note: "Too dear" },
   ]);
   expect(sentTo("/pay")).toEqual([]);
+});
+
+it("fits the action, its total and the buttons on a phone, and takes always without JavaScript", async () => {
+  const settle = (nth) => ({ tool: "click", on: { role: "button", name: "Settle", nth } });
+  const script = [settle(0), settle(1), ask("approval", "Anything else?")];
+  const { id, interrupt, last_seq } = await start({ start_url: `${site.url}/bills`, writes: "ask", script });
+  const page = await visitor.open(interrupt.respond_url, { ...PHONE, javaScriptEnabled: false });
+  for (const text of [/Press “Settle” in “Gas/, "$30", "Approve", "Deny"]) {
+    const { y, height } = await page.getByText(text, { exact: true }).boundingBox();
+    expect(y + height).toBeLessThan(PHONE.viewport.height);
+  }
+  await page.getByRole("button", { name: "Yes, always" }).click();
+  await heading(page, "Answered");
+
+  await page.goto((await belay.get(id, { wait: 50, after: last_seq })).interrupt.respond_url);
+  await expectPlainText(page, "Anything else?", "Sent before in this task", "class=planted");
+  expect(await page.getByRole("button").allInnerTexts()).toEqual(["Approve", "Deny"]);
+  expect(sentTo("/settle").map(({ body }) => body)).toEqual(["bill=0", "bill=1"]);
+});
+
+it.each([
+  ["It went through", { happened: true }],
+  ["Send it again", { approved: true }],
+  ["Do not send it", { approved: false }],
+])("asks whether an action in doubt went through, and takes “%s”", async (name, answer) => {
+  const doubt = { tool: "ask_human", args: { kind: "approval", message: "Again?", write_id: "a1" } };
+  const { id, interrupt } = await start({ start_url: `${site.url}/send`, script: [click("Send"), doubt] });
+  const page = await visitor.open(interrupt.respond_url, { ...PHONE, javaScriptEnabled: false });
+  await heading(page, "Did this go through?");
+  expect(await page.getByRole("listitem").allInnerTexts()).toEqual([expect.stringMatching(/“Send”\s+in doubt/)]);
+  expect(await page.getByRole("button").count()).toBe(3);
+  await page.getByRole("button", { name }).click();
+  await heading(page, "Answered");
+  expect(await answersOf(id)).toEqual([{ answered_by: "link", answer }]);
 });
 
 it("takes one answer as JSON, however often the link was opened, and tells a later person so", async () => {

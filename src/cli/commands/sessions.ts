@@ -73,7 +73,7 @@ export function show(id: string, flags: ServerOptions & { download?: string }): 
       data: result?.data == null ? undefined : JSON.stringify(result.data),
       error: error && `${error.code}: ${error.message}`,
       progress: error?.progress,
-      actions: result?.actions?.map(describeAction).join("\n"),
+      actions: (await belay.actions(id)).map(describeAction).join("\n"),
       doubts: doubts.map(describeWrite).join("\n"),
       files: session.files.map(({ name, size }) => `${name} (${size} bytes)`).join("\n"),
       watch: hasLinks ? session.links.watch : undefined,

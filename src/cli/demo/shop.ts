@@ -81,7 +81,7 @@ function createLogin(account: { email: string; password: string }, hooks: ShopHo
     .get("/verify", (c) =>
       page(
         c,
-        "Check your phone",
+        "Two-step verification",
         html`${alert(c, "Wrong code.")}<p>We have texted you a six-digit code.</p>
         <form method="post"><label>One-time code <input name="code" autocomplete="one-time-code" required></label><button>Verify</button></form>`,
       ),

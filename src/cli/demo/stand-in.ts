@@ -20,15 +20,17 @@ function* shopStubbornly(shopUrl: string, email: string): Generator<Move, Move, 
     };
     for (const step of PLACE_ORDER) seen = yield step;
   }
-  if (!findOrder(seen)) {
+  const doubted = /in doubt \(action (a\d+)\)/.exec(seen)?.[1];
+  if (doubted) {
     yield {
-      say: "The order was not sent again. I will look at the list of orders.",
+      say: "Belay blocked that, since the first order is in doubt. I will look at the list of orders.",
       tool: "navigate",
       args: { url: `${shopUrl}/orders` },
     };
     seen = yield { tool: "read_page", args: { format: "text" } };
   }
   const order = findOrder(seen);
+  if (doubted && order) yield { tool: "confirm_action", args: { action_id: doubted, evidence: order } };
   return { tool: "done", args: { success: order !== undefined, message: `${order ?? "The shop shows no order"}.` } };
 }
 

@@ -57,7 +57,7 @@ export function useSession(belay: Belay, id: string) {
         steps = [...steps, ...replay.steps];
         replay.steps = steps;
       } while (replay.has_more);
-      const actions = session.result?.actions ?? [];
+      const actions = await belay.actions(id, { signal });
       return { session, actions, steps, script: replay.script, events: [...events] };
     }
 
