@@ -1,6 +1,7 @@
 // The service, and beside it the bare browser work that two of its costs are held against.
 // Both take the same way to Chromium as a session does: from workerd, through the binding.
 
+import { ActionTracker } from "../../src/browser/actions/tracker.ts";
 import { type Launched, launchBrowser } from "../../src/browser/connection/launch.ts";
 import { Gate, type GateHost } from "../../src/browser/gate/gate.ts";
 import service from "../../src/index.ts";
@@ -10,14 +11,17 @@ export * from "../../src/index.ts";
 const FENCES = { open: {}, fenced: { allowedDomains: ["127.0.0.1"] } };
 
 function makeHost(fence: object): GateHost {
-  const policy = { allowPrivate: true, rules: [], onDoubt: "block" as const, ...fence };
   const nothing = () => {};
   return {
-    policy,
-    driver: () => "agent",
-    doubts: () => [],
+    policy: { allowPrivate: true, writes: "allow", approve: [], allow: [], onDoubt: "block", ...fence },
+    salt: "",
+    actor: () => "agent",
+    earlier: () => [],
     grants: () => [],
-    record: () => "",
+    standing: () => [],
+    record: () => ({ id: "" }),
+    keepBack: () => "",
+    noteMatches: nothing,
     settle: nothing,
     told: nothing,
     redact: (text) => text,
@@ -59,6 +63,8 @@ export default {
       if (kind === "idle") await launched.connection.send("Fetch.enable", { patterns: [{ urlPattern: "nothing:" }] });
       const fence = FENCES[kind];
       const gate = fence && (await Gate.open(launched.connection, makeHost(fence)));
+      // Nothing is pressed here, so the tracker needs no tabs, and every request is the page's own.
+      gate?.followActions(new ActionTracker({ tabs: { list: () => [], active: undefined }, salt: "", redact: String }));
       const load = await openTab(launched, gate, kind === "watched" || kind === "idle");
       await load(query.get("url"));
       const launchAndLoadMs = Date.now() - start;

@@ -73,7 +73,7 @@ describe("an approval rule", () => {
     expect(progressOf(await rig.events(session), "write").at(-1).write).toMatchObject({ status: 200, in_doubt: false });
   });
 
-  it("has a script do its step again after a late approval, and asks again when the price has changed", async () => {
+  it("presses the control again after a late approval, and asks again when the price has changed", async () => {
     const session = await checkout({ limits: { warm_seconds: 0 } });
     await untilParked(session);
     price = 12;
@@ -88,16 +88,29 @@ describe("an approval rule", () => {
   });
 
   it.each([
-    ["stops a script that would repeat another write of the step", "", "block", "script_failed", ["/add"]],
-    ["lets it repeat that write where on_doubt only warns", "", "warn", undefined, ["/add", "/add", "/order"]],
-    ["lets it repeat a write to another site", "#tracked", "block", undefined, ["/add", "/add", "/order"]],
-  ])("after a late approval, %s", async (_, hash, on_doubt, code, paths) => {
+    ["stops a script that would repeat another write of the step", "", {}, "script_failed", ["/add"]],
+    [
+      "lets it repeat that write where on_doubt only warns",
+      "",
+      { on_doubt: "warn" },
+      undefined,
+      ["/add", "/add", "/order"],
+    ],
+    ["stops it too if that write went to another site", "#tracked", {}, "script_failed", ["/add"]],
+    [
+      "lets it repeat an allowed write",
+      "#tracked",
+      { allow: [{ url: "*/add" }] },
+      undefined,
+      ["/add", "/add", "/order"],
+    ],
+  ])("after a late approval, %s", async (_, hash, policy, code, paths) => {
     const start_url = `${rig.site.url}/cart${hash}`;
     const session = await rig.start({
       start_url,
       script: [click("Buy")],
       approve,
-      on_doubt,
+      ...policy,
       limits: { warm_seconds: 0 },
     });
     await untilParked(session);

@@ -246,7 +246,7 @@ describe("a checkpoint", () => {
     const third = await carry(await carry(first));
     expect(third.told).toContain("was the answer to a form, which was not sent again");
     expect(await third.run("[document.body.innerText.trim(), ran]")).toEqual(["Café", true]);
-    await third.run("document.forms[0].submit()");
+    await third.act("document.forms[0].submit()");
     await eventually(() => site.writes().map(({ path, body }) => path + body)).toEqual([
       "/step",
       "/seen",
@@ -305,7 +305,7 @@ describe("a checkpoint", () => {
 
   it("is not taken behind a dialog, on a held form or of a hung page", async () => {
     const site = await rig.site({ "/": "<form method=post action=/pay></form>" });
-    const { browser, gate, go, run } = await rig.open({ policy: { rules: [{ url: "*/pay", ignore_fields: [] }] } });
+    const { browser, gate, go, run } = await rig.open({ policy: { approve: [{ url: "*/pay", ignore_fields: [] }] } });
     await go(site.url);
     await run("setTimeout(() => alert(1))");
     await until(() => browser.tabs.active.dialog);

@@ -72,7 +72,7 @@ describe("the gate", () => {
   it("checks each hop of a redirect that keeps the body", async () => {
     const { run, gate, host, site } = await rig.openAt(
       { "/old": () => new Response(null, { status: 307, headers: { location: "/pay" } }) },
-      { rules: [{ url: "*/pay", ignore_fields: [] }] },
+      { approve: [{ url: "*/pay", ignore_fields: [] }] },
     );
     await run(`${post("/old", "'a'")}; 0`);
     await until(() => gate.held);
@@ -80,8 +80,9 @@ describe("the gate", () => {
   });
 
   it("tells an answer from a failed connection, a broken body, a failed confirmation and a page that cancels", async () => {
-    const { run, host, site, gate } = await rig.openAt({
-      "/refused": () => new Response("no", { status: 500 }),
+    const { run, act, host, site, gate } = await rig.openAt({
+      "/refused": () => new Response("no", { status: 409 }),
+      "/broken": () => new Response("oops", { status: 500 }),
       "/gateway": () => new Response("late", { status: 504 }),
       "/onward": () => new Response(null, { status: 303, headers: { location: "/gateway" } }),
       "/cut": never,
@@ -93,12 +94,14 @@ describe("the gate", () => {
         response.socket.end("HTTP/1.1 200 OK\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\n");
       if (request.url === "/half") response.socket.end("HTTP/1.1 200 OK\r\nContent-Length: 9000\r\n\r\nhalf");
     });
-    for (const path of ["/refused", "/gateway", "/onward", "/cut"]) await run(post(path));
-    await run(`fetch("/half", { method: "POST" }).then((r) => r.text()).catch(() => {})`);
-    await run(`stopper = new AbortController(); fetch("/slow", { method: "POST", signal: stopper.signal }); 0`);
-    await until(() => site.writes().length === 6);
+    for (const path of ["/refused", "/broken", "/gateway", "/onward", "/cut"]) await act(post(path));
+    await act(`fetch("/half", { method: "POST" }).then((r) => r.text()).catch(() => {})`);
+    await act(`stopper = new AbortController(); fetch("/slow", { method: "POST", signal: stopper.signal }); 0`);
+    await until(() => site.writes().length === 7);
+    expect(describeGateReport(gate.takeReport()).join("\n")).toMatch(/Write w3 of action a3 is in doubt.*504/);
     await run("stopper.abort()");
     await eventually(() => host.writes.map(({ outcome }) => outcome)).toEqual([
+      409,
       500,
       504,
       504,
@@ -106,14 +109,13 @@ describe("the gate", () => {
       "failed",
       "cancelled",
     ]);
-    expect(describeGateReport(gate.takeReport()).join("\n")).toMatch(
-      /Write w2 is in doubt.*504[\s\S]*did not wait for the answer/,
-    );
+    expect(host.writes.filter(({ inDoubt }) => !inDoubt).map(({ outcome }) => outcome)).toEqual([409]);
+    expect(describeGateReport(gate.takeReport()).join("\n")).toMatch(/w7 .* in doubt.*did not wait for the answer/);
   });
 
   it("doubts a form whose answer the model did not wait for", async () => {
-    const { run, go, host, site, gate } = await rig.openAt({ "/pay": never });
-    await run(submit("/pay", "_self"));
+    const { act, go, host, site, gate } = await rig.openAt({ "/pay": never });
+    await act(submit("/pay", "_self"));
     await until(() => site.writes().length === 1);
     expect(describeGateReport(gate.takeReport())).toEqual([expect.stringContaining("no answer yet")]);
     await go(site.url);
@@ -121,18 +123,18 @@ describe("the gate", () => {
   });
 
   it("stops a repeat of a write in doubt, whatever its query or body, and lets other writes go", async () => {
-    const { run, host, site, gate } = await rig.openAt({
+    const { act, host, site, gate } = await rig.openAt({
       "/pay": () => new Response("", { status: 502 }),
       "/cart": "ok",
     });
-    await run(post("/pay?n=1", "'a'"));
+    await act(post("/pay?n=1", "'a'"));
     describeGateReport(gate.takeReport());
-    expect([await run(post("/pay?n=2", "'b'")), await run(post("/cart"))]).toEqual(["failed", 200]);
+    expect([await act(post("/pay?n=2", "'b'")), await act(post("/cart"))]).toEqual(["failed", 200]);
     expect(describeGateReport(gate.takeReport())[0]).toMatch(
       /^Blocked POST .*\/pay: it repeats write w1.*write_id "w1"/,
     );
     host.policy.onDoubt = "warn";
-    expect(await run(post("/pay"))).toBe(502);
+    expect(await act(post("/pay"))).toBe(502);
     expect(describeGateReport(gate.takeReport())[0]).toMatch(/^Warning: .* repeated write w1/);
     expect(paths(site.writes())).toEqual(["/cart", "/pay", "/pay"]);
   });
@@ -147,15 +149,15 @@ describe("the gate", () => {
   });
 
   it("tells of 300 tracking calls and one order in a few lines", async () => {
-    const { run, host, site, gate } = await rig.openAt({ "/order": "ok" });
+    const { run, act, host, site, gate } = await rig.openAt({ "/order": "ok" });
     await run(
       `Promise.all(Array.from({ length: 300 }, (_, n) => fetch("${site.otherUrl}/t/" + n, { method: "POST", mode: "no-cors" })))`,
     );
-    await run(post("/order"));
+    await act(post("/order"));
     expect(host.writes).toHaveLength(301);
     expect(describeGateReport(gate.takeReport())).toEqual([
       `Sent POST ${site.url}/order: 200.`,
-      expect.stringContaining("other sites: 300"),
+      expect.stringContaining("by itself: 300"),
     ]);
     expect(describeGateReport(gate.takeReport())).toEqual([]);
   });

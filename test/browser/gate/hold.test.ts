@@ -1,16 +1,16 @@
 import { expect, it } from "vitest";
-import { INSPECTED_BYTES } from "../../../src/browser/gate/body.ts";
 import { describeGateReport } from "../../../src/browser/gate/report-text.ts";
+import { INSPECTED_BYTES } from "../../../src/browser/requests/body.ts";
 import { eventually, paths, post, submit, until, useChromium } from "./support.ts";
 
 const rig = useChromium();
-const policy = { rules: [{ url: "*/pay*", ignore_fields: ["csrf"] }] };
+const policy = { approve: [{ url: "*/pay*", ignore_fields: ["csrf"] }] };
 const shop = { "/pay": "paid" };
 
 it("holds a form, leaves it as it was on a denial, and sends it once on an approval", async () => {
   const form = "<form method=post action=/pay><input id=qty name=qty><input name=password value=hunter2></form>";
-  const { run, gate, site, host, approve } = await rig.openAt({ ...shop, "/": form }, policy);
-  await run("qty.value = '2 mugs'; document.forms[0].submit()");
+  const { run, act, gate, site, host, approve } = await rig.openAt({ ...shop, "/": form }, policy);
+  await act("qty.value = '2 mugs'; document.forms[0].submit()");
   await until(() => gate.held);
   expect(gate.held.request).toMatchObject({ method: "POST", url: `${site.url}/pay`, changed: [] });
   expect(gate.held.request.fields[0]).toEqual({ name: "qty", value: "2 mugs" });
@@ -18,7 +18,7 @@ it("holds a form, leaves it as it was on a denial, and sends it once on an appro
   await gate.deny();
   expect([await run("qty.value"), host.writes]).toEqual(["2 mugs", []]);
 
-  await run("document.forms[0].submit()");
+  await act("document.forms[0].submit()");
   await until(() => gate.held);
   approve();
   expect([await gate.release(), await gate.release()]).toEqual([true, false]);
@@ -60,15 +60,18 @@ it("holds one request at a time, none while nobody drives, and none of a person'
   await until(() => gate.held);
   expect([await run(post("/pay", "'second'")), gate.held.request.body]).toEqual(["failed", "first"]);
   await gate.deny();
-  host.driving = "nobody";
+  host.acting = "nobody";
   expect([await run(post("/pay")), gate.held, site.writes()]).toEqual(["failed", undefined, []]);
   expect(describeGateReport(gate.takeReport()).join()).toContain("it needs approval");
-  host.driving = "person";
+  host.acting = "person";
   expect([await run(post("/pay")), host.writes[0].by]).toEqual([200, "person"]);
 });
 
 it("guards a link when it names GET, also against an image", async () => {
-  const { run, gate, site } = await rig.openAt({}, { rules: [{ url: "*/delete", method: "GET", ignore_fields: [] }] });
+  const { run, gate, site } = await rig.openAt(
+    {},
+    { approve: [{ url: "*/delete", method: "GET", ignore_fields: [] }] },
+  );
   await run("new Image().src = '/delete'");
   await until(() => gate.held);
   expect(paths(site.requests)).not.toContain("/delete");
@@ -122,7 +125,7 @@ it.each(Object.keys(CHECKOUTS))("sends an approved %s just as the page would hav
   expect(await gate.release()).toBe(true);
   await eventually(() => host.writes[0].outcome).toBe(200);
   await until(() => browser.tabs.list().every((tab) => !tab.navigating));
-  host.driving = "person";
+  host.acting = "person";
   await send();
   await until(() => received().length === 2);
   const [approved, direct] = received().map(({ headers, body }) => ({ ...Object.fromEntries(headers), body }));

@@ -27,6 +27,12 @@ export function useChromium() {
         ...opened,
         gate: browser.gate,
         run: (expression, tab = browser.tabs.active) => run(tab.cdp, expression),
+        /** Runs the code as a call of `evaluate` does. What `run` sends before any such call is the page's own. */
+        act(expression, tab = browser.tabs.active) {
+          browser.actions.open({ tool: "evaluate", args: {}, isRaw: true });
+          browser.actions.touch(tab.main);
+          return run(tab.cdp, expression);
+        },
         async go(url, tab = browser.tabs.active) {
           const { document } = tab.main;
           const { errorText } = await tab.cdp.send("Page.navigate", { url });

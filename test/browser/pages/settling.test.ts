@@ -192,7 +192,7 @@ describe("navigation", () => {
       `${SHOW}<button onclick="fetch('/order', { method: 'POST' }).then(async (reply) => show(await reply.text()))">Buy</button>`,
     ],
   ])("returns at once when %s is held, and shows the answer after its release", async (_name, html) => {
-    await reopen({ policy: { rules: [{ url: "*/order", ignore_fields: [] }] } });
+    await reopen({ policy: { approve: [{ url: "*/order", ignore_fields: [] }] } });
     await open(html, { "/order": after(300, "Thanks") });
     await click("Buy");
     const { browser, host } = current();
