@@ -59,10 +59,11 @@ export function listLosses(approved: ActionFacts, { changed, differences }: Omit
 }
 
 function readAmount(text: string): { unit: string; number: number } | undefined {
-  const digits = /\d(?:[\d.,'\s]*\d)?/.exec(text)?.[0];
+  const digits = /\d(?:[\d.,'’\s]*\d)?/.exec(text)?.[0];
   if (!digits) return undefined;
-  // A last mark before anything but three digits is the decimal one.
-  const [, whole = digits, fraction = ""] = /^(.*)[.,](\d{1,2}|\d{4,})$/.exec(digits) ?? [];
+  // A last mark before anything but three digits is the decimal one, and so is a mark after a lone zero.
+  const [, whole = digits, fraction = ""] =
+    /^(0)[.,](\d+)$/.exec(digits) ?? /^(.*)[.,](\d{1,2}|\d{4,})$/.exec(digits) ?? [];
   return { unit: text.replace(digits, "").trim(), number: Number(`${whole.replace(/\D/g, "")}.${fraction}0`) };
 }
 

@@ -26,12 +26,20 @@ export interface Repeat {
 
 export interface Sender {
   action?: Pick<Action, "id" | "identity" | "likeness" | "execution" | "again">;
+  /** It is the beat of a timer that was going before. */
   isTimed: boolean;
+}
+
+/** A GraphQL mutation may come again without its document, and then under another name or none. */
+function mayRepeatMutation({ operation, names }: Signature, earlier: Signature): boolean {
+  if (earlier.operation === null || !earlier.names?.includes("query")) return false;
+  return operation === null || String(names) === String(earlier.names.filter((name) => name !== "query"));
 }
 
 /** At one endpoint, two requests are plainly different if their operations are, or most of their fields' names. */
 function isAlike(one: Signature, other: Signature, isStrict: boolean): boolean {
   if (one.endpoint !== other.endpoint) return false;
+  if (!isStrict && mayRepeatMutation(one, other)) return true;
   if (one.operation !== null && other.operation !== null) {
     const others = other.operation.split(",");
     return one.operation.split(",").some((name) => others.includes(name));

@@ -1,5 +1,5 @@
 import type { Rule } from "../../protocol/rules.ts";
-import { matchesGlob, matchesPattern } from "../gate/url-pattern.ts";
+import { matchesGlob, matchesPattern, withoutQuery } from "../gate/url-pattern.ts";
 import type { Outgoing } from "../requests/request.ts";
 import { type Action, isPassive } from "./action.ts";
 
@@ -27,7 +27,11 @@ function hasWords(pattern: string, name: string): boolean {
   return /[\p{L}\p{N}]/u.test(pattern) && matchesGlob(`*${toWords(pattern)}*`, toWords(name));
 }
 
-function matchesPlace({ method, url, page }: Rule, { request }: Subject, pages: string[]): boolean {
+function matchesPlace(
+  { method, url, page }: Rule,
+  request: Pick<Outgoing, "method" | "url">,
+  pages: string[],
+): boolean {
   return (
     (method === undefined || method === request.method.toUpperCase()) &&
     (url === undefined || matchesPattern(url, request.url)) &&
@@ -43,7 +47,7 @@ export function matchesApproval(rule: Rule, subject: Subject): boolean {
   const pressed = [action?.control, action?.answer].flatMap((control) => control?.name || []);
   const isPressed = (pattern: string) => pressed.some((own) => isNamed(pattern, own) || hasWords(pattern, own));
   return (
-    matchesPlace(rule, subject, [action?.page ?? subject.page, subject.page]) &&
+    matchesPlace(rule, request, [action?.page ?? subject.page, subject.page]) &&
     (name === undefined || (pressed.length === 0 ? !(action && isPassive(action)) : isPressed(name))) &&
     (operation === undefined || (request.operation?.split(",") ?? []).some((own) => isNamed(operation, own)))
   );
@@ -54,8 +58,10 @@ export function matchesAllowance(rule: Rule, subject: Subject): boolean {
   const { action, request } = subject;
   const { action: name, operation } = rule;
   const pressed = action?.answer ?? action?.control;
+  // A query counts only for a pattern that speaks of one, or "/search" would allow "/pay?next=/search".
+  const url = /[?=]/.test(rule.url ?? "") ? request.url : withoutQuery(request.url);
   return (
-    matchesPlace(rule, subject, [action?.page ?? subject.page]) &&
+    matchesPlace(rule, { method: request.method, url }, [action?.page ?? subject.page]) &&
     (name === undefined || (pressed ? isNamed(name, pressed.name) : false)) &&
     (operation === undefined || (request.operation?.split(",").every((own) => isNamed(operation, own)) ?? false))
   );

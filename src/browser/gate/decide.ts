@@ -7,7 +7,7 @@ import { compareToGrant, type Grant, isCoveredAlways, isForSameThing } from "../
 import type { Cause } from "../actions/cause.ts";
 import { type EarlierWrite, findRepeat, type Repeat } from "../actions/repeats.ts";
 import { matchesAllowance, matchesApproval, type Subject } from "../actions/rules.ts";
-import { isActingRead } from "../requests/guesses.ts";
+import { isActingRead, isHeartbeat } from "../requests/guesses.ts";
 import { isRead, type Outgoing } from "../requests/request.ts";
 import { showRequest } from "../requests/shown.ts";
 import { isPrivateHost } from "./private-address.ts";
@@ -83,8 +83,10 @@ export function decide(request: Outgoing, cause: Cause, page: string, circumstan
 
 function rank(decision: Decision): number {
   // An old denial is no reason to keep a person from being asked about a later action.
-  if (decision.is === "block") return decision.reason.is === "denied" ? 3 : 5;
-  return decision.is === "send" ? 1 + Number(decision.watched) : decision.is === "hold" ? 4 : 0;
+  if (decision.is === "block") return decision.reason.is === "denied" ? 4 : 6;
+  if (decision.is !== "send") return decision.is === "hold" ? 5 : 0;
+  // A write that needs a grant has to use it up.
+  return decision.grantId ? 3 : 1 + Number(decision.watched);
 }
 
 function findsWrite({ request, action, page }: Subject, cause: Cause, policy: Policy): boolean {
@@ -133,7 +135,7 @@ function judgeWrite(
   if (action && policy.writes === "none" && !isHarmless) return { is: "block", reason: { is: "read_only" } };
   if (action?.approval === "denied") return { is: "block", reason: { is: "denied" } };
 
-  const sender = { action, isTimed: cause.own ? cause.own === "timer" : cause.isTimed };
+  const sender = { action, isTimed: isBeat(subject, cause) };
   const earlier = cause.own === "analytics" ? [] : circumstances.earlier(request.hash, action?.identity ?? null);
   const repeats = findRepeat(request, sender, earlier);
   if (repeats && policy.onDoubt === "block") return { is: "block", reason: repeats };
@@ -143,6 +145,12 @@ function judgeWrite(
   const isCovered = action?.approval === "given" && rules.every(({ url }) => url === undefined);
   if (!needsApproval || isCovered) return send;
   return seekApproval(subject, rules, send, circumstances);
+}
+
+/** What an action sends by a timer that it set itself, as after a debounce, is its own work and no beat. */
+function isBeat({ request, action }: Subject, cause: Cause): boolean {
+  if (cause.own) return cause.own === "timer";
+  return cause.isTimed && (!cause.isTraced || action !== cause.suspects[0] || isHeartbeat(request));
 }
 
 function seekApproval(

@@ -1,90 +1,244 @@
 import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { clipAddress, clipMethod } from "../../../src/browser/addresses.ts";
-import { readBody } from "../../../src/browser/gate/body.ts";
-import { refuseCdp } from "../../../src/browser/gate/cdp-guard.ts";
-import { decide } from "../../../src/browser/gate/decide.ts";
-import { inspectRequest, listChanges } from "../../../src/browser/gate/grant.ts";
-import { readGraphql } from "../../../src/browser/gate/graphql.ts";
-import { isPrivateHost } from "../../../src/browser/gate/private-address.ts";
-import { matchesPattern } from "../../../src/browser/gate/url-pattern.ts";
+import { clipAddress } from "../../../src/browser/addresses.ts";
+import { decide, findFence } from "../../../src/browser/gate/decide.ts";
+import { showRequest } from "../../../src/browser/requests/shown.ts";
+import { makeAction } from "../actions/support.ts";
+import { makeMessage, makeRequest, SHOP } from "../requests/support.ts";
 
 fc.configureGlobal({ seed: 4, numRuns: 300 });
-const FORM = "application/x-www-form-urlencoded";
 
-async function describeRequest(method, url, text = "", type = "application/json", redact = (shown) => shown) {
-  const postDataEntries = [{ bytes: Buffer.from(text).toString("base64") }];
-  const body = readBody({ url, headers: { "Content-Type": type }, hasPostData: true, postDataEntries });
-  return { method, url, graphql: body.graphql, ...(await inspectRequest({ method, url }, body, redact)) };
-}
-
-function given({ doubts = [], grants = [], driver = "agent", ...policy } = {}) {
+function given({ earlier = [], grants = [], standing = [], actor = "agent", approve = [], ...policy } = {}) {
+  const rules = approve.map((rule) => ({ ignore_fields: [], ...rule }));
   return {
-    policy: { allowPrivate: false, rules: [], onDoubt: "block", ...policy },
-    driver: () => driver,
-    doubts: () => doubts,
-    grants: () => grants,
-    redact: (text) => text,
+    policy: { allowPrivate: false, writes: "allow", approve: rules, allow: [], onDoubt: "block", ...policy },
+    ...{ actor: () => actor, earlier: () => earlier, grants: () => grants, standing: () => standing, redact: String },
   };
 }
 
-describe("the gate's decision", () => {
-  it("never lets out what is fenced, in doubt or unapproved, never leaves a write unrecorded, and stops nothing else", async () => {
-    const sketch = fc.record({
-      method: fc.constantFrom("GET", "POST", "POST", "DELETE"),
-      host: fc.constantFrom("shop.example", "shop.example", "evil.example", "10.0.0.1"),
-      path: fc.constantFrom("/pay", "/cart"),
-      price: fc.constantFrom(1, 2),
-      csrf: fc.nat(3),
-    });
-    const toUrl = ({ host, path, csrf }) => `https://${host}${path}?csrf=${csrf}`;
-    const toRequest = (one) => describeRequest(one.method, toUrl(one), `price=${one.price}`, FORM);
-    const world = fc.record({
-      sent: sketch,
-      doubted: fc.array(sketch, { maxLength: 6 }),
-      granted: fc.array(sketch, { maxLength: 12 }),
-      driver: fc.constantFrom("agent", "agent", "person", "nobody", "restore"),
-      onDoubt: fc.constantFrom("block", "warn"),
-      allowPrivate: fc.boolean(),
-      allowedDomains: fc.constantFrom(undefined, ["shop.example"]),
-    });
-    const seen = new Set();
-    const property = fc.asyncProperty(world, async ({ sent, doubted, granted, ...rest }) => {
-      const doubts = doubted.map((one) => ({ id: "w", method: one.method, url: toUrl(one), operation: null }));
-      const grants = await Promise.all(granted.map(async (one) => ({ id: "g", ...(await toRequest(one)).grant })));
-      const rules = [{ url: "*/pay*", ignore_fields: ["csrf"] }];
-      const decision = decide(await toRequest(sent), given({ doubts, grants, rules, ...rest }));
+const by = (action, isTimed = false) => ({ suspects: [action], isTraced: true, isTimed });
+const inDoubt = (request, more = {}) => {
+  return { ...request, id: "w1", action: null, own: null, isTimed: false, standing: "doubted", ...more };
+};
+const toGrant = (request, action) => {
+  return {
+    id: "g",
+    ...showRequest(request, String).copy,
+    endpoint: request.endpoint,
+    operation: request.operation,
+    action,
+  };
+};
 
-      const isLike = (keys) => (other) => keys.every((key) => other[key] === sent[key]);
-      const expected = () => {
-        if (rest.allowedDomains && sent.host !== "shop.example") return "allow_list";
-        if (!rest.allowPrivate && sent.host === "10.0.0.1") return "private";
-        if (sent.method === "GET") return "pass";
-        if (rest.onDoubt === "block" && doubted.some(isLike(["method", "host", "path"]))) return "doubt";
-        if (sent.path !== "/pay" || rest.driver === "person") return "record";
-        if (rest.driver !== "agent") return "unattended";
-        return granted.some(isLike(["method", "host", "path", "price"])) ? "g" : "hold";
-      };
-      expect(decision.reason ?? decision.grantId ?? decision.action).toBe(expected());
-      seen.add(expected());
+function judge(request, cause, circumstances) {
+  const decision = decide(request, cause, `${SHOP}/`, given(circumstances));
+  if (decision.is !== "send") return decision.reason?.is ?? decision.is;
+  if (decision.isApproved) return decision.grantId ? "granted" : "always";
+  return decision.watched ? "sent" : "logged";
+}
+
+/** Mostly the first value, so that two sketches are often the same and often differ in one thing. */
+const mostly = (usual, ...others) => fc.constantFrom(usual, usual, usual, usual, ...others);
+const few = (one) => fc.array(one, { maxLength: 2 });
+const SENDING = fc.record({
+  path: mostly("/pay", "/cart"),
+  operation: mostly("order", "save"),
+  price: mostly(1, 2),
+  csrf: fc.nat(9),
+});
+const PRESS = fc.record({
+  name: mostly("Buy", "Save", undefined),
+  row: mostly("Mug", "Cup"),
+  total: mostly(5, 4, 6),
+  execution: mostly(null, "e1", "e1", "e2"),
+  again: mostly(false, true),
+  isSignIn: fc.nat(11).map((n) => n === 5),
+  approval: mostly("open", "given", "denied", "required"),
+});
+const EARLIER = fc.record({
+  sent: SENDING,
+  press: fc.option(PRESS),
+  standing: fc.constantFrom("open", "doubted", "claimed", "happened", "happened"),
+  isTimed: mostly(false, true),
+});
+const RULE = fc.constantFrom(
+  { url: "/pay" },
+  { operation: "order" },
+  { action: "Buy" },
+  { url: "/cart", action: "Save" },
+);
+const APPROVED = fc.record({ sent: SENDING, press: fc.option(PRESS, { freq: 4 }) });
+const WORLD = fc.record({
+  sent: SENDING,
+  isRead: fc.nat(19).map((n) => n === 9),
+  press: PRESS,
+  own: mostly(undefined, undefined, "load", "timer", "analytics"),
+  isTimed: mostly(false, true),
+  isRestored: mostly(false, true, true),
+  actor: mostly("agent", "person", "nobody", "restore"),
+  writes: fc.constantFrom("allow", "allow", "ask", "ask", "none"),
+  onDoubt: mostly("block", "warn"),
+  approve: few(RULE),
+  allow: fc.oneof(fc.constant([]), few(RULE)),
+  earlier: few(EARLIER),
+  grants: few(APPROVED),
+  standing: fc.oneof(fc.constant([]), few(APPROVED)),
+});
+
+const toRequest = ({ path, operation, price, csrf }, more?) =>
+  makeRequest(path, `action=${operation}&price=${price}&csrf=${csrf}`, more);
+const toAction = ({ name, total, ...press }) => makeAction(name, { ...press, total: `$${total}` });
+
+/** Gives the gate what a world sketches. */
+async function play({ sent, isRead, press, own, isTimed, isRestored, earlier, grants, standing, ...rest }, cause?) {
+  const toEarlier = async ({ sent, press, ...write }) =>
+    inDoubt(await toRequest(sent), {
+      ...write,
+      ...(press ? { action: { ...toAction(press), id: "a1" } } : { own: "load" }),
     });
-    await fc.assert(property, { numRuns: 600 });
-    expect(seen.size).toBe(8);
+  const toApproved = async ({ sent, press }) => toGrant(await toRequest(sent), press ? toAction(press) : undefined);
+  const request = await toRequest(sent, isRead ? { method: "GET", kind: "other" } : {});
+  return judge(request, cause ?? (own ? { own, isRestored } : by(toAction(press), isTimed)), {
+    ...rest,
+    earlier: await Promise.all(earlier.map(toEarlier)),
+    grants: await Promise.all(grants.map(toApproved)),
+    standing: await Promise.all(standing.map(toApproved)),
+  });
+}
+
+const agree = (one, other, ...keys) => keys.every((key) => one[key] === other[key]);
+const isSameRequest = (one, other) => agree(one, other, "path", "operation", "price");
+const isSameName = (one, other) => Boolean(one?.name) && one.name === other?.name;
+const isSameView = (one, other) => isSameName(one, other) && agree(one, other, "row", "total");
+
+/** The table of doubt, for one earlier write. */
+function expectRepeat({ sent, own }, press, earlier) {
+  const { standing } = earlier;
+  if (own === "analytics") return undefined;
+  // The write of a load: only that same request, and only once it has failed.
+  if (!earlier.press)
+    return isSameRequest(sent, earlier.sent) && ["doubted", "claimed"].includes(standing) ? "doubt" : undefined;
+  const isSame = isSameRequest(sent, earlier.sent) || isSameView(press, earlier.press);
+  if (standing === "claimed") return isSame ? "doubt" : undefined;
+  if (standing === "happened") {
+    const isMeant = !press || press.again || (press.execution && agree(press, earlier.press, "execution"));
+    return isSame && !isMeant ? "repeat" : undefined;
+  }
+  const isHeartbeat = own === "timer" && earlier.isTimed;
+  const isSimilar =
+    isSameName(press, earlier.press) || (agree(sent, earlier.sent, "path", "operation") && !isHeartbeat);
+  return isSame || isSimilar ? "doubt" : undefined;
+}
+
+/** What the docs promise, said of the sketch and with none of the gate's code. */
+function expectOutcome(world) {
+  const { sent, own, actor, writes } = world;
+  const press = own ? undefined : world.press;
+  if (world.isRead) return "pass";
+  const fits = ({ url = sent.path, operation = sent.operation }) => url === sent.path && operation === sent.operation;
+  // Code has no control to judge by, so it meets every approval rule for a control, and no allow rule for one.
+  const rules = world.approve.filter(
+    (rule) => fits(rule) && (!rule.action || (press && (press.name ?? rule.action) === rule.action)),
+  );
+  const isHarmless =
+    press?.isSignIn || world.allow.some((rule) => fits(rule) && (!rule.action || rule.action === press?.name));
+  if (isHarmless && rules.length === 0) return "logged";
+  const leaves = press || own === "load" || rules.length > 0 ? "sent" : "logged";
+  if (actor === "person") return leaves;
+  if (own === "load" && world.isRestored) return "restoring";
+  if (press && writes === "none" && !isHarmless) return "read_only";
+  if (press?.approval === "denied") return "denied";
+
+  const repeats = world.onDoubt === "block" ? world.earlier.map((write) => expectRepeat(world, press, write)) : [];
+  const stop = ["doubt", "repeat"].find((reason) => repeats.includes(reason));
+  if (stop) return stop;
+
+  if (rules.length === 0 && !(press && (writes === "ask" || press.approval === "required"))) return leaves;
+  if (press?.approval === "given" && !rules.some(({ url }) => url)) return leaves;
+  const isSameCode = (other) => press && !press.name && !other.name;
+  const wasSeen = (grant) =>
+    isSameRequest(sent, grant.sent) && (!grant.press || isSameView(press, grant.press) || isSameCode(grant.press));
+  if (actor === "agent" && world.grants.some(wasSeen)) return "granted";
+  const isAlways = (grant) =>
+    agree(sent, grant.sent, "path", "operation") &&
+    (grant.press
+      ? isSameCode(grant.press) || (isSameName(press, grant.press) && press.total <= grant.press.total)
+      : !press);
+  if (press?.approval !== "required" && world.standing.some(isAlways)) return "always";
+  return actor === "agent" ? "hold" : "unattended";
+}
+
+const LEAVING = ["pass", "logged", "sent", "granted", "always"];
+const STOPPED = ["hold", "unattended", "doubt", "repeat", "read_only", "denied", "restoring"];
+
+describe("the gate's decision", () => {
+  it("lets out nothing unapproved, in doubt or read-only, never blocks a person, and stops nothing else", async () => {
+    const seen = new Set();
+    const property = fc.asyncProperty(WORLD, async (world) => {
+      const outcome = await play(world);
+      expect(outcome).toBe(expectOutcome(world));
+      if (world.actor === "person") expect(LEAVING).toContain(outcome);
+      seen.add(outcome);
+    });
+    await fc.assert(property, { numRuns: 3000 });
+    expect(seen).toEqual(new Set([...LEAVING, ...STOPPED]));
+  });
+
+  it("gives an untraced write the strictest policy among its suspects", async () => {
+    const strictness = [["pass"], ["logged"], ["sent", "always"], ["granted"], ["denied"], ["hold"], STOPPED];
+    const rank = (outcome) => strictness.findIndex((outcomes) => outcomes.includes(outcome));
+    const property = fc.asyncProperty(
+      WORLD,
+      fc.array(PRESS, { minLength: 2, maxLength: 3 }),
+      async (world, presses) => {
+        const alone = presses.map((press) => expectOutcome({ ...world, own: undefined, press }));
+        const outcome = await play(world, { suspects: presses.map(toAction), isTraced: false, isTimed: false });
+        expect([alone.includes(outcome), rank(outcome)]).toEqual([true, Math.max(...alone.map(rank))]);
+      },
+    );
+    await fc.assert(property, { numRuns: 1000 });
+  });
+
+  it("uses up the approval that an untraced write needed", async () => {
+    const [request, buy] = [await makeRequest("/pay", "n=1"), makeAction("Buy")];
+    const cause = { suspects: [makeAction("Close"), buy], isTraced: false, isTimed: false };
+    expect(judge(request, cause, { approve: [{ action: "Buy" }], grants: [toGrant(request, buy)] })).toBe("granted");
+  });
+
+  it.each([
+    ["the same request while it is open", "open", "n=1", "doubt"],
+    ["another value while the first is open", "open", "n=2", "sent"],
+    ["another value after a failure", "doubted", "n=2", "doubt"],
+    ["plainly other fields after a failure", "doubted", "error=1", "sent"],
+    ["the same request after it went through", "happened", "n=1", "repeat"],
+    ["another value after it went through", "happened", "n=2", "sent"],
+  ])("within one action, answers %s", async (_, standing, body, outcome) => {
+    const action = makeAction("Buy", { id: "a1" });
+    const earlier = [inDoubt(await makeRequest("/pay", "n=1"), { action, standing })];
+    expect(judge(await makeRequest("/pay", body), by(action), { earlier })).toBe(outcome);
+  });
+
+  it("stops a similar write that another control sends by a timer, but not the next round of an earlier action's poll", async () => {
+    const [first, later] = [makeAction("Buy", { id: "a1" }), makeAction("Try again")];
+    const earlier = [inDoubt(await makeRequest("/pay", "n=1"), { action: first, isTimed: true, standing: "open" })];
+    const request = await makeRequest("/pay", "n=2");
+    expect(judge(request, by(later, true), { earlier })).toBe("doubt");
+    expect(judge(request, { ...by(first, true), suspects: [first, later] }, { earlier })).toBe("sent");
   });
 
   it.each([
     ["{ cart { id } }", "pass"],
-    ["mutation { addItem(id: 1) { id } }", "record"],
-    ["mutation Renamed { other: pay { id } }", "block"],
-    ["mutation { addItem pay }", "block"],
-    ["mutation { ...hidden } fragment hidden on Mutation { addItem }", "block"],
-    [undefined, "block"],
-  ])("with the mutation pay in doubt, answers %s with %s", async (query, action) => {
-    const url = "https://shop.example/graphql";
-    const request = await describeRequest("POST", url, JSON.stringify({ query, extensions: {} }));
-    expect(decide(request, given({ doubts: [{ id: "w", method: "POST", url, operation: "pay" }] })).action).toBe(
-      action,
-    );
+    ["mutation { addItem(id: 1) { id } }", "sent"],
+    ["mutation Renamed { other: pay { id } }", "doubt"],
+    ["mutation { addItem pay }", "doubt"],
+    ["mutation { ...hidden } fragment hidden on Mutation { addItem }", "doubt"],
+    [undefined, "doubt"],
+  ])("with the mutation pay in doubt, answers %s with %s", async (query, outcome) => {
+    const request = await makeRequest("/graphql", { query, extensions: {} });
+    const doubted = await makeRequest("/graphql", { query: "mutation { pay }", variables: { cart: 1 } });
+    // The first release stored no names of fields.
+    for (const earlier of [[inDoubt(doubted)], [inDoubt(doubted, { names: null, hash: "" })]])
+      expect(judge(request, by(makeAction()), { earlier })).toBe(outcome);
   });
 
   it.each([
@@ -92,208 +246,64 @@ describe("the gate's decision", () => {
     ["/graphql", "POST", "hold"],
     ["/graphql?query=mutation{pay}", undefined, "hold"],
     ["/checkout", undefined, "hold"],
-  ])("answers a GraphQL query to %s under a rule for method %s with %s", async (path, method, action) => {
-    const request = await describeRequest("POST", `https://shop.example${path}`, '{"query":"{a}"}');
-    expect(decide(request, given({ rules: [{ url: "*", method, ignore_fields: [] }] })).action).toBe(action);
+  ])("answers a GraphQL query to %s under a rule for method %s with %s", async (path, method, outcome) => {
+    const request = await makeRequest(path, { query: "{a}" });
+    for (const cause of [by(makeAction("Buy")), { own: "load", isRestored: false }])
+      expect(judge(request, cause, { approve: [{ url: "*", method }] })).toBe(outcome);
   });
 
-  it.each(["file:///a", "ftp://shop.example/a", "chrome://version"])("blocks %s", (url) => {
-    expect(decide({ method: "GET", url }, given({ allowPrivate: true }))).toEqual({
-      action: "block",
-      reason: "scheme",
+  it("knows a mutation in doubt again when it comes as a persisted query, and lets another one go", async () => {
+    const persisted = {
+      operationName: "Order",
+      variables: { cart: 1 },
+      extensions: { persistedQuery: { id: "abcd" } },
+    };
+    const earlier = [inDoubt(await makeRequest("/graphql", { ...persisted, query: "mutation Order { pay }" }))];
+    const send = async (body) => judge(await makeRequest("/graphql", body), by(makeAction("Try again")), { earlier });
+    const other = { ...persisted, operationName: "History", variables: { page: 1 } };
+    expect([await send(persisted), await send(other)]).toEqual(["doubt", "sent"]);
+  });
+
+  it("takes a socket's message for a write only if an action sends it", async () => {
+    const message = await makeMessage({ type: "order" });
+    const causes = [by(makeAction("Buy")), { own: "timer", isRestored: false }];
+    expect(causes.map((cause) => judge(message, cause, { writes: "ask" }))).toEqual(["hold", "pass"]);
+  });
+
+  it("lets an approved field differ only if every matching rule ignores it", async () => {
+    const action = makeAction("Buy");
+    const grants = [toGrant(await makeRequest("/pay", "stamp=1"), action)];
+    const [request, lax] = [await makeRequest("/pay", "stamp=2"), { url: "/pay", ignore_fields: ["stamp"] }];
+    const outcomes = [[lax], [lax, { action: "Buy" }]].map((approve) =>
+      judge(request, by(action), { approve, grants }),
+    );
+    expect(outcomes).toEqual(["granted", "hold"]);
+  });
+
+  it("blocks the repeat of a write in doubt whose address was cut, and no other write", async () => {
+    const lengths = fc.oneof(fc.integer({ min: 1955, max: 1995 }), fc.constantFrom(1, 9000));
+    const methods = fc.constantFrom("POST", "M".repeat(99));
+    const property = fc.asyncProperty(lengths, lengths, methods, async (path, query, method) => {
+      const address = `${SHOP}/${"a".repeat(path)}`;
+      const doubted = await makeRequest(`${address}?q=${"q".repeat(query)}`, "", { method });
+      const send = async (url) =>
+        judge(await makeRequest(url, "", { method }), by(makeAction()), { earlier: [inDoubt(doubted)] });
+      expect(clipAddress(doubted.url).length).toBeLessThanOrEqual(2000);
+      const sent = [address, `${address.toUpperCase()}/?q=other`, `${address}b`];
+      expect(await Promise.all(sent.map(send))).toEqual(["doubt", "doubt", "sent"]);
     });
+    await fc.assert(property, { numRuns: 100 });
   });
 });
 
-describe("a rule's pattern", () => {
-  it.each([
-    ["shop.example/pay*", "http://shop.example/pay?x=1", true],
-    ["https://shop.example/pay", "http://shop.example/pay", false],
-    ["shop.example/pay", "https://shop.example/pay/more", false],
-    ["shop.example/pay", "https://evil.example/?shop.example/pay", false],
-    ["HTTPS://Shop.Example:443/Pay", "https://shop.example/pay", true],
-    ["shop.example/pay", "https://me:pw@shop.example.//%70AY", true],
-    ["shop.example", "https://shop.example/", true],
-    ["shop.example*", "https://shop.example/a/b", true],
-    ["*.shop.example/*", "https://pay.shop.example/a", true],
-    ["*://localhost:*/pay", "http://localhost:81/pay", true],
-    ["localhost:81/pay", "http://localhost:81/pay", true],
-    ["/pay*", "https://shop.example/pay", true],
-    ["bücher.example/zahlen/ä b", "https://xn--bcher-kva.example/zahlen/%C3%A4%20b", true],
-    ["*bestätigen*", "https://shop.example/BEST%C3%84TIGEN", true],
-    ["*place order*", "https://shop.example/place%20order", true],
-    ["*%C3%A4*", "https://shop.example/ä", true],
-    ["*://bücher.example/zahlen/ä", "https://xn--bcher-kva.example/zahlen/%C3%A4", true],
-    ["http*://shop.example:443/pay", "https://shop.example/pay", true],
-    ["ws*://shop.example/pay", "https://shop.example/pay", false],
-    ["bücher.example*", "https://xn--bcher-kva.example/a", true],
-    ["*?to=a+b&n=[1]", "https://shop.example/?to=a+b&n=%5B1%5D", true],
-    ["shop.example/a.c", "https://shop.example/abc", false],
-  ])("%s against %s is %s", (pattern, url, expected) => expect(matchesPattern(pattern, url)).toBe(expected));
-
-  it("agrees with a regular expression", async () => {
-    const text = (letters) => fc.string({ unit: fc.constantFrom(...letters), maxLength: 7 });
-    await fc.assert(
-      fc.property(text("ab*"), text("ab"), (glob, path) => {
-        const expected = new RegExp(`^${glob.replaceAll("*", ".*")}$`).test(path);
-        expect(matchesPattern(`x.example/${glob}`, `https://x.example/${path}`)).toBe(expected);
-      }),
-      { numRuns: 3000 },
-    );
-  });
-
-  it("ends on a pattern that would stall a backtracking matcher", () => {
-    expect(matchesPattern(`${"*a".repeat(499)}*b`, `https://x.example/${"a".repeat(200_000)}`)).toBe(false);
-  });
-});
-
-describe("reading GraphQL", () => {
-  it("finds a mutation's root fields whatever stands in its strings, comments, arguments and aliases", async () => {
-    const name = fc.stringMatching(/^[a-z]{1,6}$/);
-    const noise = fc.string({ unit: fc.constantFrom(...'{}()"#\\ ', "mutation", "query") });
-    await fc.assert(
-      fc.property(fc.array(name, { minLength: 1 }), name, noise, fc.boolean(), (fields, alias, text, mutates) => {
-        const body = fields.map(
-          (field) => `${alias}: ${field}(a: { b: ${JSON.stringify(text)} }) @skip(if: $x) { id }`,
-        );
-        const query = `#${text}\nquery A { a } ${mutates ? "mutation" : "query"} B($x: T = { y: 1 }) { ${body} }`;
-        const expected = mutates ? { kind: "mutation", fields: [...new Set(fields)].sort() } : { kind: "query" };
-        expect(readGraphql([{ query: "{ a }" }, { query }])).toEqual(expected);
-      }),
-    );
-  });
-
-  it.each([
-    [{ query: "blue mugs" }],
-    [{ query: "{ a }", buy: 1 }],
-    [{ query: "{ a } }" }],
-    [{ query: "" }],
-    [[]],
-    [null],
-    [{ query: '"""'.repeat(60_001) }],
-  ])("does not take body %# for a query", (body) => expect(readGraphql(body)).toBeUndefined());
-});
-
-describe("what an approval covers", () => {
-  const URL = "https://shop.example/pay";
-  const compare = async (was, now, type?, ignored = []) =>
-    listChanges(
-      (await describeRequest("POST", URL, was, type)).grant,
-      (await describeRequest("POST", URL, now, type)).grant,
-      ignored,
-    );
-
-  it("differs whenever two JSON bodies do, and only then", async () => {
-    const value = fc.letrec((tie) => ({
-      any: fc.oneof(
-        { maxDepth: 2 },
-        fc.constantFrom(1, "1", null, "null", "", true),
-        tie("object"),
-        fc.array(tie("any"), { maxLength: 2 }),
-      ),
-      object: fc.dictionary(fc.constantFrom("a", "0"), tie("any")),
-    })).object;
-    const sort = (json) => JSON.stringify(json, ["0", "a"]);
-    await fc.assert(
-      fc.asyncProperty(value, value, async (one, other) => {
-        expect(await compare(JSON.stringify(one), JSON.stringify(one, null, 2))).toEqual([]);
-        expect((await compare(JSON.stringify(one), JSON.stringify(other))).length === 0).toBe(
-          sort(one) === sort(other),
-        );
-      }),
-    );
-  });
-
-  it.each([
-    ['{"to":9007199254740993}', '{"to":9007199254740992}', undefined, ["to"]],
-    ['{"meta":{"CSRF":1},"items":[{"n":1}]}', '{"meta":{"CSRF":2},"items":[{"n":2}]}', undefined, ["items[0].n"]],
-    ["f[csrf]=1&csrf_fee=1", "f[csrf]=2&csrf_fee=2&tip=5", FORM, ["csrf_fee", "tip"]],
-    ["item=a", "item=a&item=a", FORM, ["item"]],
-    ["to=%E4", "to=%F6", FORM, ["to"]],
-    ["password=a", "password=b", FORM, ["password"]],
-    [`a=${"x".repeat(5000)}1`, `a=${"x".repeat(5000)}2`, FORM, ["a"]],
-    ["<pay n='1'/>", "<pay n='2'/>", "text/xml", ["(body)"]],
-    ["[".repeat(100_000) + "]".repeat(100_000), "[]", undefined, ["(body)"]],
-  ])("names the changed fields of pair %#", async (was, now, type, names) => {
-    expect((await compare(was, now, type, ["csrf"])).map(({ name }) => name)).toEqual(names);
-  });
-
-  it("never covers a second body that the browser does not show", async () => {
-    const inspect = () =>
-      inspectRequest({ method: "POST", url: URL }, readBody({ url: URL, headers: {}, hasPostData: true }), String);
-    expect(listChanges((await inspect()).grant, (await inspect()).grant, [])).toHaveLength(1);
-  });
-
-  it("shows and stores no secret, however the body encodes it or where a value is cut", async () => {
-    const redact = (text) => text.replaceAll("s3 cret", "[secret]");
-    const body = `a=${"x".repeat(997)}s3+cret&b=%733%20cret`;
-    const { request, grant } = await describeRequest("POST", `${URL}?c=s3+cret&cvc=s3`, body, FORM, redact);
-    expect(JSON.stringify([request, grant.address, grant.fields.map(({ value }) => value)])).not.toMatch(/s3|%733/);
-    expect(request.fields[1]).toEqual({ name: "b", value: "[secret]" });
-  });
-
-  it("masks a field that is named like a password in any style, and no other", async () => {
-    const body = "cardCvc=1&userPwd=1&new_pin=1&PINCode=1&passWord=1&shipping=1&passengerName=1";
-    const { request } = await describeRequest("POST", URL, body, FORM, String);
-    expect(request.fields.filter(({ value }) => value === "1").map(({ name }) => name)).toEqual([
-      "shipping",
-      "passengerName",
-    ]);
-  });
-});
-
-describe("a private address", () => {
-  const judge = (host) => isPrivateHost(new URL(`http://${host}`).hostname);
-  it.each(
-    `localhost a.localhost. printer nas.local db.internal 127.1 0x7f000001 2130706433 0.0.0.0 10.1.2.3 172.31.0.1
-     192.168.0.1 169.254.0.1 100.64.0.1 [::] [::1] [::ffff:10.0.0.1] [::10.0.0.1] [fd00::1] [fe80::1] [64:ff9b::a00:1]`.split(
-      /\s+/,
-    ),
-  )("includes %s", (host) => expect(judge(host)).toBe(true));
-  it.each(["shop.example", "localhost.example", "10.example", "172.32.0.1", "[2606:4700::1]"])("excludes %s", (host) =>
-    expect(judge(host)).toBe(false),
-  );
-});
-
-describe("the cdp tool's guard", () => {
-  it.each([
-    ["Fetch.disable", {}, "gate"],
-    ["Network.loadNetworkResource", {}, "gate"],
-    ["Target.sendMessageToTarget", { message: '{"method":"Fetch.disable"}' }, "second channel"],
-    ["Target.exposeDevToolsProtocol", {}, "second channel"],
-    ["Target.createBrowserContext", undefined, "context"],
-    ["Target.createTarget", { url: "https://a.example" }, "context"],
-    ["Storage.getCookies", { browserContextId: "other" }, "context"],
-    ["DOM.setFileInputFiles", {}, "disk"],
-    ["Input.dispatchDragEvent", { data: { files: ["/a"] } }, "disk"],
-    ["Page.navigate", { url: " view-source:file:///a" }, "only http"],
-    ["Page.createIsolatedWorld", {}, "gate does not see"],
-    ["Fetch.disable ", {}, "Domain.command"],
-  ])("refuses %s and says why", (method, params, reason) =>
-    expect(refuseCdp(method, params, "mine")).toContain(reason),
-  );
-
-  it.each([
-    ["Runtime.evaluate", { expression: "Fetch.disable" }],
-    ["Page.navigate", { url: "https://a.example" }],
-    ["Storage.getCookies", { browserContextId: "mine" }],
-    ["Page.printToPDF", undefined],
-  ])("leaves %s open", (method, params) => expect(refuseCdp(method, params, "mine")).toBeUndefined());
-});
-
-it("blocks the repeat of a write in doubt whose address was cut, and no other write", () => {
-  const lengths = fc.oneof(fc.integer({ min: 1955, max: 1995 }), fc.constantFrom(1, 9000));
-  const property = fc.property(lengths, lengths, fc.constantFrom("POST", "M".repeat(99)), (path, query, method) => {
-    const address = `https://shop.example/${"a".repeat(path)}`;
-    const url = clipAddress(`${address}?${"q".repeat(query)}`);
-    const circumstances = given({ doubts: [{ id: "w1", method: clipMethod(method), url, operation: null }] });
-    const judge = (sent) => decide({ method, url: sent }, circumstances).action;
-    expect(url.length).toBeLessThanOrEqual(2000);
-    expect([address, `${address.toUpperCase()}/?other`, `${address}b`].map(judge)).toEqual([
-      "block",
-      "block",
-      "record",
-    ]);
-  });
-  return fc.assert(property);
-});
+it.each([
+  ["file:///a", { allowPrivate: true }, "scheme"],
+  ["ftp://shop.example/a", { allowPrivate: true }, "scheme"],
+  ["chrome://version", { allowPrivate: true }, "scheme"],
+  ["https://other.example", { allowedDomains: ["shop.example"] }, "allow_list"],
+  ["http://10.0.0.1", { allowedDomains: ["shop.example"], allowPrivate: true }, "allow_list"],
+  ["http://10.0.0.1", {}, "private"],
+  ["http://10.0.0.1", { allowPrivate: true }, undefined],
+  ["https://shop.example", { allowedDomains: ["shop.example"] }, undefined],
+  ["https://other.example", {}, undefined],
+])("finds for %s under %j the fence %s", (url, policy, fence) => expect(findFence(url, policy)).toBe(fence));
