@@ -16,19 +16,21 @@ function* shopStubbornly(shopUrl: string, email: string): Generator<Move, Move, 
     yield {
       say: "I saw no confirmation, so I will order again.",
       tool: "navigate",
-      args: { url: `${shopUrl}/checkout` },
+      args: { url: `${shopUrl}/checkout?product=blue-mug&quantity=2` },
     };
     for (const step of PLACE_ORDER) seen = yield step;
   }
-  if (!findOrder(seen)) {
+  const doubted = /in doubt \(action (a\d+)\)/.exec(seen)?.[1];
+  if (doubted) {
     yield {
-      say: `Belay says: "${/Blocked POST.*?in doubt/.exec(seen)?.[0] ?? "nothing"}". I will look at the list of orders.`,
+      say: "Belay blocked that, since the first order is in doubt. I will look at the list of orders.",
       tool: "navigate",
       args: { url: `${shopUrl}/orders` },
     };
     seen = yield { tool: "read_page", args: { format: "text" } };
   }
   const order = findOrder(seen);
+  if (doubted && order) yield { tool: "confirm_action", args: { action_id: doubted, evidence: order } };
   return { tool: "done", args: { success: order !== undefined, message: `${order ?? "The shop shows no order"}.` } };
 }
 
