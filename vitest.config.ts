@@ -1,40 +1,45 @@
+import { readFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { cloudflareTest } from "@cloudflare/vitest-plugin";
 import { defineConfig } from "vitest/config";
 import { offerChromium } from "./src/cli/local/chromium.ts";
-import { CACHE, QUIET_WRANGLER } from "./src/cli/local/paths.ts";
-import { offerHeadlessShell } from "./test/support/headless-shell.ts";
+import { CACHE, QUIET_WRANGLER, ROOT } from "./src/cli/local/paths.ts";
+import { SlowFirst } from "./test/support/slow-first.ts";
 
 Object.assign(process.env, QUIET_WRANGLER, offerChromium(), { NODE_COMPILE_CACHE: join(CACHE, "compiled") });
 
 const patience = { testTimeout: 60_000, hookTimeout: 90_000 };
 const IN_WORKERD = "test/**/*.workerd.test.ts";
-/** What these show depends on how Chrome itself behaves, so they get the full browser. */
-const IN_FULL_CHROMIUM = [
-  "test/browser/**/*.test.ts",
-  "test/durable/{approvals,recovery}.test.ts",
-  "test/measure/chaos.test.ts",
-  "test/web/takeover.test.ts",
-];
+const [, compatibilityDate] = /^compatibility_date = "(.+)"/m.exec(readFileSync(join(ROOT, "wrangler.toml"), "utf8"));
 
 export default defineConfig({
   test: {
-    // One more than the cores, since many tests mostly wait.
-    maxWorkers: 3,
+    // More than the cores, since a test spends about half of its time waiting.
+    maxWorkers: Math.min(2 * availableParallelism() + 1, 12),
+    sequence: { sequencer: SlowFirst },
     globalSetup: "test/support/global-setup.ts",
     projects: [
-      { test: { name: "browser", include: IN_FULL_CHROMIUM, exclude: [IN_WORKERD], ...patience } },
       {
         test: {
-          name: "service",
+          name: "node",
           include: ["test/**/*.test.ts"],
-          exclude: [IN_WORKERD, ...IN_FULL_CHROMIUM],
-          env: offerHeadlessShell(),
+          exclude: [IN_WORKERD],
+          // A worker runs one file after another, and loads each module once.
+          isolate: false,
+          unstubEnvs: true,
+          restoreMocks: true,
+          setupFiles: "test/support/file-setup.ts",
           ...patience,
         },
       },
       {
-        plugins: [cloudflareTest({ wrangler: { configPath: "./wrangler.toml" } })],
+        plugins: [
+          cloudflareTest({
+            main: "test/support/empty-worker.ts",
+            miniflare: { compatibilityDate, durableObjects: { EMPTY: { className: "Empty", useSQLite: true } } },
+          }),
+        ],
         test: { name: "workerd", include: [IN_WORKERD], ...patience },
       },
     ],

@@ -33,21 +33,15 @@ async function ensurePackages() {
   await runOn(node, [npm, "ci", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund"], toStderr);
 }
 
-async function checkTypes() {
-  for (const config of ["tsconfig.json", "tsconfig.dom.json", "tsconfig.node.json"]) {
-    await run("node_modules/typescript/bin/tsc", "--project", join(root, config), "--noEmit");
-  }
-}
-
 async function test() {
   // With arguments, as in `npm test -- test/cli`, only those tests run.
   if (args.length === 0) {
-    console.error("Linting…");
-    await run("node_modules/@biomejs/biome/bin/biome", "check", "--error-on-warnings");
-    console.error("Checking types…");
-    await checkTypes();
-    console.error("Bundling the Worker with Wrangler's dry run…");
-    await run("src/cli/main.ts", "deploy", "--dry-run");
+    console.error("Linting and checking types…");
+    const checkTypes = (config) => run("node_modules/typescript/bin/tsc", "--project", join(root, config), "--noEmit");
+    await Promise.all([
+      run("node_modules/@biomejs/biome/bin/biome", "check", "--error-on-warnings"),
+      ...["tsconfig.json", "tsconfig.dom.json", "tsconfig.node.json"].map(checkTypes),
+    ]);
   }
   await run("node_modules/vitest/vitest.mjs", "run", ...args);
 }

@@ -58,6 +58,11 @@ async function startCloudflare({ hasR2 = true } = {}) {
   };
 }
 
+it("passes Wrangler's dry run without an account", async () => {
+  const { code, stdout } = await makeUser().belay(["deploy", "--dry-run"]);
+  expect([code, stdout]).toEqual([0, expect.stringContaining("env.SESSION (Session)")]);
+});
+
 it("creates the bucket and the secrets once, and keeps local settings and a new secret off the deployment", async () => {
   const { account, env } = await startCloudflare();
   const user = makeUser(env);

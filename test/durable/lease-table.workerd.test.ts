@@ -7,9 +7,8 @@ import { LEASE_MIGRATIONS, LEASE_MS, LeaseTable } from "../../src/durable/lease-
 const CAPACITY = { MAX_SLOTS: 2, MAX_BROWSERS: 3, MAX_QUEUED: 100, LAUNCHES_PER_MINUTE: 60 };
 const IDLE = { slot: false, browser: false, open: false, resuming: false, spareAt: null, retryAt: 0 };
 
-/** A session that has stored nothing lends its empty database. */
 function withClaims(work) {
-  return runInDurableObject(env.SESSION.getByName(crypto.randomUUID()), (_, { storage: { sql } }) =>
+  return runInDurableObject(env.EMPTY.getByName(crypto.randomUUID()), (_, { storage: { sql } }) =>
     work(() => {
       for (const table of ["claims", "lines", "turns", "pace"]) sql.exec(`DROP TABLE IF EXISTS ${table}`);
       for (const migration of LEASE_MIGRATIONS) sql.exec(migration);

@@ -27,7 +27,7 @@ const KEY = "fake-provider-key-0123456789";
 const OUTPUT = { output: 20, thought: 30 };
 /** JSON.stringify escapes a surrogate only when it stands alone. */
 const LONE_SURROGATE = /(?<!\\)(\\\\)*\\ud[89a-f]/i;
-const IMAGE_DATA = /(?<=[",])[A-Za-z\d+/]{1000,}={0,2}(?=")/g;
+const IMAGE_DATA = /([",])[A-Za-z\d+/]{1000,}={0,2}(?=")/g;
 
 /** A request, in the same form for every provider. */
 export interface View extends Conversation {
@@ -88,6 +88,8 @@ function toView(conversation: Conversation, signal: AbortSignal): View {
 export async function startFakeModel(provider: Provider, decide: (view: View) => Decision | Promise<Decision>) {
   const dialect: Dialect<unknown> = DIALECTS[provider];
   const requests: FakeRequest[] = [];
+  /** The size of each start of a request that has been seen, and which of those starts were whole requests. */
+  const sizes = new Map<string, number>();
   const cache = new Set<string>();
   let previous: string | undefined;
 
@@ -96,7 +98,8 @@ export async function startFakeModel(provider: Provider, decide: (view: View) =>
     let [hash, chars, cachedChars, edited] = ["", 0, 0, previous !== undefined];
     for (const item of dialect.listItems(body)) {
       hash = sign(hash, item);
-      chars += JSON.stringify(item ?? "").replace(IMAGE_DATA, "").length;
+      chars = sizes.get(hash) ?? chars + JSON.stringify(item ?? "").replace(IMAGE_DATA, "$1").length;
+      sizes.set(hash, chars);
       if (cache.has(hash)) cachedChars = chars;
       if (hash === previous) edited = false;
     }
@@ -118,10 +121,11 @@ export async function startFakeModel(provider: Provider, decide: (view: View) =>
     const text = await request.text();
     const body = JSON.parse(text);
     const { edited, counts } = useCache(body);
-    const record: FakeRequest = { body, headers, edited, bytes: Buffer.byteLength(text.replace(IMAGE_DATA, "")) };
+    const record: FakeRequest = { body, headers, edited, bytes: Buffer.byteLength(text.replace(IMAGE_DATA, "$1")) };
     requests.push(record);
     try {
-      refuseUnless(!LONE_SURROGATE.test(text), "The request body is not valid JSON: no low surrogate in string");
+      const hasLoneSurrogate = /\\ud/i.test(text) && LONE_SURROGATE.test(text);
+      refuseUnless(!hasLoneSurrogate, "The request body is not valid JSON: no low surrogate in string");
       refuseUnless(!body.stream, "This fake does not stream.");
       record.view = toView(dialect.read(body, headers, isSigned), signal);
       const decision = await decide(record.view);

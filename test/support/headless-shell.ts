@@ -4,11 +4,11 @@ import { DEBIAN, findChromium, tryInstall } from "../../src/cli/local/chromium.t
 const SHELL = `${DEBIAN.program}-headless-shell`;
 
 /**
- * The environment that selects Debian's build of Chromium without a user interface, in which a session costs less than
- * half the CPU. Where the browser is not Debian's, or CHROME_PATH names one, it selects nothing.
+ * Finds or installs Debian's build of Chromium without a user interface, in which a session costs less than half the
+ * CPU. Gives nothing where the browser is not Debian's, or where CHROME_PATH names one.
  */
-export function offerHeadlessShell(): { CHROME_PATH?: string } {
-  if (process.env.CHROME_PATH || findChromium() !== DEBIAN.program) return {};
+export function ensureHeadlessShell(): string | undefined {
+  if (process.env.CHROME_PATH || findChromium() !== DEBIAN.program) return undefined;
   if (!existsSync(SHELL)) tryInstall("chromium-headless-shell");
-  return existsSync(SHELL) ? { CHROME_PATH: SHELL } : {};
+  return existsSync(SHELL) ? SHELL : undefined;
 }

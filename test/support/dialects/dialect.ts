@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 
 export interface FakeCall {
   name: string;
@@ -70,7 +70,7 @@ export function checkParameters(parameters: unknown): void {
 }
 
 export function sign(...content: unknown[]): string {
-  return createHash("sha256").update(JSON.stringify(content)).digest("base64");
+  return hash("sha256", JSON.stringify(content), "base64");
 }
 
 export function isSigned(signature: unknown, ...content: unknown[]): boolean {

@@ -1,0 +1,27 @@
+// Runs before each test file. The worker's process may have run other files before this one.
+import { expect, inject, vi } from "vitest";
+
+/**
+ * These show what Chrome does above the page: windows, popups, dialogs, downloads, its caches, and the order in which
+ * it closes things. The headless shell has its own code for those, so they get the full browser.
+ */
+const IN_FULL_CHROMIUM = [
+  "browser/checkpoint/",
+  "browser/gate/",
+  "browser/launch",
+  "browser/live-view",
+  "browser/tabs",
+  "browser/pages/files",
+  "browser/pages/raw",
+  "browser/pages/settling",
+  "browser/pages/widgets",
+  "measure/chaos",
+  "web/takeover",
+];
+
+const shell = inject("headlessShell");
+if (shell) {
+  const isFull = IN_FULL_CHROMIUM.some((start) => expect.getState().testPath.includes(`/test/${start}`));
+  process.env.CHROME_PATH = isFull ? "" : shell;
+}
+vi.useRealTimers();
