@@ -13,8 +13,7 @@ import { LIMITS } from "../../src/protocol/limits.ts";
 export type Chromium = Awaited<ReturnType<typeof startChromium>>;
 
 /** A real headless Chromium. It ends with this process, because it quits when its debugging pipe closes. */
-export async function startChromium(flags: string[] = []) {
-  const program = ensureChromium();
+export async function startChromium(flags: string[] = [], program = ensureChromium()) {
   if (!program) throw new Error("These tests need Chromium. Install it, or set CHROME_PATH.");
   const profile = mkdtempSync(join(tmpdir(), "belay-chromium-"));
   const args = [

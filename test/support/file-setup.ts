@@ -6,7 +6,6 @@ import { expect, inject, vi } from "vitest";
  * it closes things. The headless shell has its own code for those, so they get the full browser.
  */
 const IN_FULL_CHROMIUM = [
-  "browser/checkpoint/",
   "browser/gate/",
   "browser/launch",
   "browser/live-view",

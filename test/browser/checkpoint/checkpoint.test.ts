@@ -63,6 +63,7 @@ const login = () =>
 
 describe("a checkpoint", () => {
   it("brings back cookies, storages, IndexedDB, tabs and scroll, and asks the site only for the pages", async () => {
+    await rig.useFullChromium();
     const { site, first } = await openAt({ "/": login, "/long": "<div style=height:9000px></div>" });
     await first.run(`localStorage.cart = "2 mugs"; sessionStorage.step = "one"; ${put("loose", `${RICH}, [1, "k"]`)}`);
     await first.run(put("rows", `{ tags: ["x", "y"] }`));
@@ -100,6 +101,7 @@ describe("a checkpoint", () => {
   });
 
   it("keeps what a site stored just before it left for another", async () => {
+    await rig.useFullChromium();
     const { site, first } = await openAt({ "/": "shop", "/login": "login" });
     await first.run(`localStorage.old = 1`);
     await takeCheckpoint(first.browser);
@@ -233,6 +235,7 @@ describe("a checkpoint", () => {
   });
 
   it("shows the answer to a form again without posting it, however often it is restored", async () => {
+    await rig.useFullChromium();
     const { site, first } = await openAt({
       "/": "<form method=post action=/step></form>",
       "POST /step": `Café <form method=post action=/end><input type=hidden name=t value=7><input name=code></form>
@@ -293,6 +296,7 @@ describe("a checkpoint", () => {
   });
 
   it.each(["localStorage", "sessionStorage"])("holds a left page's %s to the same limit", async (kind) => {
+    await rig.useFullChromium();
     const { site, first } = await openAt({ "/": "shop", "/login": "login" });
     const filler = (share) => `"x".repeat(${CHECKPOINT_LIMITS.storage * share})`;
     await store(first, `${kind}.a = ${filler(0.7)}; ${kind}.b = ${filler(0.6)}; ${kind}.token = "t"`, "token");
@@ -304,6 +308,7 @@ describe("a checkpoint", () => {
   });
 
   it("is not taken behind a dialog, on a held form or of a hung page", async () => {
+    await rig.useFullChromium();
     const site = await rig.site({ "/": "<form method=post action=/pay></form>" });
     const { browser, gate, go, run } = await rig.open({ policy: { rules: [{ url: "*/pay", ignore_fields: [] }] } });
     await go(site.url);

@@ -1,12 +1,21 @@
-import { afterAll, afterEach, beforeAll, expect } from "vitest";
+import { afterAll, afterEach, beforeAll, expect, inject } from "vitest";
+import { DEBIAN } from "../../../src/cli/local/chromium.ts";
 import { makeGateHost, openBrowser, startChromium } from "../../support/chromium.ts";
 import { startSite } from "../../support/site.ts";
 
 /** One Chromium for a file's tests. What a test opens is closed after it. */
 export function useChromium() {
   const closers = [];
+  let usual;
+  let full;
   const rig = {
     chromium: undefined,
+    /** Gives the rest of this test the full browser, in a file whose other tests use the headless shell. */
+    async useFullChromium() {
+      if (!inject("headlessShell")) return;
+      full ??= await startChromium([], DEBIAN.program);
+      rig.chromium = full;
+    },
     async site(routes) {
       const site = await startSite(routes);
       closers.push(site.stop);
@@ -36,12 +45,14 @@ export function useChromium() {
     },
   };
   beforeAll(async () => {
-    rig.chromium = await startChromium();
+    usual = await startChromium();
+    rig.chromium = usual;
   });
   afterEach(async () => {
     for (const close of closers.splice(0).reverse()) await close();
+    rig.chromium = usual;
   });
-  afterAll(() => rig.chromium.stop());
+  afterAll(() => Promise.all([usual.stop(), full?.stop()]));
   return rig;
 }
 
