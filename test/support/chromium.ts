@@ -19,6 +19,7 @@ export async function startChromium(flags: string[] = [], program = ensureChromi
   const args = [
     ...CHROMIUM_FLAGS,
     "--headless",
+    "--site-per-process", // The full browser does this by default, and the headless shell does not.
     "--no-first-run",
     "--no-startup-window",
     "--disable-dev-shm-usage",
