@@ -2,14 +2,15 @@
 import { expect, inject, vi } from "vitest";
 
 /**
- * These show what Chrome does above the page: windows, popups, dialogs, downloads, its caches, and the order in which
- * it closes things. The headless shell has its own code for those, so they get the full browser.
+ * These show what Chrome does above the page: windows, popups, dialogs, downloads, sandboxed frames, and the order in
+ * which it closes things. The headless shell has its own code for those, so they get the full browser.
  */
 const IN_FULL_CHROMIUM = [
   "browser/gate/",
   "browser/launch",
   "browser/live-view",
   "browser/tabs",
+  "browser/pages/clicks",
   "browser/pages/files",
   "browser/pages/raw",
   "browser/pages/settling",
