@@ -19,6 +19,12 @@ function signWith(keys: Keys, text: string): string {
   return createHmac("sha256", keys.signing).update(text).digest("base64url");
 }
 
+export class UnknownSecret extends Refusal {
+  constructor() {
+    super("misconfigured", "This was stored under another BELAY_SECRET. Add that to BELAY_OLD_SECRETS.");
+  }
+}
+
 /** Seals and signs with the current secret, and still accepts the old ones. Synchronous, to fit in a transaction. */
 export class Keyring {
   readonly #current: Keys;
@@ -29,6 +35,11 @@ export class Keyring {
     this.#all = [this.#current, ...oldSecrets.map(deriveKeys)];
   }
 
+  /** How the sealed bytes begin that it can open, in upper-case hex. These tell nothing of the secrets. */
+  get prefixes(): string[] {
+    return this.#all.map(({ label }) => label.toString("hex").toUpperCase());
+  }
+
   seal(plain: Uint8Array): Buffer {
     const nonce = randomBytes(NONCE_BYTES);
     const cipher = createCipheriv("aes-256-gcm", this.#current.sealing, nonce);
@@ -37,9 +48,7 @@ export class Keyring {
 
   open(sealed: Uint8Array): Buffer {
     const keys = this.#all.find(({ label }) => label.equals(sealed.subarray(0, LABEL_BYTES)));
-    if (!keys) {
-      throw new Refusal("misconfigured", "This was stored under another BELAY_SECRET. Add that to BELAY_OLD_SECRETS.");
-    }
+    if (!keys) throw new UnknownSecret();
     const start = LABEL_BYTES + NONCE_BYTES;
     const decipher = createDecipheriv("aes-256-gcm", keys.sealing, sealed.subarray(LABEL_BYTES, start));
     decipher.setAuthTag(sealed.subarray(-TAG_BYTES));

@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import type { Keyring } from "../crypto/keyring.ts";
+import { type Keyring, UnknownSecret } from "../crypto/keyring.ts";
 
 /** A row holds 2 MB at most, so a larger record takes several. */
 const PART_BYTES = 1024 * 1024;
@@ -46,6 +46,14 @@ export class Records<Kinds> {
       parts.push(new Uint8Array(row.sealed));
     }
     if (parts.length > 0) yield open();
+  }
+
+  /** Reads the whole table, and throws if any record was sealed under a secret that the keyring lacks. */
+  checkReadable(): void {
+    const query = `SELECT 1 FROM records WHERE part = 0 AND NOT EXISTS (
+                     SELECT 1 FROM json_each(?) WHERE value = hex(substr(sealed, 1, length(value) / 2))
+                   ) LIMIT 1`;
+    if (this.#sql.exec(query, JSON.stringify(this.#keyring.prefixes)).toArray().length > 0) throw new UnknownSecret();
   }
 
   remove(kind: keyof Kinds, id: Id = 0): void {

@@ -38,6 +38,10 @@ export class Registry extends DurableObject<Env> {
     return this.#change(() => this.#runs.remove(summary));
   }
 
+  findRun(id: string) {
+    return toReply(() => this.#runs.find(id));
+  }
+
   listRuns(query: ListQuery) {
     return toReply(() => this.#runs.list(query));
   }

@@ -37,6 +37,13 @@ export class RunIndex {
     this.#sql.exec("DELETE FROM tags WHERE position = ?", positionOf(summary));
   }
 
+  /** Reads every row. Only a session that can no longer read its own time of creation asks. */
+  find(id: string): SessionSummary | undefined {
+    const query = "SELECT summary FROM runs WHERE substr(position, instr(position, '.') + 1) = ?";
+    const [row] = this.#sql.exec<{ summary: string }>(query, id).toArray();
+    return row && JSON.parse(row.summary);
+  }
+
   /** Walks the rarest tag, and looks up the others for each row of it. */
   list(query: ListQuery): SessionPage {
     const [rarest, ...others] = tagsOf(query)

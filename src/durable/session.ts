@@ -2,6 +2,7 @@ import { DurableObject } from "cloudflare:workers";
 import { Buffer } from "node:buffer";
 import { within } from "../agent/index.ts";
 import { hashJson } from "../crypto/ids.ts";
+import { UnknownSecret } from "../crypto/keyring.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { PING } from "../protocol/events.ts";
 import { LIMITS } from "../protocol/limits.ts";
@@ -17,15 +18,19 @@ import { cancelRun, startErasing } from "./session/control/endings.ts";
 import { isErasing } from "./session/control/phases.ts";
 import { pause, sendMessage } from "./session/control/steering.ts";
 import { Supervisor, type Wait } from "./session/control/supervisor.ts";
+import { UnreadableSession } from "./session/control/unreadable.ts";
 import { type CommandResult, describeAsked, respond, resume, startTakeover } from "./session/interrupts/interrupts.ts";
 import { readReplay } from "./session/output/replay.ts";
 import { hasRoom } from "./session/output/subscribers.ts";
 import { type Audience, listEvents } from "./session/output/view.ts";
 import { listDeliveries } from "./session/output/webhook.ts";
+import { readLabel } from "./session/storage/label.ts";
 import { Store } from "./session/storage/store.ts";
 
 const ERASE_WAIT_MS = 10_000;
-const UNREADABLE_RETRY_MS = 60_000;
+const ALARM_RETRY_MS = 60_000;
+
+const noSuchSession = () => new Refusal("not_found", "There is no such session.");
 
 function audienceOf(caller: Caller): Audience {
   return "owner" in caller ? "key" : "link";
@@ -33,7 +38,7 @@ function audienceOf(caller: Caller): Audience {
 
 /** One session. This class only checks who asks, and hands each call to a module under ./session. */
 export class Session extends DurableObject<Env> {
-  #supervisor: Supervisor | undefined;
+  #stored: Supervisor | UnreadableSession | undefined;
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
@@ -45,9 +50,8 @@ export class Session extends DurableObject<Env> {
       const first = this.#find() ? undefined : await admitSession(this.env, creation);
       // Another request with the same key may have come while this one was being admitted.
       const isNew = first !== undefined && !this.#find();
-      if (isNew) this.#supervisor = new Supervisor(this.ctx, storeSession(this.ctx.storage, this.env, first));
-      const state = this.#find()?.store.state;
-      if (state && isErasing(state))
+      if (isNew) this.#stored = new Supervisor(this.ctx, storeSession(this.ctx.storage, this.env, first));
+      if (this.#stored instanceof Supervisor && isErasing(this.#stored.store.state))
         throw new Refusal("unavailable", "This key's session is being deleted. Try again.");
       const supervisor = this.#open(creation);
       if (supervisor.store.spec.digest !== hashJson(creation.request)) {
@@ -85,6 +89,11 @@ export class Session extends DurableObject<Env> {
 
   erase(caller: Caller) {
     return toReply(async () => {
+      const stored = this.#find();
+      if (stored instanceof UnreadableSession) {
+        if ("owner" in caller && (await stored.eraseFor(caller.owner))) return;
+        throw noSuchSession();
+      }
       const { store } = this.#open(caller);
       startErasing(store);
       await within(ERASE_WAIT_MS).until(store, () => store.erased);
@@ -137,11 +146,13 @@ export class Session extends DurableObject<Env> {
     return toReply(() => startTakeover(this.#open().store, safePointId));
   }
 
-  /** From Slots. False means that there is no such session, and so nothing to hold for it. */
+  /** From Slots. False means that there is no session here that can run, and so nothing to hold for it. */
   nudge() {
     return toReply(() => {
-      this.#find()?.nudge();
-      return this.#find() !== undefined;
+      const stored = this.#find();
+      if (stored instanceof Supervisor) stored.nudge();
+      else if (stored) void this.ctx.storage.setAlarm(Date.now() + 1);
+      return stored instanceof Supervisor;
     });
   }
 
@@ -159,8 +170,10 @@ export class Session extends DurableObject<Env> {
   override async webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): Promise<void> {
     if (typeof message !== "string" || message.length > LIMITS.socket_message_bytes) {
       socket.close(1009, `Messages are text of at most ${LIMITS.socket_message_bytes} bytes.`);
-    } else if (this.ctx.getTags(socket).includes(LIVE_TAG)) await this.#find()?.takeover.receive(message);
-    else if (message.trim().toLowerCase() !== "ping")
+    } else if (this.ctx.getTags(socket).includes(LIVE_TAG)) {
+      const stored = this.#find();
+      if (stored instanceof Supervisor) await stored.takeover.receive(message);
+    } else if (message.trim().toLowerCase() !== "ping")
       socket.close(1008, "This socket only sends events. Commands go over HTTP.");
     else if (hasRoom(socket)) socket.send(PING);
   }
@@ -168,10 +181,10 @@ export class Session extends DurableObject<Env> {
   /** The runtime gives a failing alarm up after six tries, so this one never fails. */
   override async alarm(): Promise<void> {
     try {
-      this.#find()?.wake();
+      await this.#find()?.wake();
     } catch (error) {
       log(this.ctx.id.name ?? "", "The session could not be opened", { error: String(error) });
-      await this.ctx.storage.setAlarm(Date.now() + UNREADABLE_RETRY_MS);
+      await this.ctx.storage.setAlarm(Date.now() + ALARM_RETRY_MS);
     }
   }
 
@@ -184,21 +197,30 @@ export class Session extends DurableObject<Env> {
     });
   }
 
-  #find(): Supervisor | undefined {
-    if (this.#supervisor?.store.erased) this.#supervisor = undefined;
-    if (!this.#supervisor && schemaVersion(this.ctx.storage) > 0) {
-      this.#supervisor = new Supervisor(this.ctx, new Store(this.ctx.storage, this.env));
+  #find(): Supervisor | UnreadableSession | undefined {
+    const { ctx, env } = this;
+    if ((this.#stored instanceof Supervisor ? this.#stored.store : this.#stored)?.erased) this.#stored = undefined;
+    if (this.#stored || schemaVersion(ctx.storage) === 0) return this.#stored;
+    try {
+      this.#stored = new Supervisor(ctx, new Store(ctx.storage, env));
+    } catch (error) {
+      const id = ctx.id.name ?? readLabel(ctx.storage.sql)?.id;
+      if (!(error instanceof UnknownSecret) || !id) throw error;
+      this.#stored = new UnreadableSession(id, ctx.storage, env);
     }
-    return this.#supervisor;
+    return this.#stored;
   }
 
   /** Another owner's session is no different from none. */
   #open(caller?: Caller): Supervisor {
-    const supervisor = this.#find();
-    const spec = supervisor?.store.spec;
+    const stored = this.#find();
+    if (stored instanceof UnreadableSession) {
+      const isAnothers = caller && "owner" in caller && stored.owner !== null && stored.owner !== caller.owner;
+      throw isAnothers ? noSuchSession() : new UnknownSecret();
+    }
+    const spec = stored?.store.spec;
     const isTheirs = !caller || ("owner" in caller ? caller.owner === spec?.owner : caller.nonce === spec?.nonce);
-    if (!supervisor || !isTheirs || isErasing(supervisor.store.state))
-      throw new Refusal("not_found", "There is no such session.");
-    return supervisor;
+    if (!stored || !isTheirs || isErasing(stored.store.state)) throw noSuchSession();
+    return stored;
   }
 }

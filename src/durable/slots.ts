@@ -31,6 +31,11 @@ export class Slots extends DurableObject<Env> {
     return toReply(() => this.#meet(need));
   }
 
+  /** For a session that can no longer say what it needs. */
+  release(session: string) {
+    return toReply(() => this.#drop(session));
+  }
+
   position(session: string) {
     return toReply(() => this.#leases.position(session));
   }
@@ -65,14 +70,17 @@ export class Slots extends DurableObject<Env> {
     if (this.#nudging.has(session)) return;
     this.#nudging.add(session);
     try {
-      if (await reach<{ nudge(): Promise<Reply<boolean>> }>(this.env.SESSION, session).nudge()) return;
-      this.#leases.drop(session);
-      this.#wakeAt(Date.now());
+      if (!(await reach<{ nudge(): Promise<Reply<boolean>> }>(this.env.SESSION, session).nudge())) this.#drop(session);
     } catch (error) {
       log(session, "Slots could not reach the session", { error: String(error) });
     } finally {
       this.#nudging.delete(session);
     }
+  }
+
+  #drop(session: string): void {
+    this.#leases.drop(session);
+    this.#wakeAt(Date.now());
   }
 
   #wakeAt(time: number): void {

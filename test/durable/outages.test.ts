@@ -1,7 +1,7 @@
 import { afterEach, expect, it } from "vitest";
 import { call } from "../support/fake-models.ts";
 import { progressOf, SOON, useRig, WAIT } from "../support/rig.ts";
-import { click, done } from "../support/steps.ts";
+import { ask, click, done } from "../support/steps.ts";
 
 const rig = useRig({
   entry: "test/support/faulty-worker.ts",
@@ -104,6 +104,62 @@ it("keeps a deleted session's storage until R2 has let go of its files", async (
     .poll(async () => (await rig.api("GET", `/test/storage/${session.id}`)).body, SOON)
     .toEqual({ tables: 0, alarm: null });
   expect(await objects()).toEqual([]);
+});
+
+const setSessionFaults = ({ id }, faults) => rig.api("POST", `/test/session-faults/${id}`, faults);
+const LOST_SECRET = { BELAY_SECRET: "n".repeat(32) };
+
+it("waits longer after each commit that fails, and goes on when one succeeds", async () => {
+  const session = await rig.start({ script: [ask("question", "Well?")], limits: { warm_seconds: 2 } });
+  await setSessionFaults(session, { failCommits: 4 });
+  await rig.expectIdle();
+  // The first is the commit that parks the browser, and the others try to record that it failed.
+  const [, second, third, fourth] = (await setFaults({})).failedCommits;
+  expect([third - second >= 250, fourth - third >= 500]).toEqual([true, true]);
+  expect((await rig.answer(session, { answer: "Yes" })).body.status).toBe("completed");
+});
+
+it("keeps nothing of an answer whose commit failed, and is refused by the first release", async () => {
+  const fields = [{ name: "word", type: "secret" }];
+  const session = await rig.start({ script: [ask("question", "Which?", fields), done("ok")] });
+  await setSessionFaults(session, { failCommits: 1 });
+  expect((await rig.answer(session, { word: "violet" })).status).toBe(500);
+  expect((await rig.get(session)).interrupt.answered).toBe(false);
+  await rig.send(session, "messages", { text: "Take the violet one." });
+  expect(progressOf(await rig.events(session), "message").at(-1).text).toBe("Take the violet one.");
+  expect((await rig.api("GET", `/test/roll-back/${session.id}`)).body).toContain("stored by a newer version");
+  await rig.send(session, "cancel");
+});
+
+it("frees the slot and the browser of a run whose secret is gone, and goes on when it is back", async () => {
+  const stalled = rig.stall();
+  const session = await rig.start({ task: stalled.task }, "");
+  await stalled.asked;
+  await setSessionFaults(session, { settings: LOST_SECRET });
+  await rig.expectIdle();
+  expect((await rig.get(session)).error.code).toBe("misconfigured");
+  expect((await rig.get(session, "", { key: rig.service.otherKey })).error.code).toBe("not_found");
+  stalled.release(call("done", { message: "ok" }));
+  await setSessionFaults(session, { settings: {} });
+  expect((await rig.get(session, WAIT)).status).toBe("completed");
+});
+
+it.each(["its owner", "retention"])("lets %s erase all of a session whose secret is gone", async (who) => {
+  const session = await rig.start({ start_url: rig.site.url, script: [click("Go"), ask("question", "Well?")] });
+  const objects = async () => (await setFaults({})).objects.filter((key) => key.includes(session.id.slice(4)));
+  await expect.poll(objects, SOON).toHaveLength(2);
+  await setSessionFaults(session, {
+    settings: { ...LOST_SECRET, ...(who === "retention" && { RETENTION_DAYS: 1e-6 }) },
+  });
+  const erase = async (key) => (await rig.api("DELETE", `/v1/sessions/${session.id}`, undefined, { key })).status;
+  expect(await erase(rig.service.otherKey)).toBe(404);
+  if (who === "its owner") expect(await erase(rig.service.key)).toBe(204);
+  await expect
+    .poll(async () => (await rig.api("GET", `/test/storage/${session.id}`)).body, SOON)
+    .toEqual({ tables: 0, alarm: null });
+  expect(await objects()).toEqual([]);
+  expect((await listed()).map(({ id }) => id)).not.toContain(session.id);
+  await rig.expectIdle();
 });
 
 // Reaching the real figures would take minutes, so these two are lowered.

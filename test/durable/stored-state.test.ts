@@ -1,11 +1,9 @@
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
-import { gunzipSync } from "node:zlib";
+import { readdirSync, rmSync } from "node:fs";
 import { expect, it, onTestFinished } from "vitest";
 import { WAIT } from "../support/rig.ts";
 import { startService } from "../support/service.ts";
 import { click, fill } from "../support/steps.ts";
+import { unpackFixture } from "./stored-state/fixture.ts";
 import { SETTINGS, startScene } from "./stored-state/scene.ts";
 
 const FIXTURES = readdirSync("test/fixtures").filter((name) => name.startsWith("state-"));
@@ -13,14 +11,7 @@ const FIXTURES = readdirSync("test/fixtures").filter((name) => name.startsWith("
 it("keeps the state of the first release", () => expect(FIXTURES).toContain("state-0.1.0.json.gz"));
 
 it.each(FIXTURES)("opens and resumes all of %s, also after BELAY_SECRET has changed", async (name) => {
-  const { ended, parked, link, replies, files } = JSON.parse(
-    gunzipSync(readFileSync(`test/fixtures/${name}`)).toString(),
-  );
-  const state = mkdtempSync(join(tmpdir(), "belay-stored-"));
-  for (const [path, base64] of Object.entries(files)) {
-    mkdirSync(dirname(join(state, path)), { recursive: true });
-    writeFileSync(join(state, path), base64, "base64");
-  }
+  const { ended, parked, link, replies, state } = unpackFixture(name);
   const scene = await startScene();
   const service = await startService({ state, settings: { ...scene.settings, BELAY_SECRET: "n".repeat(32) } });
   onTestFinished(async () => {

@@ -1,10 +1,15 @@
 // The Worker with bindings that can be told to fail as Cloudflare's do, and that the local runtime's never would.
+import { migrate } from "../../src/durable/database.ts";
+import { MIGRATIONS } from "../../src/durable/session/storage/state.ts";
 import app, { Session as RealSession, Slots as RealSlots } from "../../src/index.ts";
 import { LIMITS } from "../../src/protocol/limits.ts";
 
 export { Registry } from "../../src/index.ts";
 
 const faults = { r2: false, registry: false, slots: false, refuseLaunches: 0, breakLaunches: false };
+/** By session: settings that replace the service's, and how many commits are still to fail. */
+const sessionFaults = new Map();
+const failedCommits = [];
 const lives = new Map();
 const launches = [];
 
@@ -33,8 +38,39 @@ export class Session extends RealSession {
       failing(env.REGISTRY, "registry"),
       failing(env.SLOTS, "slots"),
     ];
-    super(ctx, { ...env, FILES, REGISTRY, SLOTS, BROWSER: { fetch: launch } });
+    super(ctx, {
+      ...env,
+      ...sessionFaults.get(ctx.id.name)?.settings,
+      FILES,
+      REGISTRY,
+      SLOTS,
+      BROWSER: { fetch: launch },
+    });
     lives.set(ctx.id.name, (lives.get(ctx.id.name) ?? 0) + 1);
+    const transact = ctx.storage.transactionSync.bind(ctx.storage);
+    ctx.storage.transactionSync = (work) =>
+      transact(() => {
+        const [value, own] = [work(), sessionFaults.get(ctx.id.name)];
+        if (!own?.failCommits) return value;
+        own.failCommits--;
+        failedCommits.push(Date.now());
+        throw new Error("The disk is full");
+      });
+  }
+
+  /** What a deployment does to an object. */
+  restart() {
+    this.ctx.abort("deployed");
+  }
+
+  /** The first thing that the first release does with a stored session. */
+  openAsFirstRelease() {
+    try {
+      migrate(this.ctx.storage, MIGRATIONS.slice(0, 1));
+      return "opened";
+    } catch (error) {
+      return error.message;
+    }
   }
 
   listBacklogs() {
@@ -59,6 +95,12 @@ export default {
     const [, test, verb, id] = new URL(request.url).pathname.split("/");
     if (test !== "test") return app.fetch(request, env, ctx);
     if (verb === "faults") Object.assign(faults, await request.json());
+    if (verb === "session-faults") {
+      sessionFaults.set(id, await request.json());
+      failedCommits.length = 0;
+      if (sessionFaults.get(id).settings) await env.SESSION.getByName(id).restart().catch(String);
+    }
+    if (verb === "roll-back") return Response.json(await env.SESSION.getByName(id).openAsFirstRelease());
     if (verb === "limits") Object.assign(LIMITS, await request.json());
     if (verb === "expire-leases") await env.SLOTS.getByName("slots").expireLeases();
     if (verb === "backlogs") return Response.json(await env.SESSION.getByName(id).listBacklogs());
@@ -66,6 +108,6 @@ export default {
     const objects = (await env.FILES.list()).objects.map(({ key }) => key);
     const handlers = app.routes.filter(({ path }) => !path.endsWith("*"));
     const routes = [...new Set(handlers.map(({ method, path }) => `${method === "ALL" ? "POST" : method} ${path}`))];
-    return Response.json({ lives: Object.fromEntries(lives), launches, objects, routes });
+    return Response.json({ lives: Object.fromEntries(lives), launches, failedCommits, objects, routes });
   },
 };

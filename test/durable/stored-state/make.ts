@@ -1,9 +1,8 @@
 // Stores this version's state under test/fixtures. Run it with `node` for each release that changes what is stored.
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join, relative } from "node:path";
+import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { gzipSync } from "node:zlib";
 import { startService } from "../../support/service.ts";
+import { packFixture } from "./fixture.ts";
 import { startScene } from "./scene.ts";
 
 const { version } = JSON.parse(readFileSync("package.json", "utf8"));
@@ -28,18 +27,10 @@ const replies = {};
 for (const path of [...paths, "/v1/sessions", "/v1/profiles/login"]) replies[path] = await get(path);
 await service.kill();
 
-const files = readdirSync(service.state, { recursive: true, withFileTypes: true })
-  .filter((file) => file.isFile() && !file.name.endsWith("-shm"))
-  .map(({ parentPath, name }) => join(parentPath, name))
-  .map((path) => [relative(service.state, path), readFileSync(path, "base64")]);
-const fixture = {
+packFixture(`state-${version}.json.gz`, service.state, {
   ended: id,
   parked: parked.id,
   link: parked.interrupt.respond_url,
   replies,
-  files: Object.fromEntries(files),
-};
-writeFileSync(`test/fixtures/state-${version}.json.gz`, gzipSync(JSON.stringify(fixture), { level: 9 }), {
-  flag: "wx",
 });
 await Promise.all([service.stop(), scene.stop()]);

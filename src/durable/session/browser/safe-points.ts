@@ -6,7 +6,7 @@ import type { Cached } from "../storage/caches.ts";
 import type { Store } from "../storage/store.ts";
 
 /** Adds a row to the log. It points to the latest checkpoint. */
-export function addSafePoint(store: Store): SafePoint {
+export function addSafePoint(store: Pick<Store, "commit" | "update" | "records" | "progress">): SafePoint {
   return store.commit((state) => {
     const safePoint = { id: randomId("sp"), step: state.step, url: state.url, at: new Date().toISOString() };
     store.records.put("safePoint", state.safePoints++, safePoint);
@@ -16,7 +16,7 @@ export function addSafePoint(store: Store): SafePoint {
   });
 }
 
-export function listSafePoints(store: Store): SafePointList["safe_points"] {
+export function listSafePoints(store: Pick<Store, "records">): SafePointList["safe_points"] {
   return [...store.records.range("safePoint")].map((safePoint) => {
     const asked = store.records.get("asked", safePoint.id);
     return { ...safePoint, consumed: Boolean(asked?.answer || asked?.resumed) };

@@ -128,6 +128,11 @@ export function parkAt(state: Timed): number {
   return isIdle ? browser.idleSince + limits.warm_seconds * 1000 : Infinity;
 }
 
+/** When retention erases a session. */
+export function eraseAt(endedAt: number, { RETENTION_DAYS }: { RETENTION_DAYS: number }): number {
+  return endedAt + RETENTION_DAYS * 86_400_000;
+}
+
 /** The job to start, when none is under way. */
 export function nextJob(state: Timed, lease: HeldLease | undefined, now: number): Job | undefined {
   const { phase, browser, turn, launch } = state;

@@ -10,7 +10,7 @@ import { refuseUnlessScriptGoesOn } from "../run/script.ts";
 import type { Store } from "../storage/store.ts";
 import { limitsOf } from "./create.ts";
 
-export function pause(store: Store): CommandResult {
+export function pause(store: Pick<Store, "state" | "records" | "update">): CommandResult {
   const { phase, pause } = store.state;
   const asked = phase.is === "waiting_human" ? store.records.get("asked", phase.safePointId) : undefined;
   if (hasEnded(phase.is)) throw new Refusal("session_ended", `The session has ended (${phase.is}).`);

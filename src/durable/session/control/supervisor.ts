@@ -13,7 +13,7 @@ import { type Audience, viewOf } from "../output/view.ts";
 import type { Store } from "../storage/store.ts";
 import { startErasing } from "./endings.ts";
 import { JobRunner } from "./job-runner.ts";
-import { isErasing, isTakenOver, parkAt } from "./phases.ts";
+import { eraseAt, isErasing, isTakenOver, parkAt } from "./phases.ts";
 
 /** While there is work in memory, an alarm stands this far ahead, to take it up again after a crash. */
 const WATCHDOG_MS = 5000;
@@ -21,8 +21,7 @@ const WATCHDOG_MS = 5000;
 const IN_STEP_MS = 2000;
 /** After a failure to advance, the wait doubles up to this, which is short enough to keep a lease. */
 const LONGEST_BACKOFF_MS = 30_000;
-const DAY_MS = 86_400_000;
-const LONGEST_SLEEP_MS = 365 * DAY_MS;
+const LONGEST_SLEEP_MS = 365 * 86_400_000;
 
 export interface Wait {
   until: number;
@@ -107,7 +106,7 @@ export class Supervisor {
     } catch (error) {
       const isInARow = now < this.#backoff.until + LONGEST_BACKOFF_MS;
       const ms = isInARow ? Math.min(this.#backoff.ms * 2, LONGEST_BACKOFF_MS) : 250;
-      nextAt = now + ms;
+      nextAt = Date.now() + ms;
       this.#backoff = { ms, until: nextAt };
       store.log("The session could not advance", { error: Object(error).stack, retry_in_ms: ms });
     }
@@ -140,9 +139,7 @@ export class Supervisor {
 
   get #eraseAt(): number {
     const { phase } = this.store.state;
-    return "endedAt" in phase && !phase.erasing
-      ? phase.endedAt + this.store.settings.RETENTION_DAYS * DAY_MS
-      : Infinity;
+    return "endedAt" in phase && !phase.erasing ? eraseAt(phase.endedAt, this.store.settings) : Infinity;
   }
 
   get #canErase(): boolean {

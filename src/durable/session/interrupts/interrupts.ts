@@ -91,7 +91,7 @@ export function expireIfDue(store: Store): void {
 }
 
 /** What the person's page shows. */
-export function describeAsked(store: Store, safePointId: string) {
+export function describeAsked(store: Pick<Store, "spec" | "state" | "records" | "secrets">, safePointId: string) {
   const { interrupt, answer, resumed, expired } = findAsked(store, safePointId);
   const isWaiting = isWaitingAt(store.state.phase, safePointId);
   const ending = expired ? "expired" : store.state.phase.is === "cancelled" ? "cancelled" : "ended";
@@ -105,7 +105,7 @@ export function describeAsked(store: Store, safePointId: string) {
   } as const;
 }
 
-function findAsked(store: Store, safePointId: string): Asked {
+function findAsked(store: Pick<Store, "records">, safePointId: string): Asked {
   const asked = store.records.get("asked", safePointId);
   if (asked) return asked;
   throw new Refusal("stale_safe_point", "safe_point_id: the session has not waited there. Read its interrupt again.");
@@ -124,7 +124,7 @@ function refuseUnlessWaitingAt(store: Store, asked: Asked): void {
   }
 }
 
-function countLinkAttempt(store: Store, asked: Asked): void {
+function countLinkAttempt(store: Pick<Store, "records">, asked: Asked): void {
   if (++asked.linkAttempts > LIMITS.link_attempts) {
     throw new Refusal("limit_reached", `A link takes ${LIMITS.link_attempts} attempts, and this one has had them.`);
   }
@@ -144,7 +144,12 @@ function isSameAnswer(asked: Asked, given: Record<string, unknown>): boolean {
   }
 }
 
-function recordAnswer(store: Store, asked: Asked, answer: Answer, by: "api" | "link"): Asked {
+function recordAnswer(
+  store: Pick<Store, "commit" | "move" | "progress" | "records" | "secrets" | "writes">,
+  asked: Asked,
+  answer: Answer,
+  by: "api" | "link",
+): Asked {
   return store.commit(() => {
     const id = asked.interrupt.safe_point_id;
     const masked = { ...answer };
@@ -166,7 +171,7 @@ function recordAnswer(store: Store, asked: Asked, answer: Answer, by: "api" | "l
   });
 }
 
-function leaveWaiting(store: Store, asked: Asked): void {
+function leaveWaiting(store: Pick<Store, "commit" | "update" | "move" | "records">, asked: Asked): void {
   store.commit(() => {
     const id = asked.interrupt.safe_point_id;
     store.records.put("asked", id, { ...asked, resumed: true });

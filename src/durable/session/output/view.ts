@@ -15,11 +15,15 @@ const SUMMARY_TASK_CHARS = 1000;
 
 export type Audience = "key" | "link" | "webhook";
 
-function toUrl({ settings, spec }: Store, path: string): string {
+function toUrl({ settings, spec }: Pick<Store, "settings" | "spec">, path: string): string {
   return (settings.PUBLIC_URL ?? spec.origin).replace(/\/$/, "") + path;
 }
 
-function showInterrupt(store: Store, interrupt: Interrupt, audience: Audience): Interrupt {
+function showInterrupt(
+  store: Pick<Store, "settings" | "spec" | "keyring">,
+  interrupt: Interrupt,
+  audience: Audience,
+): Interrupt {
   const mayAnswer = audience === "webhook" || (audience === "key" && store.spec.request.approvals_by === "any");
   if (!mayAnswer) return interrupt;
   const link = {
@@ -31,11 +35,19 @@ function showInterrupt(store: Store, interrupt: Interrupt, audience: Audience): 
 }
 
 /** Links are never stored: each is signed as it is read, for those who may have it. */
-export function showEvent(store: Store, event: SessionEvent, audience: Audience): SessionEvent {
+export function showEvent(
+  store: Pick<Store, "settings" | "spec" | "keyring">,
+  event: SessionEvent,
+  audience: Audience,
+): SessionEvent {
   return event.type === "interrupt" ? { ...event, data: showInterrupt(store, event.data, audience) } : event;
 }
 
-export function listEvents(store: Store, { after, limit }: PageQuery, audience: Audience): EventPage {
+export function listEvents(
+  store: Pick<Store, "settings" | "spec" | "keyring" | "records" | "state">,
+  { after, limit }: PageQuery,
+  audience: Audience,
+): EventPage {
   const events = [...store.records.range("event", after + 1, after + limit)];
   return {
     events: events.map((event) => showEvent(store, event, audience)),
@@ -52,7 +64,7 @@ export function showUsage({ inputTokens, cachedInputTokens, outputTokens, costUs
   };
 }
 
-function basicsOf({ spec, state, secrets }: Store) {
+function basicsOf({ spec, state, secrets }: Pick<Store, "spec" | "state" | "secrets">) {
   const openSeconds = state.browser.is === "none" ? 0 : (Date.now() - state.browser.since) / 1000;
   return {
     id: spec.id,
@@ -69,7 +81,7 @@ function basicsOf({ spec, state, secrets }: Store) {
   };
 }
 
-export function summaryOf(store: Store): SessionSummary {
+export function summaryOf(store: Pick<Store, "spec" | "state" | "secrets">): SessionSummary {
   const basics = basicsOf(store);
   const { phase } = store.state;
   const success = phase.is === "completed" ? phase.result.success : null;

@@ -17,11 +17,14 @@ export function mayReach(url: string, settings: Settings): boolean {
 }
 
 /** Receivers drop repeats by this id, so it differs even for a session that reuses an erased one's id. */
-function webhookId({ spec }: Store, seq: number): string {
+function webhookId({ spec }: Pick<Store, "spec">, seq: number): string {
   return `msg_${spec.id}_${Date.parse(spec.createdAt).toString(36)}_${seq}`;
 }
 
-export async function sendWebhook(store: Store, { id: seq, attempts }: OutboxRow): Promise<SendResult> {
+export async function sendWebhook(
+  store: Pick<Store, "settings" | "spec" | "keyring" | "records">,
+  { id: seq, attempts }: OutboxRow,
+): Promise<SendResult> {
   const { webhook, metadata } = store.spec.request;
   const event = store.records.get("event", seq);
   if (!webhook || !event || !mayReach(webhook.url, store.settings)) {
@@ -55,7 +58,7 @@ function post(url: string, request: RequestInit) {
   });
 }
 
-export function listDeliveries(store: Store): Delivery[] {
+export function listDeliveries(store: Pick<Store, "spec" | "records" | "outbox">): Delivery[] {
   return store.outbox.webhooks().map(({ id: seq, due_at, attempts, outcome, delivered }) => ({
     id: webhookId(store, seq),
     seq,

@@ -10,6 +10,7 @@ import { applyChange, type PhaseChange, type Phases } from "../control/phases.ts
 import { Secrets } from "../secrets/secrets.ts";
 import { Writes } from "../writes/ledger.ts";
 import { Caches } from "./caches.ts";
+import { type Label, readLabel, writeLabel } from "./label.ts";
 import { Outbox } from "./outbox.ts";
 import {
   browserOf,
@@ -57,6 +58,9 @@ export class Store {
     this.secrets = new Secrets(this.records, this.settings, this.caches);
     this.writes = new Writes(this);
     this.outbox = new Outbox(storage.sql);
+    const [stored, label] = [readLabel(storage.sql), this.#labelOf(this.#state)];
+    if (stored?.keys !== label.keys) this.records.checkReadable();
+    if (stored?.keys !== label.keys || stored.unreadable_at !== null) writeLabel(storage.sql, label);
   }
 
   /** Change it only inside `commit`. */
@@ -141,10 +145,23 @@ export class Store {
     if (browserOf(state) !== browserOf(before)) this.progress({ kind: "browser", browser: browserOf(state) });
     if (JSON.stringify(needOf(this.spec, state)) !== JSON.stringify(needOf(this.spec, before)))
       this.outbox.post("slots");
+    const label = this.#labelOf(state);
+    if (JSON.stringify(label) !== JSON.stringify(this.#labelOf(before))) writeLabel(this.storage.sql, label);
     state.revision++;
     state.updatedAt = "endedAt" in state.phase ? state.phase.endedAt : Date.now();
     this.records.put("state", 0, state);
     return value;
+  }
+
+  #labelOf({ phase, browser }: State): Label {
+    return {
+      id: this.spec.id,
+      owner: this.spec.owner,
+      browser_id: "id" in browser ? browser.id : null,
+      keys: this.keyring.prefixes.join(),
+      unreadable_at: null,
+      ended_at: "endedAt" in phase ? phase.endedAt : null,
+    };
   }
 
   #load<Kind extends "spec" | "state">(kind: Kind): Kinds[Kind] {
