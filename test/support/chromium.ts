@@ -13,13 +13,13 @@ import { LIMITS } from "../../src/protocol/limits.ts";
 export type Chromium = Awaited<ReturnType<typeof startChromium>>;
 
 /** A real headless Chromium. It ends with this process, because it quits when its debugging pipe closes. */
-export async function startChromium(flags: string[] = []) {
-  const program = ensureChromium();
+export async function startChromium(flags: string[] = [], program = ensureChromium()) {
   if (!program) throw new Error("These tests need Chromium. Install it, or set CHROME_PATH.");
   const profile = mkdtempSync(join(tmpdir(), "belay-chromium-"));
   const args = [
     ...CHROMIUM_FLAGS,
     "--headless",
+    "--site-per-process", // The full browser does this by default, and the headless shell does not.
     "--no-first-run",
     "--no-startup-window",
     "--disable-dev-shm-usage",

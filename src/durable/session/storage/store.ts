@@ -11,6 +11,7 @@ import { Secrets } from "../secrets/secrets.ts";
 import { Grants } from "../writes/grants.ts";
 import { Ledger } from "../writes/ledger.ts";
 import { Caches } from "./caches.ts";
+import { type Label, readLabel, writeLabel } from "./label.ts";
 import { Outbox } from "./outbox.ts";
 import {
   browserOf,
@@ -60,6 +61,9 @@ export class Store {
     this.writes = new Ledger(this);
     this.grants = new Grants(this.records, this.caches);
     this.outbox = new Outbox(storage.sql);
+    const [stored, label] = [readLabel(storage.sql), this.#labelOf(this.#state)];
+    if (stored?.keys !== label.keys) this.records.checkReadable();
+    if (stored?.keys !== label.keys || stored.unreadable_at !== null) writeLabel(storage.sql, label);
   }
 
   /** Change it only inside `commit`. */
@@ -144,10 +148,23 @@ export class Store {
     if (browserOf(state) !== browserOf(before)) this.progress({ kind: "browser", browser: browserOf(state) });
     if (JSON.stringify(needOf(this.spec, state)) !== JSON.stringify(needOf(this.spec, before)))
       this.outbox.post("slots");
+    const label = this.#labelOf(state);
+    if (JSON.stringify(label) !== JSON.stringify(this.#labelOf(before))) writeLabel(this.storage.sql, label);
     state.revision++;
     state.updatedAt = "endedAt" in state.phase ? state.phase.endedAt : Date.now();
     this.records.put("state", 0, state);
     return value;
+  }
+
+  #labelOf({ phase, browser }: State): Label {
+    return {
+      id: this.spec.id,
+      owner: this.spec.owner,
+      browser_id: "id" in browser ? browser.id : null,
+      keys: this.keyring.prefixes.join(),
+      unreadable_at: null,
+      ended_at: "endedAt" in phase ? phase.endedAt : null,
+    };
   }
 
   #load<Kind extends "spec" | "state">(kind: Kind): Kinds[Kind] {
