@@ -1,6 +1,6 @@
 // npm run chaos -- --help
 import { InvalidArgumentError, Option, program } from "commander";
-import { offerHeadlessShell } from "../../test/support/headless-shell.ts";
+import { ensureHeadlessShell } from "../../test/support/headless-shell.ts";
 import { MANUALS } from "./app-jobs.ts";
 import { startCampaign } from "./campaign.ts";
 import { measureFaults } from "./faults.ts";
@@ -46,7 +46,7 @@ const repeat = ({ site }: Plan) =>
     .join(" ");
 
 async function measure(): Promise<boolean> {
-  Object.assign(process.env, offerHeadlessShell());
+  process.env.CHROME_PATH ||= ensureHeadlessShell() ?? "";
   const names: AppName[] = APPS.filter((name) => mix.includes(name));
   const apps = Object.fromEntries(await Promise.all(names.map(async (name) => [name, await MANUALS[name].start()])));
   const campaign = await startCampaign(atOnce, apps, options.verbose ? options.lines : 0);

@@ -149,7 +149,7 @@ function isSameAnswer(asked: Asked, given: Record<string, unknown>): boolean {
 }
 
 function recordAnswer(
-  store: Pick<Store, "commit" | "move" | "progress" | "records" | "secrets" | "writes">,
+  store: Pick<Store, "commit" | "grants" | "move" | "progress" | "records" | "secrets" | "writes">,
   asked: Asked,
   answer: Answer,
   by: "api" | "link",
