@@ -16,6 +16,8 @@ export interface Mark {
   action: number;
   /** `leaving`: from a `beforeunload` handler. */
   via: "direct" | "timeout" | "interval" | "leaving";
+  /** The code runs because a request has just failed. */
+  failed?: boolean;
 }
 
 export type OwnKind = "load" | "timer" | "analytics";
@@ -24,7 +26,14 @@ export type Cause =
   /** `isRestored`: the page was loaded by Belay's restore, so the site has seen this load before. */
   | { own: OwnKind; isRestored: boolean }
   /** The first is the likeliest. If the request is not traced, the strictest policy among them holds. */
-  | { own?: undefined; suspects: [Action, ...Action[]]; isTraced: boolean; isTimed: boolean; isFarewell?: boolean };
+  | {
+      own?: undefined;
+      suspects: [Action, ...Action[]];
+      isTraced: boolean;
+      isTimed: boolean;
+      isFarewell?: boolean;
+      isRetry?: boolean;
+    };
 
 /** What is known of one tab's present document. */
 export interface PageMemory {
@@ -58,7 +67,7 @@ export function findCause(request: Outgoing, scene: Scene): Cause {
   }
   const own = findOwnKind(request, scene);
   const suspects = own ? undefined : listSuspects(scene);
-  if (suspects) return { ...suspects, isTimed: mark !== undefined && mark.via !== "direct" };
+  if (suspects) return { ...suspects, isTimed: mark !== undefined && mark.via !== "direct", isRetry: mark?.failed };
   const isLearnable = !isRead(request.method) && request.kind !== "page" && page.habits.size < MAX_HABITS;
   if (own && own !== "analytics" && isLearnable && !recent.at(-1)?.isRaw) {
     page.habits.set(habitOf(request), { own, digests: new Set(request.parts.map(({ digest }) => digest)) });

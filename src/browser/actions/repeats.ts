@@ -28,6 +28,10 @@ export interface Sender {
   action?: Pick<Action, "id" | "identity" | "likeness" | "execution" | "again">;
   /** It is the beat of a timer that was going before. */
   isTimed: boolean;
+  /** It follows a failure. Chrome reports an abort only after the request that the page sends in its place. */
+  isRetry?: boolean;
+  /** A timer asks how some work is getting on. */
+  isPoll?: boolean;
 }
 
 /** A GraphQL mutation may come again without its document, and then under another name or none. */
@@ -50,7 +54,11 @@ function isAlike(one: Signature, other: Signature, isStrict: boolean): boolean {
   return shared.length * 2 >= Math.min(one.names.length, other.names.length);
 }
 
-function judge(request: Signature, { action, isTimed }: Sender, earlier: EarlierWrite): Repeat["is"] | undefined {
+function judge(
+  request: Signature,
+  { action, isTimed, isRetry, isPoll }: Sender,
+  earlier: EarlierWrite,
+): Repeat["is"] | undefined {
   const { standing, own } = earlier;
   const isSameRequest = request.hash === earlier.hash;
   if (own) return (standing === "doubted" || standing === "claimed") && isSameRequest ? "doubt" : undefined;
@@ -59,11 +67,12 @@ function judge(request: Signature, { action, isTimed }: Sender, earlier: Earlier
   const shares = (key: "identity" | "likeness" | "execution") =>
     Boolean(action?.[key]) && action?.[key] === earlier.action?.[key];
   const isSame = isSameRequest || (!isOwnAction && shares("identity"));
+  if (isOwnAction && isPoll && standing === "happened") return undefined;
   if (standing === "claimed") return isSame ? "doubt" : undefined;
   if (standing === "happened") return isSame && action && !action.again && !shares("execution") ? "repeat" : undefined;
   if (isSame) return "doubt";
   // One action may send several writes side by side, and each beat of a timer is like the last.
-  if (isOwnAction && standing === "open") return undefined;
+  if (isOwnAction && standing === "open" && !isRetry) return undefined;
   if (!isOwnAction && shares("likeness")) return "doubt";
   if (isTimed && earlier.isTimed && !isOwnAction) return undefined;
   return isAlike(request, earlier, !action && isTimed && earlier.action !== null) ? "doubt" : undefined;

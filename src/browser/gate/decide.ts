@@ -7,7 +7,7 @@ import { compareToGrant, type Grant, isCoveredAlways, isForSameThing } from "../
 import type { Cause } from "../actions/cause.ts";
 import { type EarlierWrite, findRepeat, type Repeat } from "../actions/repeats.ts";
 import { matchesAllowance, matchesApproval, type Subject } from "../actions/rules.ts";
-import { isActingRead, isHeartbeat } from "../requests/guesses.ts";
+import { isActingRead, isHeartbeat, isProgressCheck } from "../requests/guesses.ts";
 import { isRead, type Outgoing } from "../requests/request.ts";
 import { showRequest } from "../requests/shown.ts";
 import { isPrivateHost } from "./private-address.ts";
@@ -139,7 +139,8 @@ function judgeWrite(
   if (action && policy.writes === "none" && !isHarmless) return { is: "block", reason: { is: "read_only" } };
   if (action?.approval === "denied") return { is: "block", reason: { is: "denied" } };
 
-  const sender = { action, isTimed: isBeat(subject, cause) };
+  const isPoll = !cause.own && cause.isTimed && isProgressCheck(request);
+  const sender = { action, isTimed: isBeat(subject, cause), isRetry: !cause.own && cause.isRetry, isPoll };
   const earlier = cause.own === "analytics" ? [] : circumstances.earlier(request.hash, action?.identity ?? null);
   const repeats = findRepeat(request, sender, earlier);
   if (repeats && policy.onDoubt === "block") return { is: "block", reason: repeats };

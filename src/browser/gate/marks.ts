@@ -8,9 +8,9 @@ const ANNOUNCEMENT_MS = 1000;
 const MAX_KEPT = 1000;
 
 export function parseMark(name = ""): Mark | undefined {
-  const [, action, via] = /^belay (-?\d{1,9}) (\w+)$/.exec(name) ?? [];
+  const [, action, via, failed] = /^belay (-?\d{1,9}) (\w+)( failed)?$/.exec(name) ?? [];
   return via === "direct" || via === "timeout" || via === "interval" || via === "leaving"
-    ? { action: Number(action), via }
+    ? { action: Number(action), via, failed: failed !== undefined }
     : undefined;
 }
 

@@ -7,12 +7,15 @@ interface Origin {
   /** 0 for the load, and -1 for the latest input, whichever action it belongs to. */
   action: number;
   via: "direct" | "timeout" | "interval";
+  /** The code runs because a request has just failed. */
+  failed?: boolean;
 }
 
 type Call = (...args: unknown[]) => unknown;
 
 /** An origin lasts for this many microtasks, and so never into the next task. */
 const MICROTASKS = 40;
+const FAILURES = ["abort", "error", "timeout"];
 
 const { apply } = Reflect;
 const later = queueMicrotask.bind(globalThis);
@@ -56,7 +59,8 @@ function readMark(origin = findOrigin()): string {
   if (window.event?.type === "beforeunload" && window.event.isTrusted) return "belay 0 leaving";
   // A person's input can overtake the news of its number.
   if (isInInput()) return "belay -1 direct";
-  return origin ? `belay ${origin.action} ${origin.via}` : "belay";
+  const failed = origin?.failed || FAILURES.includes(window.event?.type ?? "");
+  return origin ? `belay ${origin.action} ${origin.via}${failed ? " failed" : ""}` : "belay";
 }
 
 function sendFrom(origin: Origin | undefined, work: Call, self: unknown, args: unknown[]): unknown {
@@ -80,11 +84,12 @@ function replace(
 function carry(origin: Origin | undefined, promise: unknown): unknown {
   if (!origin) return promise;
   const fulfil = (value: unknown) => {
-    enter(origin);
+    enter({ ...origin, failed: false });
     return value;
   };
   const reject = (error: unknown) => {
-    throw fulfil(error);
+    enter({ ...origin, failed: true });
+    throw error;
   };
   return apply(then, promise, [fulfil, reject]);
 }

@@ -12,6 +12,7 @@ const ACTING_NAME = /^\W*(delete|remove|move\b.*\bto (the )?(trash|bin))\b/i;
 const COMMAND = /^\?(action2?|do|op|cmd|act|task|_method)$/i;
 const HEARTBEAT =
   /(^|[^a-z])(heart-?_?beats?|beat|ping|pong|keep-?_?alive|(long)?poll(ing)?|presence|pulse|tick)($|[^a-z])/i;
+const PROGRESS = /status|progress|poll|refresh|\b(state|results?)\b/i;
 const SUBSCRIPTION = /^(un)?(subscribe|sub|join|phx_join|connection_init|auth|authenticate|hello)$/i;
 const SIGN_ON_FIELD = /^(SAMLRe(sponse|quest)|id_token|wresult)$/;
 const SIGN_IN_STEP =
@@ -39,6 +40,11 @@ export function isActingRead(
 export function isHeartbeat({ kind, url, operation, body }: Outgoing): boolean {
   const name = kind === "message" ? (operation ?? body.text?.slice(0, 40)) : `${new URL(url).pathname} ${operation}`;
   return HEARTBEAT.test(name ?? "");
+}
+
+/** Such as the check on an export, which a page repeats until the work is done. */
+export function isProgressCheck({ url, operation }: Outgoing): boolean {
+  return PROGRESS.test(`${new URL(url).pathname.split("/").slice(-2)} ${operation}`);
 }
 
 /** A message that only opens a socket or keeps it going, or asks to hear of something. */

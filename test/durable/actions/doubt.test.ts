@@ -139,6 +139,12 @@ it("lets a refused action go again, and a script repeat itself, but stops a mode
   expect([outcomesOf(scripted), warningsOf(scripted)]).toEqual([["sent", "sent"], []]);
 });
 
+it("stops a request that one press sends twice, unless a timer asks for progress with it", async () => {
+  const twice = (path) => `post('${path}').then(() => sleep(20)).then(() => post('${path}'))`;
+  await rig.run(`<button onclick="${twice("/export/status")}; ${twice("/export")}">Export</button>`, [press("Export")]);
+  expect([rig.got("/export/status").length, rig.got("/export").length]).toEqual([2, 1]);
+});
+
 describe("a new browser", () => {
   it("repeats no write of a page's load and no link that acts, and lets timers and known reads go", async () => {
     const pages = {
