@@ -101,10 +101,11 @@ function describeProgress(progress: Progress): [Style, string] | undefined {
       return [progress.ok ? "dim" : "red", `   ${toLine(progress.summary)}`];
     case "write": {
       // A write comes again with its answer, which is news only if it went wrong.
-      const { status, in_doubt } = progress.write;
-      return status && status < 400 && !in_doubt
-        ? undefined
-        : ["magenta", `   write: ${describeWrite(progress.write)}`];
+      const { status, in_doubt, step } = progress.write;
+      if (status && status < 400 && !in_doubt) return undefined;
+      // It also comes again when its doubt ends, which must not read as a second sending.
+      const label = step < progress.step ? `about the write of step ${step}` : "write";
+      return ["magenta", `   ${label}: ${describeWrite(progress.write)}`];
     }
     case "answer":
       return ["cyan", `answered by ${progress.answered_by}`];

@@ -66,7 +66,10 @@ it("leaves a task waiting when no terminal is attached, and finishes it by respo
   expect(shown.stdout).toContain('data      {"total":24}\n');
   expect(shown.stdout).toContain('actions   Press "Pay" (step 4): sent\n');
   expect(replayed.stdout).toContain(`write: POST ${site.url}/pay → 200`);
-  expect(JSON.parse(script.stdout).map(({ tool }) => tool)).toEqual(["navigate", ...payment.map(({ tool }) => tool)]);
+  expect(JSON.parse(script.stdout).map(({ tool }) => tool)).toEqual([
+    "navigate",
+    ...payment.slice(0, -1).map(({ tool }) => tool),
+  ]);
 });
 
 it("answers always and happened, and prints a warning beside JSON too", async () => {

@@ -22,5 +22,6 @@ it("still orders once when the service is killed in mid-checkout and the model p
   expect(stdout).toMatch(
     /stubborn stand-in.*Killing the service.*recovered: .*order again.*Blocked POST.*: confirmed\n.*holds 1 order: /s,
   );
+  expect(stdout.match(/ write: POST \S+\/checkout$/gm)).toHaveLength(1);
   expect(code).toBe(0);
 }, 120_000);

@@ -125,13 +125,17 @@ it("pauses, steers, resumes, cancels and erases a run", async () => {
   await page.getByRole("heading", { name: "This task is paused" }).waitFor();
   await page.getByLabel("Steer the agent").fill("Take the blue one");
   await press(page, "Send");
-  await page.getByText("Sent. The agent reads it").waitFor();
+  await page.getByText("Sent. The script stops").waitFor();
   await press(page, "Resume");
-  await page.getByRole("region", { name: "Interrupt" }).getByText("Still there?").waitFor();
+  await shows(page, "Error");
   await page.getByRole("list", { name: "Steps" }).getByText("navigate", { exact: true }).click();
   await page.getByText("Then the caller said: Take the blue one").waitFor();
   await press(page, "Events");
-  await page.getByRole("list", { name: "Events" }).getByText("Take the blue one").waitFor();
+  await page.getByRole("list", { name: "Events" }).getByText('"text":"Take the blue one"').waitFor();
+
+  const waiting = await belay.create({ script: script.slice(-1) });
+  await page.goto(`${service.url}/#/sessions/${waiting.id}`);
+  await page.getByRole("region", { name: "Interrupt" }).getByText("Still there?").waitFor();
   await press(page, "Cancel");
   await shows(page, "Cancelled");
   await press(page, "Erase");

@@ -166,6 +166,8 @@ it.each([
   await heading(page, "Did this go through?");
   expect(await page.getByRole("listitem").allInnerTexts()).toEqual([expect.stringMatching(/“Send”\s+in doubt/)]);
   expect(await page.getByRole("button").count()).toBe(3);
+  const { y, height } = await page.getByRole("button", { name }).boundingBox();
+  expect(y + height).toBeLessThan(PHONE.viewport.height);
   await page.getByRole("button", { name }).click();
   await heading(page, "Answered");
   expect(await answersOf(id)).toEqual([{ answered_by: "link", answer }]);

@@ -208,7 +208,9 @@ function Composer({ belay, session, refresh }: SessionProps) {
       </div>
       {sentIn === moment && (
         <p class="hint" role="status">
-          Sent. The agent reads it before its next step.
+          {session.model === "script"
+            ? "Sent. The script stops before its next step."
+            : "Sent. The agent reads it before its next step."}
         </p>
       )}
       <Problem error={error} />
