@@ -45,6 +45,8 @@ export interface Action extends ActionFacts {
   secretFields: string[];
   /** `required`: Belay presses it after a late approval, so it may send nothing that was not approved. */
   approval: "open" | "required" | "given" | "denied";
+  /** The hashes of its writes that were held or stopped, and have not left since. */
+  keptBack: Set<string>;
   /** When it last had an input, or one of its writes left or was answered. */
   stirredAt: number;
   /** The page's text before it. */

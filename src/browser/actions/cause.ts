@@ -1,21 +1,22 @@
 // Says whose a request is. It fails safe: a write is an action's unless it is shown to be the page's own.
 import { isAnalytics, isHeartbeat, isSignOnForm, isSocketUpkeep } from "../requests/guesses.ts";
 import { isRead, type Outgoing } from "../requests/request.ts";
-import type { Action } from "./action.ts";
+import { type Action, isPassive } from "./action.ts";
 
 /** A request this soon after the latest action's input, or after an answer to it, is that action's. */
 const PROMPT_MS = 1500;
 /** An older press is no longer a suspect for a write that cannot be traced. */
 const RECENT_MS = 60_000;
 const MAX_HABITS = 200;
+const POLL = -1;
 const TICKS = new Set(["true", "false", "on", "off", "1", "0"]);
 
 /** What page/cause.ts says of the code that sent a request. */
 export interface Mark {
   /** The number of the action under which that code was set going: 0 for the load, -1 for the latest input. */
   action: number;
-  /** `leaving`: from a `beforeunload` handler. */
-  via: "direct" | "timeout" | "interval" | "leaving";
+  /** `loop`: from a timeout of the load that keeps setting itself again. `leaving`: from a `beforeunload` handler. */
+  via: "direct" | "timeout" | "loop" | "interval" | "leaving";
   /** The code runs because a request has just failed. */
   failed?: boolean;
 }
@@ -33,6 +34,8 @@ export type Cause =
       isTimed: boolean;
       isFarewell?: boolean;
       isRetry?: boolean;
+      /** The page has sent this very request by itself, as it does to load a list. */
+      isRoutine?: boolean;
     };
 
 /** What is known of one tab's present document. */
@@ -45,7 +48,7 @@ export interface PageMemory {
   entered: string[];
   /** The kinds of request that it has sent by itself, with their latest values. */
   habits: Map<string, { own: OwnKind; digests: Set<string> }>;
-  /** For a request that a timer sent, the action that was then the latest. */
+  /** For a request that a timer sent, the action that was then the latest, or POLL once it has come twice. */
   timed: Map<string, number>;
 }
 
@@ -66,10 +69,15 @@ export function findCause(request: Outgoing, scene: Scene): Cause {
     return { suspects: [latest], isTraced: false, isTimed: false, isFarewell };
   }
   const own = findOwnKind(request, scene);
+  const isRoutine = isAsAlways(request, page);
   const suspects = own ? undefined : listSuspects(scene);
-  if (suspects) return { ...suspects, isTimed: mark !== undefined && mark.via !== "direct", isRetry: mark?.failed };
-  const isLearnable = !isRead(request.method) && request.kind !== "page" && page.habits.size < MAX_HABITS;
-  if (own && own !== "analytics" && isLearnable && !recent.at(-1)?.isRaw) {
+  // An outbox tries a stopped write again by its timer, or when the next page loads.
+  const stopped = isRoutine ? undefined : recent.findLast(({ keptBack }) => keptBack.has(request.hash));
+  const found = suspects ?? (stopped && { suspects: [stopped] satisfies [Action], isTraced: false });
+  if (found) return { ...found, isTimed: mark !== undefined && mark.via !== "direct", isRetry: mark?.failed, isRoutine };
+  // What looks like a poll may be an outbox's retry, and then says nothing of the outbox's next write.
+  const isLearnable = !isRead(request.method) && request.kind !== "page" && page.timed.get(request.hash) !== POLL;
+  if (own && own !== "analytics" && isLearnable && page.habits.size < MAX_HABITS && !recent.at(-1)?.isRaw) {
     page.habits.set(habitOf(request), { own, digests: new Set(request.parts.map(({ digest }) => digest)) });
   }
   return { own: own ?? "load", isRestored: page.isRestored };
@@ -82,6 +90,11 @@ export function isTampered({ actions }: PageMemory): boolean {
 
 function habitOf({ endpoint, operation, names, body }: Outgoing): string {
   return JSON.stringify([endpoint, operation, names ?? body.text?.replace(/\d+/g, "").slice(0, 100)]);
+}
+
+function isAsAlways(request: Outgoing, { habits }: PageMemory): boolean {
+  const habit = habits.get(habitOf(request));
+  return habit !== undefined && request.parts.every(({ digest }) => habit.digests.has(digest));
 }
 
 function findOwnKind(request: Outgoing, { page, recent, mark: given, now }: Scene): OwnKind | undefined {
@@ -100,20 +113,22 @@ function findOwnKind(request: Outgoing, { page, recent, mark: given, now }: Scen
   // On a restored page a load's write stays one, however often a timer tries it again.
   const isRegular = mark?.via === "interval" || isHeartbeat(request) || (isTimed && habit && !page.isRestored);
   const kind = (page.isRestored && habit?.own) || (isRegular ? "timer" : "load");
-  if (!latest) return (mark?.action ?? 0) > 0 ? undefined : kind;
+  if (!latest) return (mark?.action ?? 0) !== 0 ? undefined : kind;
 
   const isOld = mark
     ? mark.action === 0 || (isTimed && mark.action > 0 && mark.action < latest.number)
     : now - latest.stirredAt > PROMPT_MS;
   if (isTampered(page)) return habit && (isOld || given?.action === 0) ? habit.own : undefined;
   if (isHeartbeat(request) && (isOld || !mark || (isTimed && habit) || mark?.via === "interval")) return "timer";
-  const isAsAlways = !mark && request.parts.every(({ digest }) => habit?.digests.has(digest));
-  if (habit && (isOld || isAsAlways || mark?.via === "interval")) return kind;
-  if (mark?.action === 0 && mark.via !== "interval" && (page.isRestored || page.entered.length === 0)) return kind;
-  if (!isTimed || page.timed.size > MAX_HABITS) return undefined;
+  if (habit && (isOld || (!mark && isAsAlways(request, page)) || mark?.via === "interval")) return kind;
+  // A timer that goes on for good may be sending a queue that an action has added to.
+  const isEndless = mark?.via === "interval" || mark?.via === "loop";
+  if (mark?.action === 0 && !isEndless && (page.isRestored || page.entered.length === 0)) return kind;
+  if (!isEndless) return undefined;
   // A timer that sends the very same request twice, with no action in between, is polling.
-  const isPoll = page.timed.get(request.hash) === recent.at(-1)?.number && mark.via === "interval";
-  page.timed.set(request.hash, recent.at(-1)?.number ?? 0);
+  const number = recent.at(-1)?.number ?? 0;
+  const isPoll = [POLL, number].includes(page.timed.get(request.hash) ?? 0);
+  if (page.timed.size <= MAX_HABITS) page.timed.set(request.hash, isPoll ? POLL : number);
   return isPoll ? "timer" : undefined;
 }
 
@@ -133,9 +148,11 @@ function listSuspects({ page, recent, mark: given, now }: Scene) {
   // A later action may have added its own work to the queue that an earlier one's timer sends.
   const later = page.actions.filter(({ number }) => first && number > first.number);
   if (first) return { suspects: [first, ...later] satisfies [Action, ...Action[]], isTraced: true };
-  const isPrompt = mark ? mark.action === -1 : now - latest.stirredAt <= PROMPT_MS;
+  const isPrompt = mark ? mark.action === -1 : now - latest.stirredAt <= PROMPT_MS && !isPassive(latest);
   const isSuspect = (action: Action) =>
     action !== latest && (action.control || action.isRaw) && now - action.stirredAt < RECENT_MS;
   const others = isPrompt ? [] : page.actions.filter(isSuspect).reverse();
-  return { suspects: [latest, ...others] satisfies [Action, ...Action[]], isTraced: isPrompt };
+  // A popup hands its result to the page that opened it, which then writes.
+  const elsewhere = mark?.action === -1 ? [] : recent.filter((other) => other.number > latest.number && isSuspect(other));
+  return { suspects: [latest, ...elsewhere.reverse(), ...others] satisfies [Action, ...Action[]], isTraced: isPrompt };
 }

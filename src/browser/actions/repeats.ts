@@ -32,6 +32,8 @@ export interface Sender {
   isRetry?: boolean;
   /** A timer asks how some work is getting on. */
   isPoll?: boolean;
+  /** The page also sends it by itself, so two actions that send it need not be the same. */
+  isRoutine?: boolean;
 }
 
 /** A GraphQL mutation may come again without its document, and then under another name or none. */
@@ -56,7 +58,7 @@ function isAlike(one: Signature, other: Signature, isStrict: boolean): boolean {
 
 function judge(
   request: Signature,
-  { action, isTimed, isRetry, isPoll }: Sender,
+  { action, isTimed, isRetry, isPoll, isRoutine }: Sender,
   earlier: EarlierWrite,
 ): Repeat["is"] | undefined {
   const { standing, own } = earlier;
@@ -67,7 +69,7 @@ function judge(
   const shares = (key: "identity" | "likeness" | "execution") =>
     Boolean(action?.[key]) && action?.[key] === earlier.action?.[key];
   const isSame = isSameRequest || (!isOwnAction && shares("identity"));
-  if (isOwnAction && isPoll && standing === "happened") return undefined;
+  if (standing === "happened" && (isOwnAction ? isPoll || isRoutine : isRoutine && !shares("identity"))) return undefined;
   if (standing === "claimed") return isSame ? "doubt" : undefined;
   if (standing === "happened") return isSame && action && !action.again && !shares("execution") ? "repeat" : undefined;
   if (isSame) return "doubt";

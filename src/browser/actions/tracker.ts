@@ -171,7 +171,7 @@ export class ActionTracker {
     const { tab } = frame;
     const action: Action = {
       ...{ tool: call.tool, page: tab.url, control: null, values: [], changes: [], identity: null, likeness: null },
-      ...{ presses: [], isSignIn: false, secretFields: [], stirredAt: Date.now() },
+      ...{ presses: [], isSignIn: false, secretFields: [], keptBack: new Set<string>(), stirredAt: Date.now() },
       number: (this.#recent.at(-1)?.number ?? 0) + 1,
       resumes: call.resumes,
       again: call.args.again === true,

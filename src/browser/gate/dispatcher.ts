@@ -76,6 +76,10 @@ export class Dispatcher {
     if (decision.matched.length > 0) this.#host.noteMatches(decision.matched);
     if (decision.is === "pass") return passage.send(this.#flights.follows(passage.ids)).then(() => false);
 
+    if (decision.is === "send") decision.action?.keptBack.delete(request.hash);
+    // The ledger itself stops a repeat, whoever sends it.
+    else if (decision.is === "hold" || !("writeId" in decision.reason)) decision.action?.keptBack.add(request.hash);
+
     const [first] = this.#waiting;
     const needsPerson =
       decision.is === "send"

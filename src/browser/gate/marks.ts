@@ -9,7 +9,7 @@ const MAX_KEPT = 1000;
 
 export function parseMark(name = ""): Mark | undefined {
   const [, action, via, failed] = /^belay (-?\d{1,9}) (\w+)( failed)?$/.exec(name) ?? [];
-  return via === "direct" || via === "timeout" || via === "interval" || via === "leaving"
+  return via === "direct" || via === "timeout" || via === "loop" || via === "interval" || via === "leaving"
     ? { action: Number(action), via, failed: failed !== undefined }
     : undefined;
 }

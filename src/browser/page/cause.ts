@@ -6,7 +6,9 @@ import { on } from "./channel.ts";
 interface Origin {
   /** 0 for the load, and -1 for the latest input, whichever action it belongs to. */
   action: number;
-  via: "direct" | "timeout" | "interval";
+  via: "direct" | "timeout" | "loop" | "interval";
+  /** Of the timer that it came through last. */
+  delay?: unknown;
   /** The code runs because a request has just failed. */
   failed?: boolean;
 }
@@ -107,7 +109,10 @@ export function followCauses(): void {
     replace(window, key, (work, self, [callback, ...rest]) => {
       if (typeof callback !== "function") return apply(work, self, [callback, ...rest]);
       const parent = findOrigin();
-      const origin: Origin = { action: parent?.action ?? action, via: parent?.via === "interval" ? "interval" : via };
+      const [delay] = rest;
+      const isLoop = parent?.action === 0 && (parent.via === "loop" || (Boolean(delay) && parent.delay === delay));
+      const isInterval = via === "interval" || parent?.via === "interval";
+      const origin: Origin = { action: parent?.action ?? action, via: isInterval ? "interval" : isLoop ? "loop" : via, delay };
       const fire = (...args: unknown[]) => {
         enter(origin);
         return apply(callback, window, args);

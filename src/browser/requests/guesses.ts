@@ -1,6 +1,6 @@
 // What a request is, where only its names can say. docs/recovery.md lists each of these as a guess.
 import { bundle } from "#bundles";
-import { siteOf } from "../gate/url-pattern.ts";
+import { siteOf, withoutIds } from "../gate/url-pattern.ts";
 import type { Outgoing } from "./request.ts";
 import { isToken } from "./tokens.ts";
 
@@ -38,7 +38,9 @@ export function isActingRead(
 }
 
 export function isHeartbeat({ kind, url, operation, body }: Outgoing): boolean {
-  const name = kind === "message" ? (operation ?? body.text?.slice(0, 40)) : `${new URL(url).pathname} ${operation}`;
+  // Only the end of a path says what is done: /poll/7/vote is a vote.
+  const last = withoutIds(new URL(url).pathname).split("/").findLast((part) => part && part !== ":id");
+  const name = kind === "message" ? (operation ?? body.text?.slice(0, 40)) : `${last} ${operation}`;
   return HEARTBEAT.test(name ?? "");
 }
 

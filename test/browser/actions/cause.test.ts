@@ -20,10 +20,12 @@ function openPage(more = {}) {
   };
   const recent = [...(more.recent ?? [])];
   return {
+    recent,
     press(name?, entered?) {
       const action = makeAction(name, { number: recent.length + 1 });
       for (const list of [recent, page.actions]) list.push(action);
       if (entered) page.entered.push(entered);
+      return action;
     },
     async send(request, mark?, now = LATE) {
       const { own, suspects, isTraced } = findCause(await request, { page, recent, mark, now });
@@ -52,6 +54,8 @@ it.each([
   ["a late unmarked write", order(), undefined, LATE, "Close,Buy?"],
   ["a much later unmarked write", order(), undefined, 600_000, "Close?"],
   ["an old interval's first write", sync(), OLD_INTERVAL, LATE, "Close,Buy?"],
+  ["an old loop's first write", sync(), { action: 0, via: "loop" }, LATE, "Close,Buy?"],
+  ["an unmarked vote in a poll", makeRequest("/poll/7/vote", ""), undefined, SOON, "Close"],
   ["the load's slow write", sync(), LOAD, SOON, "load"],
   ["a heartbeat", makeRequest("/heartbeat", ""), OLD_INTERVAL, SOON, "timer"],
   [
@@ -111,4 +115,35 @@ it("takes a timer's retry of a restored load's write for the load's", async () =
     await page.send(sync(), OLD_INTERVAL),
   ];
   expect(causes).toEqual(["load", "load", "timer"]);
+});
+
+it("keeps a stopped write its action's when an outbox tries it again, by a timer or on the next page", async () => {
+  const page = openPage();
+  page.press("Buy").keptBack.add((await order()).hash);
+  const again = () => page.send(order(), OLD_INTERVAL);
+  const causes = [await again(), await again(), await openPage({ recent: page.recent }).send(order(), LOAD)];
+  expect(causes).toEqual(["Buy?", "Buy?", "Buy?"]);
+});
+
+it("learns from a poll that very request, and nothing of its timer's other writes", async () => {
+  const page = openPage();
+  page.press("Buy");
+  const causes = [await page.send(sync("a"), OLD_INTERVAL), await page.send(sync("a"), OLD_INTERVAL)];
+  page.press("Sell");
+  causes.push(await page.send(sync("a"), OLD_INTERVAL), await page.send(sync("b"), OLD_INTERVAL));
+  expect(causes).toEqual(["Buy?", "timer", "timer", "Sell,Buy?"]);
+});
+
+it("suspects a press in a popup of what its opener then sends", async () => {
+  const page = openPage();
+  page.press("Wallet");
+  page.recent.push(makeAction("Pay", { number: 2 }));
+  expect(await page.send(order())).toBe("Wallet,Pay?");
+});
+
+it("does not let a scroll hide the press before it", async () => {
+  const page = openPage();
+  page.press("Buy");
+  page.press("Scroll").tool = "scroll";
+  expect(await page.send(order(), undefined, SOON)).toBe("Scroll,Buy?");
 });

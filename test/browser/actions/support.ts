@@ -9,6 +9,7 @@ export function makeAction(name?, { row, total, ...more } = {}) {
     identity: name ? `${name} ${row} ${total}` : null,
     likeness: name ?? null,
     ...{ number: 1, again: false, execution: null, isSignIn: false, secretFields: [], approval: "open", stirredAt: 0 },
+    keptBack: new Set(),
     ...more,
   };
 }

@@ -188,3 +188,10 @@ describe("a new browser", () => {
     expect((await rig.get(session, WAIT)).writes_in_doubt).toBe(1);
   });
 });
+
+it("takes no action for a repeat because it loads a list as the page itself did", async () => {
+  const remove = (name) => `<button onclick="post('/remove', 'name=${name}').then(list)">Remove ${name}</button>`;
+  const page = `<script>list = () => post("/list").then(show); list()</script>${remove("Ana")}${remove("Bo")}`;
+  const { session } = await rig.run(page, [press("Remove Ana"), press("Remove Bo")]);
+  expect([outcomesOf(session), rig.got("/list").length]).toEqual([["sent", "sent"], 3]);
+});

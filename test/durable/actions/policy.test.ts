@@ -222,6 +222,13 @@ describe('writes: "none"', () => {
     expect(session.result.own_writes.map(({ operation }) => operation).sort()).toEqual(["heartbeat", null]);
   });
 
+  it("blocks what a press queues for a loop of timeouts, however often the loop tries", async () => {
+    const page = `<button onclick="queued = true">Pay</button><script>let queued, tries = 0;
+      (async () => { for (;; await sleep(30)) if (queued) await post("/order").catch(() => ++tries === 3 && document.body.append("Offline")) })()</script>`;
+    const { session } = await rig.run(page, [pause(0.2), press("Pay"), call("wait", { text: "Offline" })], NONE);
+    expect([outcomesOf(session), rig.got("/order")]).toEqual([["blocked"], []]);
+  });
+
   it("reads an app that reads by POST, with a rule that the block makes easy to write", async () => {
     const rpc = (method) => `post('/rpc', JSON.stringify({ jsonrpc: '2.0', method: '${method}' })).then(show)`;
     const pages = {
