@@ -129,6 +129,8 @@ export interface PageApi {
   readText(chars: number): string;
   /** Tells the page's world the number of the action, by which it marks requests, and gives `chars` of its text. */
   beginAction(number: number, chars: number): string;
+  /** The first and last sums of money in that much of the text, since totals stand at the ends. */
+  listMoney(chars: number): string[];
   identifyFocus(): (Identity & { id: number }) | null;
   /** Elements that may hold a closed shadow root from the HTML, which only CDP can see. Each is given once. */
   takeSuspects(): unknown[];

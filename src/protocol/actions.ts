@@ -60,6 +60,7 @@ export const Warning = z.object({
     .string()
     .describe(
       "One of rule_never_matched, action_in_doubt, action_held, action_blocked, action_denied, action_refused, " +
+        "action_partly_sent, " +
         "write_in_doubt, page_wrote, actions_abridged. More may come.",
     ),
   message: z.string(),

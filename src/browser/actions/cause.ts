@@ -74,7 +74,8 @@ export function findCause(request: Outgoing, scene: Scene): Cause {
   // An outbox tries a stopped write again by its timer, or when the next page loads.
   const stopped = isRoutine ? undefined : recent.findLast(({ keptBack }) => keptBack.has(request.hash));
   const found = suspects ?? (stopped && { suspects: [stopped] satisfies [Action], isTraced: false });
-  if (found) return { ...found, isTimed: mark !== undefined && mark.via !== "direct", isRetry: mark?.failed, isRoutine };
+  if (found)
+    return { ...found, isTimed: mark !== undefined && mark.via !== "direct", isRetry: mark?.failed, isRoutine };
   // What looks like a poll may be an outbox's retry, and then says nothing of the outbox's next write.
   const isLearnable = !isRead(request.method) && request.kind !== "page" && page.timed.get(request.hash) !== POLL;
   if (own && own !== "analytics" && isLearnable && page.habits.size < MAX_HABITS && !recent.at(-1)?.isRaw) {
@@ -153,6 +154,7 @@ function listSuspects({ page, recent, mark: given, now }: Scene) {
     action !== latest && (action.control || action.isRaw) && now - action.stirredAt < RECENT_MS;
   const others = isPrompt ? [] : page.actions.filter(isSuspect).reverse();
   // A popup hands its result to the page that opened it, which then writes.
-  const elsewhere = mark?.action === -1 ? [] : recent.filter((other) => other.number > latest.number && isSuspect(other));
+  const elsewhere =
+    mark?.action === -1 ? [] : recent.filter((other) => other.number > latest.number && isSuspect(other));
   return { suspects: [latest, ...elsewhere.reverse(), ...others] satisfies [Action, ...Action[]], isTraced: isPrompt };
 }

@@ -69,7 +69,8 @@ function judge(
   const shares = (key: "identity" | "likeness" | "execution") =>
     Boolean(action?.[key]) && action?.[key] === earlier.action?.[key];
   const isSame = isSameRequest || (!isOwnAction && shares("identity"));
-  if (standing === "happened" && (isOwnAction ? isPoll || isRoutine : isRoutine && !shares("identity"))) return undefined;
+  if (standing === "happened" && (isOwnAction ? isPoll || isRoutine : isRoutine && !shares("identity")))
+    return undefined;
   if (standing === "claimed") return isSame ? "doubt" : undefined;
   if (standing === "happened") return isSame && action && !action.again && !shares("execution") ? "repeat" : undefined;
   if (isSame) return "doubt";

@@ -5,6 +5,7 @@ import type { Address, ControlView } from "../page-api.ts";
 import { isSignInStep } from "../requests/guesses.ts";
 import { hashOf } from "../requests/hash.ts";
 import { MASK } from "../requests/shown.ts";
+import { findBlock } from "../tabs/ask.ts";
 import type { Frame, FrameTab } from "../tabs/frame.ts";
 import type { Tab } from "../tabs/tab.ts";
 import { type Action, isPassive, type Press } from "./action.ts";
@@ -21,6 +22,8 @@ const VALUE_CHARS = 200;
 
 export interface Call extends Press {
   isRaw?: boolean;
+  /** The view of a call that aims at no control. */
+  values?: Action["values"];
   /** The id of the approved action that the call makes again. */
   resumes?: string;
 }
@@ -66,6 +69,17 @@ export class ActionTracker {
   /** A call becomes an action only when it aims at a control or touches a page. */
   open(call: Call): void {
     this.#call = call;
+  }
+
+  /** Code has no control to take a view around, so its approval binds the amounts of the whole page. */
+  async readAmounts(): Promise<Action["values"]> {
+    const { tabs, redact } = this.#surroundings;
+    const frames = tabs.active && !findBlock(tabs.active) ? listShown(tabs.active) : [];
+    const living = frames.filter(({ hangs }) => hangs.length === 0);
+    const sums = await Promise.all(living.map((frame) => callIn<string[]>(frame, `listMoney(${TEXT_CHARS})`)));
+    return sums
+      .flatMap((some) => some ?? [])
+      .map((sum) => ({ label: "Amount on the page", value: redact(sum), amount: true }));
   }
 
   /** Comes before the input, since a page cannot be asked anything while its form is held. */
@@ -170,9 +184,10 @@ export class ActionTracker {
   #start(frame: Frame, call: Call & { action?: Action }): Action {
     const { tab } = frame;
     const action: Action = {
-      ...{ tool: call.tool, page: tab.url, control: null, values: [], changes: [], identity: null, likeness: null },
+      ...{ tool: call.tool, page: tab.url, control: null, changes: [], identity: null, likeness: null },
       ...{ presses: [], isSignIn: false, secretFields: [], keptBack: new Set<string>(), stirredAt: Date.now() },
       number: (this.#recent.at(-1)?.number ?? 0) + 1,
+      values: call.values ?? [],
       resumes: call.resumes,
       again: call.args.again === true,
       execution: call.execution ?? null,
@@ -251,9 +266,9 @@ function listShown(tab: FrameTab, aimed = tab.main): Frame[] {
 }
 
 /** Unlike `ask`, this never stops a page's script, since an input may be under way beside it. */
-async function callIn(frame: Frame, call: string): Promise<string | undefined> {
+async function callIn<Value = string>(frame: Frame, call: string): Promise<Value | undefined> {
   try {
-    const params = { expression: `belay.${call}`, contextId: await frame.world() };
+    const params = { expression: `belay.${call}`, contextId: await frame.world(), returnByValue: true };
     return (await frame.cdp.send("Runtime.evaluate", params, { timeout: 5000 })).result.value;
   } catch {
     return undefined;

@@ -140,7 +140,12 @@ function judgeWrite(
   if (action?.approval === "denied") return { is: "block", reason: { is: "denied" } };
 
   const isPoll = !cause.own && cause.isTimed && isProgressCheck(request);
-  const sender = { action, isTimed: isBeat(subject, cause), isPoll, ...(!cause.own && { isRetry: cause.isRetry, isRoutine: cause.isRoutine }) };
+  const sender = {
+    action,
+    isTimed: isBeat(subject, cause),
+    isPoll,
+    ...(!cause.own && { isRetry: cause.isRetry, isRoutine: cause.isRoutine }),
+  };
   const earlier = cause.own === "analytics" ? [] : circumstances.earlier(request.hash, action?.identity ?? null);
   const repeats = findRepeat(request, sender, earlier);
   if (repeats && policy.onDoubt === "block") return { is: "block", reason: repeats };

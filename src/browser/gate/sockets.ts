@@ -5,7 +5,7 @@ import { bundle } from "#bundles";
 import { SOCKET_METHOD } from "../../protocol/rules.ts";
 import type { Mark } from "../actions/cause.ts";
 import { type Cdp, ignore } from "../connection/cdp.ts";
-import { readBytes } from "../requests/body.ts";
+import { readBytes, unframe } from "../requests/body.ts";
 import type { Sending } from "../requests/request.ts";
 import type { Passage } from "./dispatcher.ts";
 import { parseMark } from "./marks.ts";
@@ -58,7 +58,11 @@ export class Sockets {
         return (await cdp.send("Runtime.evaluate", { expression, contextId }).catch(ignore))?.result.value !== false;
       };
       const bytes =
-        text === undefined ? (base64 === undefined ? undefined : Buffer.from(base64, "base64")) : Buffer.from(text);
+        text === undefined
+          ? base64 === undefined
+            ? undefined
+            : Buffer.from(base64, "base64")
+          : Buffer.from(unframe(text));
       const passage: Passage = {
         ids: { hop: `${cdp.id()} ${contextId} ${id}`, socket: toFlow(url) },
         // It waits in the page, and goes with the page if the session dies.

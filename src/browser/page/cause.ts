@@ -112,7 +112,11 @@ export function followCauses(): void {
       const [delay] = rest;
       const isLoop = parent?.action === 0 && (parent.via === "loop" || (Boolean(delay) && parent.delay === delay));
       const isInterval = via === "interval" || parent?.via === "interval";
-      const origin: Origin = { action: parent?.action ?? action, via: isInterval ? "interval" : isLoop ? "loop" : via, delay };
+      const origin: Origin = {
+        action: parent?.action ?? action,
+        via: isInterval ? "interval" : isLoop ? "loop" : via,
+        delay,
+      };
       const fire = (...args: unknown[]) => {
         enter(origin);
         return apply(callback, window, args);

@@ -19,6 +19,9 @@ import { scroll } from "./scroll.ts";
 import { noteRoot, takeSuspects } from "./tree.ts";
 import { findNamed, listPlaces } from "./twins.ts";
 import { addFilePart, giveFile, planUpload } from "./uploads.ts";
+import { MONEY } from "./wording.ts";
+
+const SUMS_AT_AN_END = 10;
 
 const api: PageApi = {
   ...{ readViewport, readOn, find, findNamed, listPlaces, rest, readText: readPageText },
@@ -29,6 +32,10 @@ const api: PageApi = {
   beginAction(number, chars) {
     send("action", { number });
     return chars > 0 ? readPageText(chars) : "";
+  },
+  listMoney(chars) {
+    const sums = readPageText(chars).match(MONEY) ?? [];
+    return sums.filter((_, at) => at < SUMS_AT_AN_END || at >= sums.length - SUMS_AT_AN_END);
   },
   register(node) {
     if (node instanceof ShadowRoot) noteRoot(node);

@@ -50,6 +50,12 @@ export function readBytes(bytes: Body["bytes"], type: string, url: string): Body
   return { bytes, type, text, json, graphql: isOverridden ? undefined : readGraphql(envelope) };
 }
 
+/** Socket.IO puts a packet's kind, namespace and number before its JSON, and SignalR puts a separator after it. */
+export function unframe(message: string): string {
+  const text = message.replace(/^42(\/[^,]*,)?\d*(?=\[)/, "");
+  return text.endsWith("\x1e") ? text.slice(0, -1) : text;
+}
+
 function parseJson(text: string): unknown {
   try {
     return /^\s*[[{]/.test(text) ? JSON.parse(text) : undefined;

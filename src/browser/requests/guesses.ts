@@ -39,7 +39,9 @@ export function isActingRead(
 
 export function isHeartbeat({ kind, url, operation, body }: Outgoing): boolean {
   // Only the end of a path says what is done: /poll/7/vote is a vote.
-  const last = withoutIds(new URL(url).pathname).split("/").findLast((part) => part && part !== ":id");
+  const last = withoutIds(new URL(url).pathname)
+    .split("/")
+    .findLast((part) => part && part !== ":id");
   const name = kind === "message" ? (operation ?? body.text?.slice(0, 40)) : `${last} ${operation}`;
   return HEARTBEAT.test(name ?? "");
 }
@@ -53,7 +55,7 @@ export function isProgressCheck({ url, operation }: Outgoing): boolean {
 export function isSocketUpkeep({ kind, operation, names, body }: Outgoing): boolean {
   const words = [operation ?? "", ...(names?.length === 1 ? names : [])];
   if (kind !== "message" || body.text?.includes("mutation")) return false;
-  return /^(\d{1,2}(probe)?|\s*)$/.test(body.text ?? "?") || words.some((word) => SUBSCRIPTION.test(word));
+  return /^(\d{1,2}(probe)?|\{"type":6\}|\s*)$/.test(body.text ?? "?") || words.some((word) => SUBSCRIPTION.test(word));
 }
 
 /** The form that one site's sign-in hands to another, which sends itself. */

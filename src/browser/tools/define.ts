@@ -50,7 +50,9 @@ export function browserTool<Schema extends z.ZodType>({ schema, run, ...rest }: 
     async run(given, browser, signal, origin) {
       try {
         const args = parseArgs(rest.name, schema, dropUnset(given));
-        browser.actions.open({ tool: rest.name, args: Object(args), isRaw: rest.isRaw, ...origin });
+        const values = rest.isRaw ? await browser.actions.readAmounts() : undefined;
+        signal.throwIfAborted();
+        browser.actions.open({ tool: rest.name, args: Object(args), isRaw: rest.isRaw, values, ...origin });
         return await run(args, browser, signal).catch((error: unknown) => {
           signal.throwIfAborted();
           return observeThrow(browser, error);

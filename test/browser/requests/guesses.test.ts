@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { isActingRead, isAnalytics } from "../../../src/browser/requests/guesses.ts";
-import { makeRequest, SHOP } from "./support.ts";
+import { unframe } from "../../../src/browser/requests/body.ts";
+import { isActingRead, isAnalytics, isSocketUpkeep } from "../../../src/browser/requests/guesses.ts";
+import { makeMessage, makeRequest, SHOP } from "./support.ts";
 
 describe("a link", () => {
   const acts = async (url, name, { role = "link", ...more } = {}) =>
@@ -48,3 +49,16 @@ it.each([
   ["https://acme.my.salesforce.com/services/data", SHOP, false],
   ["https://www.googleapis.com/drive/v3/files", SHOP, false],
 ])("takes %s, sent from %s, for analytics: %s", (url, page, expected) => expect(isAnalytics(url, page)).toBe(expected));
+
+it.each([
+  ['42["chat","hi"]', "chat", false],
+  ['42/shop,17["order",{"sku":1}]', "order", false],
+  ['42["join","lobby"]', "join", true],
+  ['["4","9","room:1","new_msg",{"body":"hi"}]', "new_msg", false],
+  ['[null,"9","phoenix","heartbeat",{}]', "heartbeat", false],
+  ['{"type":1,"target":"Order","arguments":[1]}\x1e', "Order", false],
+  ['{"type":6}\x1e', "6", true],
+])("reads the socket's message %j as the operation %s, which is upkeep: %s", async (text, ...expected) => {
+  const message = await makeMessage(unframe(text));
+  expect([message.operation, isSocketUpkeep(message)]).toEqual(expected);
+});

@@ -32,8 +32,15 @@ it.each([
 
 const toActions = (sketches) =>
   sketches.map((sketch, at) => {
-    const [name, outcome] = sketch.split(" ");
-    return { id: `a${at + 1}`, tool: "click", control: { role: "button", name }, outcome, writes: [{}] };
+    const [name, outcome, ...sent] = sketch.split(" ");
+    const writes = sent.map((write) => ({ url: write.slice(0, -4), status: Number(write.slice(-3)) }));
+    return {
+      id: `a${at + 1}`,
+      tool: "click",
+      control: { role: "button", name },
+      outcome,
+      writes: sent.length > 0 ? writes : [{}],
+    };
   });
 
 describe("a result's warnings", () => {
@@ -57,6 +64,10 @@ describe("a result's warnings", () => {
     [{ actions: ["Buy refused", "Save sent"] }, ["action_refused"]],
     [{ actions: ["Buy in_doubt", "Buy sent"] }, ["action_in_doubt"]],
     [{ actions: ["Buy held", "Save denied", "Send denied"] }, ["action_held", "action_denied"]],
+    [{ actions: ["Buy blocked /order:200"] }, ["action_partly_sent"]],
+    [{ actions: ["Buy refused /order:200 /log:404"] }, ["action_partly_sent"]],
+    [{ actions: ["Buy sent /order:422 /log:200"] }, ["action_partly_sent"]],
+    [{ actions: ["Buy sent /order:401 /renew:200 /order:200"] }, []],
     [{ own: [beat(1, { in_doubt: true })] }, ["write_in_doubt"]],
     [{ own: [beat(1)], writes: "none" }, ["page_wrote"]],
   ])("for %j are %j", (run, codes) => expect(account(run).warnings.map(({ code }) => code)).toEqual(codes));

@@ -87,3 +87,12 @@ it("masks a field that got a secret, whatever the page made of its value", async
     false,
   ]);
 });
+
+it("binds the page's amounts to the approval of the model's own code", async () => {
+  let total = 24;
+  const pay = call("evaluate", { expression: "post('/order', 'cart=1'); 0" });
+  const { session } = await rig.run(() => `<h1>Total $${total}</h1>`, [pay, pay], LATE);
+  const again = await rig.respondLate(session, YES, () => (total = 990));
+  expect([again.interrupt?.action.differences, rig.got("/order")]).toMatchObject([[{ was: "$24", now: "$990" }], []]);
+  await rig.send(again, "cancel");
+});

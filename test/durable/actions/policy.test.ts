@@ -65,6 +65,18 @@ describe('writes: "ask"', () => {
     await rig.send(session, "cancel");
   });
 
+  it("says that an approved form was sent, though a service worker sends it anew", async () => {
+    const worker = "onactivate = () => clients.claim(); onfetch = (event) => event.respondWith(fetch(event.request))";
+    const pages = {
+      "/": `<form method=post action=/order><button>Pay</button></form><script>navigator.serviceWorker.register("/worker.js");
+        navigator.serviceWorker.oncontrollerchange = () => document.body.append("Ready")</script>`,
+      "/worker.js": () => new Response(worker, { headers: { "content-type": "text/javascript" } }),
+    };
+    const { session, told } = await rig.run(pages, [call("wait", { text: "Ready" }), press("Pay")], ASK);
+    await rig.respond(session, YES);
+    expect([told[1], rig.got("/order")]).toEqual([expect.stringContaining("It was sent."), [""]]);
+  });
+
   it("drops what a page sends as it is left, with no question", async () => {
     const page = `<a href=/next>Next</a><script>onbeforeunload = () => void navigator.sendBeacon("/unlock", "post=7")</script>`;
     const { session, told } = await rig.run(page, [follow("Next")], ASK);

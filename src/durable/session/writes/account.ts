@@ -1,5 +1,5 @@
 // The session's own account of what was sent, which stands beside whatever the model claims.
-import type { Action, AskedAction, Warning } from "../../../protocol/actions.ts";
+import type { Action, AskedAction, Warning, Write } from "../../../protocol/actions.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
 import type { Result } from "../../../protocol/session.ts";
 import type { Store } from "../storage/store.ts";
@@ -9,7 +9,9 @@ const EARLIER_SHOWN = 20;
 const WRITES_OF_AN_ACTION = 10;
 const NAMED_IN_A_WARNING = 5;
 
-const TROUBLES: Partial<Record<Action["outcome"], string>> = {
+const TROUBLES: Partial<Record<Action["outcome"] | "partly_sent", string>> = {
+  partly_sent:
+    "had a write that the site took, and one that was refused or not sent. Check the site before you try again",
   in_doubt: "may or may not have gone through. Check the site before you try again",
   held: "was held for approval, and never sent",
   denied: "was denied, and not sent",
@@ -44,6 +46,20 @@ export function showDoubtedAction({ records }: Pick<Store, "records">, id: strin
   return { id, tool, control, answer, values, changes, differences: [], in_doubt: true };
 }
 
+function isAccepted({ status }: Write): boolean {
+  return typeof status === "number" && status < 400;
+}
+
+/** An outcome is one word, and an action's writes can fare differently. Which of them mattered is not known. */
+function isMixed({ outcome, writes }: Action): boolean {
+  if (outcome === "in_doubt" || outcome === "confirmed" || !writes.some(isAccepted)) return false;
+  const toPlace = ({ url, operation }: Write) => `${url.split("?")[0]} ${operation}`;
+  const isMended = (write: Write, at: number) =>
+    writes.slice(at).some((later) => isAccepted(later) && toPlace(later) === toPlace(write));
+  const isRefused = ({ status }: Write) => status !== null && status >= 400 && status < 500;
+  return outcome !== "sent" || writes.some((write, at) => isRefused(write) && !isMended(write, at));
+}
+
 /** An attempt that failed needs no warning if the same control was later pressed with success. Doubt always does. */
 function warnOfActions(actions: Action[]): Warning[] {
   const succeeded = (action: Action) => action.outcome === "sent" || action.outcome === "confirmed";
@@ -51,9 +67,11 @@ function warnOfActions(actions: Action[]): Warning[] {
   const lastSuccess = new Map(actions.flatMap((action, at) => (succeeded(action) ? [[toKey(action), at]] : [])));
   const troubled = actions.filter(
     (action, at) =>
-      action.outcome === "in_doubt" || (!succeeded(action) && (lastSuccess.get(toKey(action)) ?? -1) < at),
+      action.outcome === "in_doubt" ||
+      ((!succeeded(action) || isMixed(action)) && (lastSuccess.get(toKey(action)) ?? -1) <= at),
   );
-  return [...Map.groupBy(troubled, ({ outcome }) => outcome)].map(([outcome, some]) => {
+  const kinds = Map.groupBy(troubled, (action) => (isMixed(action) ? "partly_sent" : action.outcome));
+  return [...kinds].map(([outcome, some]) => {
     const names = some.slice(-NAMED_IN_A_WARNING).map((action) => `${action.id} (${nameAction(action)})`);
     const more = some.length > names.length ? ` and ${some.length - names.length} more` : "";
     const subject = some.length === 1 ? "The action" : "Each of the actions";

@@ -69,7 +69,8 @@ export async function settleHeld(
     },
   });
   if (!asked.lapsed && !isUnused()) return fail(`${approved} It was sent, and then the browser was lost.`);
-  if (await browser.gate.release()) return succeed(await browser.report(""));
+  // A form that goes through a service worker comes back as a new request, which then takes the grant.
+  if ((await browser.gate.release()) || (!asked.lapsed && !isUnused())) return succeed(await browser.report(""));
   if (browser.gate.held) return undefined;
 
   const [why, outlook] = asked.lapsed
