@@ -16,7 +16,11 @@ const PROGRESS = /status|progress|poll|refresh|\b(state|results?)\b/i;
 const SUBSCRIPTION = /^(un)?(subscribe|sub|join|phx_join|connection_init|auth|authenticate|hello)$/i;
 const SIGN_ON_FIELD = /^(SAMLRe(sponse|quest)|id_token|wresult)$/;
 const SIGN_IN_STEP =
-  /sign(ed|ing)?.?in|log(ged|ging)?.?in|auth|\bsso\b|saml|consent|\b[2m]fa\b|two.?factor|trust this/i;
+  /(?<![a-z])((sign(ed|ing)?|log(ged|ging)?).?in|oauth|authenticat|authori[sz]|sso\b|saml|consent|[2m]fa\b|two.?factor|trust this)|^\/auth\b/i;
+const OTHER_END = new RegExp(
+  `(?<![a-z])(${VERB}|pay|buy|order|purchase|publish|transfer|cancel|close|disable|deactivate|reset|upgrade)(?![a-z])`,
+  "i",
+);
 
 /** A GET that plainly acts: it deletes, or it is a link that carries a nonce. `link` is the name of a pressed link. */
 export function isActingRead(
@@ -63,9 +67,9 @@ export function isSignOnForm({ parts }: Outgoing): boolean {
   return parts.some(({ name }) => SIGN_ON_FIELD.test(name));
 }
 
-/** Whether an address, a title or a button's name reads like a step of signing in. */
+/** Whether an address, a title or a button's name reads like a step of signing in, and like nothing more. */
 export function isSignInStep(words: string): boolean {
-  return SIGN_IN_STEP.test(words);
+  return SIGN_IN_STEP.test(words) && !OTHER_END.test(words);
 }
 
 let analyticsHosts: Set<string> | undefined;

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { unframe } from "../../../src/browser/requests/body.ts";
-import { isActingRead, isAnalytics, isSocketUpkeep } from "../../../src/browser/requests/guesses.ts";
+import { isActingRead, isAnalytics, isSignInStep, isSocketUpkeep } from "../../../src/browser/requests/guesses.ts";
 import { makeMessage, makeRequest, SHOP } from "./support.ts";
 
 describe("a link", () => {
@@ -62,3 +62,16 @@ it.each([
   const message = await makeMessage(unframe(text));
   expect([message.operation, isSocketUpkeep(message)]).toEqual(expected);
 });
+
+it.each([
+  ["/login/stay  Yes", true],
+  ["/kmsi Sign in to your account Yes", true],
+  ["/auth/device  Continue", true],
+  ["/oauth2/consent  Allow", true],
+  ["/admin/auth/user/5/delete/ Are you sure? Yes, I'm sure", false],
+  ["/authors/7 Ana Follow", false],
+  ["/courses/3 Designing for print Enrol", false],
+  ["/login Your basket Order again", false],
+])("takes the bare step %j, straight after a sign-in, for part of it: %s", (words, expected) =>
+  expect(isSignInStep(words)).toBe(expected),
+);
