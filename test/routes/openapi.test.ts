@@ -121,7 +121,6 @@ it("describes the real replies of every route, and the real events and webhooks"
   await call(409, "POST", `${path}/resume`, { safe_point_id });
   await call(200, "POST", `${path}/respond`, { safe_point_id, answer: { answer: "Blue" }, resume: false });
   await call(409, "POST", `${path}/respond`, { safe_point_id, answer: { answer: "Red" } });
-  await call(200, "POST", `${path}/messages`, { text: "Be quick" });
   const paused = await call(200, "POST", `${path}/resume?wait=50`, { safe_point_id });
   const held = await call(200, "POST", `${path}/resume?wait=50`, { safe_point_id: paused.interrupt.safe_point_id });
   const link = held.interrupt.respond_url;
@@ -139,6 +138,7 @@ it("describes the real replies of every route, and the real events and webhooks"
     "/events?after=1&limit=5",
     "/safe-points",
     "/writes",
+    "/actions",
     "/replay",
     `/screenshots/${await findScreenshot()}`,
   ];
