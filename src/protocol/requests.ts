@@ -11,7 +11,7 @@ const Id = z.string().trim().min(1).max(LIMITS.name_chars);
 const Json = z.record(z.string(), z.unknown());
 
 /** One of a few words, in any letter case and with any spaces around it. */
-function word<const Words extends readonly [string, ...string[]]>(words: Words) {
+export function word<const Words extends readonly [string, ...string[]]>(words: Words) {
   return z.preprocess((value) => (typeof value === "string" ? value.trim().toLowerCase() : value), z.enum(words));
 }
 
