@@ -15,4 +15,6 @@ export { sleep, within } from "./operation.ts";
 export type { CallerOptions, ErrorOutcome } from "./options.ts";
 export { recap } from "./recap.ts";
 export { runAgent } from "./run-agent.ts";
+export { listFaults } from "./schema/match.ts";
+export { readSchema } from "./schema/read.ts";
 export { type Done, failed, findTool, parseArgs, type Tool, tool, toParameters } from "./tool.ts";

@@ -8,6 +8,7 @@ export const ERROR_STATUS = {
   link_required: 403,
   not_found: 404,
   idempotency_conflict: 409,
+  duplicate_input: 409,
   safe_point_consumed: 409,
   stale_safe_point: 409,
   answer_required: 409,
@@ -47,7 +48,7 @@ export const ErrorBody = z.object({
   error: z.object({
     code: z.string().describe(`One of ${Object.keys(ERROR_STATUS).join(", ")}. More may come.`),
     message: z.string(),
-    session_id: z.string().optional().describe("With idempotency_conflict: the session that holds the key."),
+    session_id: z.string().optional().describe("With idempotency_conflict or duplicate_input: the earlier session."),
     fields: z.record(z.string(), z.string()).optional().describe("With invalid_answer: what is wrong, by field."),
   }),
 });

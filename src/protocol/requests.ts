@@ -24,6 +24,20 @@ export const ProfileName = z
   .trim()
   .regex(/^[\p{L}\p{N}_][\p{L}\p{N}_.@ -]{0,99}$/u, "must be 1 to 100 letters, digits, spaces or _ . @ -");
 
+const ROUTINE_NAME = "[a-z\\d][a-z\\d_.-]{0,63}";
+export const RoutineName = z
+  .string()
+  .trim()
+  .toLowerCase()
+  .regex(new RegExp(`^${ROUTINE_NAME}$`), "must be a letter or a digit, then up to 63 letters, digits or _ . -");
+
+/** "name" is the routine's current version, and "name@3" its third. */
+export const RoutineRef = z
+  .string()
+  .trim()
+  .toLowerCase()
+  .regex(new RegExp(`^${ROUTINE_NAME}(@[1-9]\\d{0,8})?$`), "must be a routine's name, or name@3 for its version 3");
+
 export const DEFAULT_RUN_LIMITS: RunLimits = {
   max_steps: 100,
   max_seconds: 1800,
@@ -119,6 +133,7 @@ export const CreateRequest = z
       .record(Id, z.union([z.string().max(LIMITS.metadata_value_chars), z.number(), z.boolean()]))
       .check(atMost(LIMITS.metadata_keys))
       .default({}),
+    routine: RoutineRef.optional().describe('Runs a stored routine with `input`: "name", or "name@3" for a version.'),
     script: z.array(ScriptStep).min(1).max(LIMITS.script_steps).optional(),
   })
   .refine((request) => request.task !== undefined || request.script !== undefined, {

@@ -92,6 +92,8 @@ export const Session = z.object({
   created_at: Time,
   updated_at: Time,
   metadata: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])),
+  routine: z.object({ name: z.string(), version: z.int() }).nullable().optional().describe("The routine that it runs."),
+  batch_id: z.string().nullable().optional().describe("The batch of which it is a row."),
   queue_position: z.int().nullable(),
   url: z.string().nullable(),
   writes_in_doubt: z.int().describe("How many; the writes route lists them."),

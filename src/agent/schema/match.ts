@@ -13,6 +13,12 @@ type Burn = (fuel: number) => void;
 
 /** How the data differs from the schema, in words for a model. Undefined if it fits. */
 export function findMismatch(schema: Schema, data: unknown): string | undefined {
+  const lines = listFaults(schema, data).map(({ path, fault }) => `${["data", ...path].join("/")}: ${fault}`);
+  return [...new Set(lines)].slice(0, MAX_FAULTS).join("\n") || undefined;
+}
+
+/** Each place at which the data differs from the schema. */
+export function listFaults(schema: Schema, data: unknown): { path: string[]; fault: string }[] {
   let fuel = FUEL;
   const burn: Burn = (amount) => {
     fuel -= amount;
@@ -34,16 +40,20 @@ export function findMismatch(schema: Schema, data: unknown): string | undefined 
         fault: keyword === "false" ? undefined : error.slice(0, 300),
       }));
     const explained = new Set(faults.flatMap(({ at, fault }) => (fault ? listAncestors(at) : [])));
-    const lines = faults.flatMap(({ at, fault }) =>
-      fault || !explained.has(at) ? `${at}: ${fault ?? "Not allowed."}` : [],
+    return faults.flatMap(({ at, fault }) =>
+      fault || !explained.has(at) ? { path: toPath(at), fault: fault ?? "Not allowed." } : [],
     );
-    return errors.length === 0 ? undefined : [...new Set(lines)].slice(0, MAX_FAULTS).join("\n");
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
-    return "data: Too large or too deeply nested to check against this schema. Send less.";
+    return [{ path: [], fault: "Too large or too deeply nested to check against this schema. Send less." }];
   } finally {
     for (const name of hooks.keys()) delete format[name];
   }
+}
+
+function toPath(pointer: string): string[] {
+  const [, ...keys] = pointer.split("/");
+  return keys.map((key) => decodeURI(key).replaceAll("~1", "/").replaceAll("~0", "~"));
 }
 
 function listAncestors(at: string): string[] {

@@ -18,6 +18,8 @@ export interface Creation {
   owner: string;
   origin: string;
   request: CreateRequest;
+  /** Only a batch sets this, for one of its rows. */
+  batch?: Spec["batch"];
 }
 
 function refuse(field: string, cause: string): never {
@@ -25,7 +27,8 @@ function refuse(field: string, cause: string): never {
 }
 
 /** Checks all that a schema cannot, and wins a place in the queue. A refusal leaves nothing stored. */
-export async function admitSession(env: Env, { id, owner, origin, request: whole }: Creation): Promise<FirstRecords> {
+export async function admitSession(env: Env, creation: Creation): Promise<FirstRecords> {
+  const { id, owner, origin, batch, request: whole } = creation;
   const { settings } = configOf(env);
   const { secrets, files, ...request } = whole;
   const model = chooseModelName(whole, settings);
@@ -53,6 +56,7 @@ export async function admitSession(env: Env, { id, owner, origin, request: whole
     model,
     request,
     inputFiles,
+    batch,
     createdAt,
     nonce: randomId("n"),
     salt: randomId("s"),

@@ -104,6 +104,8 @@ export interface Spec {
   model: string;
   request: Omit<CreateRequest, "secrets" | "files">;
   inputFiles: FileInfo[];
+  /** The batch of which the session is a row. */
+  batch?: { id: string; index: number };
 }
 
 /** What the journal keeps beside the text of a call's result. */
