@@ -133,7 +133,7 @@ export class Browser {
   }
 
   /** Observes what changed, without waiting. If `quiet`, a page that is as it was is left out. */
-  async describe(notes: string[], { quiet, value }: { quiet?: boolean; value?: RawValue } = {}): Promise<Observation> {
+  async describe(notes: string[], { quiet, raw }: { quiet?: boolean; raw?: RawValue } = {}): Promise<Observation> {
     let content = await this.observer.look("changes");
     if (content?.is === "unreadable" && notes.includes(content.reason ?? "")) content.reason = undefined;
     if (quiet && content?.is === "changes" && content.lines.length === 0 && !content.heading && !content.scroll) {
@@ -141,7 +141,7 @@ export class Browser {
     }
     const chooser = this.tabs.active?.chooser ? ["That opens a file chooser. Use upload with the same ref."] : [];
     if (this.tabs.active) this.tabs.active.chooser = undefined;
-    return this.observer.observe([...notes, ...chooser], { content, value });
+    return this.observer.observe([...notes, ...chooser], { content, raw });
   }
 
   async close(): Promise<void> {

@@ -4,6 +4,7 @@ import { EVENT_TYPES } from "./events.ts";
 import { STATUSES } from "./lifecycle.ts";
 import { LIMITS } from "./limits.ts";
 import { AllowRule, ApprovalRule } from "./rules.ts";
+import { Secret } from "./secrets.ts";
 import { Name } from "./session.ts";
 
 const Text = z.string().trim().min(1, "must not be empty").max(LIMITS.task_chars);
@@ -78,12 +79,6 @@ export const ScriptStep = z.strictObject({
   args: Json.default({}),
 });
 export type ScriptStep = z.input<typeof ScriptStep>;
-
-export const Secret = z.strictObject({
-  value: z.string().min(1).max(LIMITS.secret_chars),
-  domains: Domains,
-});
-export type Secret = z.infer<typeof Secret>;
 
 const Webhook = z.strictObject({
   url: WebUrl,

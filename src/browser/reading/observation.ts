@@ -8,8 +8,10 @@ export interface Observation {
   outcome: "ok" | "failed";
   /** The tool's own account: what it did or why it could not, and what it gave up waiting for. */
   notes: string[];
-  /** What `evaluate`, `cdp` or `chrome` returned or threw. It can hold anything, such as a cookie. */
-  value?: RawValue;
+  /** What the call gives a program: JSON, with secrets masked. No model or event sees it. */
+  value?: unknown;
+  /** A result or a throw as the model reads it. It can hold anything, such as a cookie. */
+  raw?: RawValue;
   /** The writes, by id, and the blocks. */
   gate: GateReport;
   files: Download[];

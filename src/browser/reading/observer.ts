@@ -36,7 +36,7 @@ export class Observer {
    * Adds to a tool's own findings what the gate, the downloads and the tabs have to report. While a request is held,
    * those reports wait for the person's answer, which takes this observation's place.
    */
-  observe(notes: string[], found: Pick<Observation, "content" | "value"> = {}): Observation {
+  observe(notes: string[], found: Pick<Observation, "content" | "raw" | "value"> = {}): Observation {
     const { gate, tabs, downloads } = this.#sources;
     const reports = gate.held
       ? { gate: EMPTY_REPORT, files: [], tabs: [] }

@@ -45,11 +45,11 @@ function toText(part: Part): string {
   return `<untrusted>\n${part.untrusted.replace(/<(\s*\/?\s*untrusted)/gi, "‹$1")}\n</untrusted>`;
 }
 
-function listOwnParts({ notes: [headline = "", ...notes], value, gate, files, tabs }: Observation): Part[] {
+function listOwnParts({ notes: [headline = "", ...notes], raw, gate, files, tabs }: Observation): Part[] {
   return [
     headline,
-    value ? { untrusted: value.text } : "",
-    value?.cutAt ? `The result is cut at ${value.cutAt} characters. Ask for less, or for a slice.` : "",
+    raw ? { untrusted: raw.text } : "",
+    raw?.cutAt ? `The result is cut at ${raw.cutAt} characters. Ask for less, or for a slice.` : "",
     ...notes,
     ...describeGateReport(gate),
     ...files.map(describeDownload),

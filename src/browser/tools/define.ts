@@ -5,23 +5,26 @@ import type { Browser } from "../browser.ts";
 import { type Observation, observeFailure, type RawValue } from "../reading/observation.ts";
 import { KEPT_RESULTS } from "../reading/observer.ts";
 
+export interface CallOptions extends Pick<Call, "execution" | "resumes"> {
+  /** A program's call: its target must match exactly one element, unless it has `nth`, and its `value` must be whole. */
+  strict?: boolean;
+}
+
 export interface BrowserTool extends Omit<Tool, "run"> {
   /** What it returns can be anything, a cookie included, and what it runs can press anything. */
   isRaw?: boolean;
-  run(
-    args: unknown,
-    browser: Browser,
-    signal: AbortSignal,
-    origin?: Pick<Call, "execution" | "resumes">,
-  ): Promise<Observation>;
+  /** Anyone may call it, but it is for programs, so the model's list of tools does not describe it. */
+  isUnlisted?: boolean;
+  run(args: unknown, browser: Browser, signal: AbortSignal, options?: CallOptions): Promise<Observation>;
 }
 
 interface Definition<Schema extends z.ZodType> {
   name: string;
   description: string;
   schema: Schema;
-  run(args: z.output<Schema>, browser: Browser, signal: AbortSignal): Promise<Observation>;
+  run(args: z.output<Schema>, browser: Browser, call: CallOptions & { signal: AbortSignal }): Promise<Observation>;
   isRaw?: boolean;
+  isUnlisted?: boolean;
   ephemeral?: number;
   group?: string;
 }
@@ -32,11 +35,11 @@ export const again = z.boolean().optional();
 
 /** A raw tool's failure. What the page threw or gave stays apart from the message, since events show the message. */
 export class RawFailure extends Error {
-  readonly value: RawValue;
+  readonly raw: RawValue;
 
-  constructor(message: string, value: RawValue) {
+  constructor(message: string, raw: RawValue) {
     super(message);
-    this.value = value;
+    this.raw = raw;
   }
 }
 
@@ -47,13 +50,13 @@ export function browserTool<Schema extends z.ZodType>({ schema, run, ...rest }: 
     group: "page",
     ...rest,
     parameters: toParameters(rest.name, schema),
-    async run(given, browser, signal, origin) {
+    async run(given, browser, signal, { strict, ...origin } = {}) {
       try {
         const args = parseArgs(rest.name, schema, dropUnset(given));
         const values = rest.isRaw ? await browser.actions.readAmounts() : undefined;
         signal.throwIfAborted();
         browser.actions.open({ tool: rest.name, args: Object(args), isRaw: rest.isRaw, values, ...origin });
-        return await run(args, browser, signal).catch((error: unknown) => {
+        return await run(args, browser, { ...origin, strict, signal }).catch((error: unknown) => {
           signal.throwIfAborted();
           return observeThrow(browser, error);
         });
@@ -68,8 +71,8 @@ export function browserTool<Schema extends z.ZodType>({ schema, run, ...rest }: 
 /** Whatever goes wrong, the model also hears what has happened in the browser meanwhile, such as a dialog. */
 async function observeThrow(browser: Browser, error: unknown): Promise<Observation> {
   const notes = new Set([toMessage(error), ...(browser.hasInput ? await browser.settle() : [])]);
-  const value = error instanceof RawFailure ? error.value : undefined;
-  return { ...(await browser.describe([...notes], { quiet: true, value })), outcome: "failed" };
+  const raw = error instanceof RawFailure ? error.raw : undefined;
+  return { ...(await browser.describe([...notes], { quiet: true, raw })), outcome: "failed" };
 }
 
 function toMessage(error: unknown): string {

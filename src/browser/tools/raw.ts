@@ -23,8 +23,8 @@ export function toValue({ observer }: Browser, text: string): RawValue {
 }
 
 /** The value, and what the call did to the page if it did anything. */
-export async function reportValue(browser: Browser, headline: string, value?: RawValue): Promise<Observation> {
-  return browser.describe([headline, ...(await browser.settle())], { quiet: true, value });
+export async function reportValue(browser: Browser, headline: string, raw?: RawValue): Promise<Observation> {
+  return browser.describe([headline, ...(await browser.settle())], { quiet: true, raw });
 }
 
 /** Gives the value as text of a bounded size. Without a context, it runs in the page's own world. */

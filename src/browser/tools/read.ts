@@ -95,7 +95,7 @@ export const wait = browserTool({
     gone: z.string().trim().max(500).optional(),
     seconds: z.number().min(0).max(120).optional(),
   }),
-  async run({ text, gone, seconds }, browser, signal) {
+  async run({ text, gone, seconds }, browser, { signal }) {
     const hasGoal = Boolean(text || gone);
     const limit = seconds ?? (hasGoal ? 15 : 2);
     const deadline = Date.now() + limit * 1000;

@@ -64,7 +64,7 @@ export async function admitSession(env: Env, creation: Creation): Promise<FirstR
   };
   const state = firstState(limits);
   await slotsOf(env).admit({ ...needOf(spec, state), version: state.revision });
-  return { spec, state, secrets: Object.entries(secrets).map(([name, secret]) => ({ name, ...secret })) };
+  return { spec, state, secrets: Object.entries(secrets).map(([name, secret]) => ({ name, domains: [], ...secret })) };
 }
 
 export function storeSession(storage: DurableObjectStorage, env: Env, first: FirstRecords): Store {

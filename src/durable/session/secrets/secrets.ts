@@ -46,7 +46,7 @@ export class Secrets {
         const names = [...new Set(secrets.map((secret) => secret.name))].join(", ") || "none";
         throw new Error(`There is no secret named ${name} (known: ${names}). ask_human can ask for one.`);
       }
-      if (isOnDomains(hostname, secret.domains)) return secret.value;
+      if (secret.value && isOnDomains(hostname, secret.domains)) return secret.value;
       const allowed = secret.domains.join(", ") || "no site";
       throw new Error(`The secret ${name} may be filled on ${allowed}, and this field is on ${hostname || "no site"}.`);
     });
@@ -58,7 +58,7 @@ export class Secrets {
 
   #createRedactor() {
     return createRedactor([
-      ...this.list().map(({ name, value }) => ({ value, mask: placeholderOf(name) })),
+      ...this.list().flatMap(({ name, value }) => (value ? { value, mask: placeholderOf(name) } : [])),
       ...this.#keys.map((value) => ({ value, mask: "[provider key]" })),
     ]);
   }

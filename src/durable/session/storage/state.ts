@@ -10,7 +10,8 @@ import type { Action } from "../../../protocol/actions.ts";
 import type { Progress, SessionEvent } from "../../../protocol/events.ts";
 import { hasEnded } from "../../../protocol/lifecycle.ts";
 import type { Replay } from "../../../protocol/replies.ts";
-import type { CreateRequest, RunLimits, ScriptStep, Secret } from "../../../protocol/requests.ts";
+import type { CreateRequest, RunLimits, ScriptStep } from "../../../protocol/requests.ts";
+import type { SecretBody } from "../../../protocol/secrets.ts";
 import type { FileInfo, Interrupt, SafePoint, Session } from "../../../protocol/session.ts";
 import type { StorageState } from "../../../protocol/storage-state.ts";
 import type { Need } from "../../lease-table.ts";
@@ -51,7 +52,7 @@ export const MIGRATIONS = [
 export interface Kinds {
   spec: Spec;
   state: State;
-  secrets: (Secret & { name: string })[];
+  secrets: (SecretBody & { name: string })[];
   prompt: { system: string; tools: Pick<Tool, "name" | "description" | "parameters">[] };
   /** Only the latest is kept, since Belay resumes from no other. */
   checkpoint: Checkpoint;
