@@ -15,8 +15,8 @@ export function listPlaceholders(template = ""): string[] {
 }
 
 /** In one pass, so that a value which looks like a placeholder stays as it is. */
-export function fillPlaceholders(template: string, valueOf: (name: string) => string): string {
-  return template.replace(PLACEHOLDER, (_, name: string) => valueOf(name.trim()));
+export function fillPlaceholders(template: string, read: (name: string) => string): string {
+  return template.replace(PLACEHOLDER, (_, name: string) => read(name.trim()));
 }
 
 /** Undoes what the URL parser does to the braces and spaces of a placeholder. */
@@ -74,7 +74,8 @@ function readValue(schema: Record<string, unknown>, text: string): unknown {
 /** "1,234" is a thousand in one country and about one in another, so it is no number. */
 function readNumber(text: string): number | undefined {
   if (/^[+-]?[1-9]\d{0,2},\d{3}$/.test(text)) return undefined;
-  const [, whole, separator = ""] = /^([+-]?[1-9]\d{0,2}([\s',.])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,]\d+)?$/.exec(text) ?? [];
+  const [, whole, separator = ""] =
+    /^([+-]?[1-9]\d{0,2}([\s',.])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,]\d+)?$/.exec(text) ?? [];
   const isGrouped = whole !== undefined && !/^[^.,]+\.\d{3}$/.test(text);
   const plain = (isGrouped ? text.replaceAll(separator, "") : text).replace(",", ".");
   // A spreadsheet writes a long id as 1.23E+15, which has lost its digits.

@@ -128,10 +128,12 @@ export const CreateRequest = z
       .record(Id, z.union([z.string().max(LIMITS.metadata_value_chars), z.number(), z.boolean()]))
       .check(atMost(LIMITS.metadata_keys))
       .default({}),
+    code: z.string().optional(),
+    input: Json.optional(),
     routine: RoutineRef.optional().describe('Runs a stored routine with `input`: "name", or "name@3" for a version.'),
     script: z.array(ScriptStep).min(1).max(LIMITS.script_steps).optional(),
   })
-  .refine((request) => request.task !== undefined || request.script !== undefined, {
+  .refine((request) => (request.task ?? request.script ?? request.routine) !== undefined, {
     path: ["task"],
     message: "required, unless a script is given",
   })
@@ -142,7 +144,7 @@ export const CreateRequest = z
       message: 'must include "interrupt" when approvals_by is "link", since only the webhook gets the link',
     },
   )
-  .refine((request) => request.approvals_by === "any" || request.webhook !== undefined, {
+  .refine((request) => request.approvals_by === "any" || (request.webhook ?? request.routine) !== undefined, {
     path: ["webhook"],
     message: 'required when approvals_by is "link", since only the webhook gets the link',
   });

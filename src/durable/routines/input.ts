@@ -18,18 +18,18 @@ export function createInputChecker(routine: Expecting): (given: Input) => Checke
   const inPath = listPlaceholders(start_url?.split(/[?#]/)[0]);
 
   function findFault(input: Input): InputFault | undefined {
-    const valueOf = (name: string) => (Object.hasOwn(input, name) ? input[name] : undefined);
-    const missing = required.find((name) => valueOf(name) === undefined);
+    const read = (name: string) => (Object.hasOwn(input, name) ? input[name] : undefined);
+    const missing = required.find((name) => read(name) === undefined);
     if (missing !== undefined) return { field: missing, cause: "required" };
     const [mismatch] = schema ? listFaults(schema, input) : [];
     if (mismatch) {
       const [field = null, ...below] = mismatch.path;
       return { field, cause: below.length > 0 ? `at ${below.join(".")}: ${mismatch.fault}` : mismatch.fault };
     }
-    const unnamed = unique_by.find((name) => isBlank(valueOf(name)));
+    const unnamed = unique_by.find((name) => isBlank(read(name)));
     if (unnamed) return { field: unnamed, cause: "must not be empty, since unique_by names it" };
     // No encoding keeps these from leading to another page.
-    const astray = inPath.find((name) => isBlank(valueOf(name)) || /^\.\.?$/.test(String(valueOf(name))));
+    const astray = inPath.find((name) => isBlank(read(name)) || /^\.\.?$/.test(String(read(name))));
     if (astray) return { field: astray, cause: 'must not be empty, "." or "..", since it is part of start_url' };
     return undefined;
   }
