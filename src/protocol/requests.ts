@@ -80,6 +80,22 @@ export const ScriptStep = z.strictObject({
 });
 export type ScriptStep = z.input<typeof ScriptStep>;
 
+/** The fences of a Markdown block go, and their lines stay, so that an error's line is the one that the writer sees. */
+export const Code = z
+  .string()
+  .max(LIMITS.code_chars)
+  .overwrite((code) => {
+    const plain = code.replace(/^\uFEFF/, "").trimEnd();
+    const [, blank, fenced] = /^(\s*)```[\w ]*(\r?\n.*)```$/s.exec(plain) ?? [];
+    return fenced === undefined ? code.replace(/^\uFEFF/, "") : blank + fenced;
+  })
+  .regex(/\S/, "must not be empty");
+
+const Input = Json.refine(
+  (input) => new TextEncoder().encode(JSON.stringify(input)).length <= LIMITS.input_bytes,
+  `must be at most ${LIMITS.input_bytes} bytes`,
+);
+
 const Webhook = z.strictObject({
   url: WebUrl,
   secret: z
@@ -94,7 +110,7 @@ const Webhook = z.strictObject({
 
 export const CreateRequest = z
   .strictObject({
-    task: Text.optional().describe("Required, unless a script is given."),
+    task: Text.optional().describe("Required, unless code, a routine or a script is given."),
     start_url: WebUrl.optional(),
     model: Id.optional().describe("anthropic/…, openai/…, google/…, compatible/…, or script."),
     instructions: z.string().trim().max(LIMITS.task_chars).optional(),
@@ -128,14 +144,18 @@ export const CreateRequest = z
       .record(Id, z.union([z.string().max(LIMITS.metadata_value_chars), z.number(), z.boolean()]))
       .check(atMost(LIMITS.metadata_keys))
       .default({}),
-    code: z.string().optional(),
-    input: Json.optional(),
+    code: Code.optional().describe("A program: the body of an async function whose value becomes the result's data."),
+    input: Input.optional().describe("What the code or the routine gets as `input`."),
     routine: RoutineRef.optional().describe('Runs a stored routine with `input`: "name", or "name@3" for a version.'),
     script: z.array(ScriptStep).min(1).max(LIMITS.script_steps).optional(),
   })
-  .refine((request) => (request.task ?? request.script ?? request.routine) !== undefined, {
+  .refine((request) => (request.task ?? request.script ?? request.code ?? request.routine) !== undefined, {
     path: ["task"],
-    message: "required, unless a script is given",
+    message: "required, unless a script is given, or code or a routine",
+  })
+  .refine((request) => request.code === undefined || request.script === undefined, {
+    path: ["code"],
+    message: "cannot go with a script. Give one of the two",
   })
   .refine(
     (request) => request.approvals_by === "any" || (request.webhook?.events ?? ["interrupt"]).includes("interrupt"),

@@ -91,14 +91,15 @@ export function limitsOf(
   return limits;
 }
 
-function chooseModelName({ model, script }: CreateRequest, settings: Settings): string {
+function chooseModelName({ model, script, code }: CreateRequest, settings: Settings): string {
   let name: string;
   try {
-    name = script && !model ? "script" : resolveModelName(model, settings);
+    name = (script || code) && !model ? "script" : resolveModelName(model, settings);
   } catch (error) {
     refuse("model", Object(error).message);
   }
-  if (name === "script" && !script) refuse("script", 'required when the model is "script"');
+  if (name === "script" && !script && !code)
+    refuse("script", 'required when the model is "script", unless code is given');
   return name;
 }
 
