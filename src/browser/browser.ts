@@ -2,6 +2,7 @@ import { within } from "../agent/index.ts";
 import type { FileInfo } from "../protocol/session.ts";
 import { ActionTracker } from "./actions/tracker.ts";
 import { type Connection, ignore } from "./connection/cdp.ts";
+import { isVacant } from "./connection/launch.ts";
 import { Downloads } from "./files/downloads.ts";
 import { Gate, type GateHost } from "./gate/gate.ts";
 import type { Observation, RawValue } from "./reading/observation.ts";
@@ -49,6 +50,8 @@ export class Browser {
   readonly observer: Observer;
   readonly downloads: Downloads;
   readonly timeouts: typeof TIMEOUTS;
+  /** A raw command can change the whole browser, in ways that outlast this context. */
+  hadRawCommand = false;
   #input: Input | undefined;
 
   static async open(connection: Connection, options: BrowserOptions): Promise<Browser> {
@@ -144,14 +147,23 @@ export class Browser {
     return this.observer.observe([...notes, ...chooser], { content, raw });
   }
 
-  async close(): Promise<void> {
+  /** Returns whether Chrome has confirmed the end of the context. */
+  async close(): Promise<boolean> {
     await within(2000).race(this.gate.close().catch(ignore));
     const disposal = this.connection.send("Target.disposeBrowserContext", { browserContextId: this.contextId });
     // A tab that changes its document at this moment loses the order to close, and would live on without a gate.
     const reminder = setInterval(() => {
       for (const { id } of this.tabs.list()) this.connection.send("Target.closeTarget", { targetId: id }).catch(ignore);
     }, 100);
-    await within(3000).race(disposal.catch(ignore));
+    const reply = await within(3000).race(disposal.catch(ignore));
     clearInterval(reminder);
+    return reply !== undefined;
+  }
+
+  /** After a confirmed `close`, removes the latch. Returns whether nothing of this session is left in the browser. */
+  async tidyUp(): Promise<boolean> {
+    if (this.hadRawCommand) return false;
+    await within(3000).race(this.gate.removeLatch());
+    return isVacant(this.connection);
   }
 }

@@ -1,9 +1,12 @@
 import { DurableObject } from "cloudflare:workers";
+import { closeBrowser } from "../browser/connection/launch.ts";
 import { migrate } from "./database.ts";
 import { configOf, type Env } from "./env.ts";
-import { LEASE_MIGRATIONS, LeaseTable, type Need } from "./lease-table.ts";
 import { log } from "./log.ts";
 import { type Reply, reach, toReply } from "./rpc.ts";
+import type { Need } from "./slots/lease.ts";
+import { LeaseTable } from "./slots/lease-table.ts";
+import { LEASE_MIGRATIONS } from "./slots/tables.ts";
 
 const NUDGE_AGAIN_MS = 1000;
 
@@ -22,7 +25,7 @@ export class Slots extends DurableObject<Env> {
   /** A new session's first message, which a full queue refuses. */
   admit(need: Need) {
     return toReply(() => {
-      this.#leases.admit(need.session);
+      this.#leases.admit(need);
       return this.#meet(need);
     });
   }
@@ -49,6 +52,7 @@ export class Slots extends DurableObject<Env> {
     const now = Date.now();
     this.#alarmAt = Infinity;
     const expired = this.#leases.expire(now);
+    for (const id of this.#leases.spares.startClosing(now)) void this.#closeSpare(id);
     this.#wakeAt(this.#leases.grant(now));
     const unaware = this.#leases.unaware();
     if (unaware.length > 0) this.#wakeAt(now + NUDGE_AGAIN_MS);
@@ -76,6 +80,12 @@ export class Slots extends DurableObject<Env> {
     } finally {
       this.#nudging.delete(session);
     }
+  }
+
+  async #closeSpare(id: string): Promise<void> {
+    await closeBrowser({ binding: this.env.BROWSER }, id);
+    this.#leases.spares.remove(id);
+    this.#wakeAt(Date.now());
   }
 
   #drop(session: string): void {

@@ -38,6 +38,8 @@ export const LIMITS = {
   seconds_per_run: 86_400,
   wait_seconds: 30 * 86_400,
   warm_seconds: 3600,
+  spare_browser_seconds: 5,
+  tasks_ahead_of_row: 8,
   long_poll_seconds: 300,
   page_size: 500,
   batch_rows: 10_000,

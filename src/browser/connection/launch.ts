@@ -2,6 +2,7 @@ import { Connection } from "@cloudflare/puppeteer/internal/cdp/Connection.js";
 import type { ConnectionTransport } from "@cloudflare/puppeteer/internal/common/ConnectionTransport.js";
 import { z } from "zod";
 import { within } from "../../agent/index.ts";
+import { ignore } from "./cdp.ts";
 
 // Puppeteer's own launcher drops the status and headers of a refusal, so this file speaks to the binding itself.
 const BROWSER_RUN = "https://fake.host/v1";
@@ -24,6 +25,8 @@ export interface Launched {
   lost: Promise<string>;
   /** Never throws or hangs. */
   close(): Promise<void>;
+  /** Leaves the browser running. Chrome lets paused requests go, so every context must have ended. */
+  disconnect(): void;
 }
 
 export class LaunchError extends Error {
@@ -55,6 +58,19 @@ export async function launchBrowser(source: Source, allowedDomains?: string[]): 
 /** A new connection to a browser that is already running. */
 export async function rejoinBrowser(source: Source, id: string): Promise<Launched> {
   return watch(source, id, await (source.cdpUrl ? dial(source.cdpUrl) : connect(source, id)));
+}
+
+/** Joins a browser that another session has left. Throws unless it answers, and holds no context of anybody. */
+export async function inheritBrowser(source: Source, id: string): Promise<Launched> {
+  const launched = await rejoinBrowser(source, id);
+  if (await isVacant(launched.connection)) return launched;
+  await launched.close();
+  throw new Error("It does not answer, or is in use.");
+}
+
+export async function isVacant(connection: Connection): Promise<boolean> {
+  const contexts = await connection.send("Target.getBrowserContexts", undefined, { timeout: CLOSE_MS }).catch(ignore);
+  return contexts?.browserContextIds.length === 0;
 }
 
 /** Never throws or hangs. A browser behind BROWSER_CDP_URL stays open; the session's context ends with its socket. */
@@ -188,5 +204,5 @@ function watch(source: Source, id: string, socket: WebSocket): Launched {
     await closeBrowser(source, id);
     end("the browser was closed");
   }
-  return { id, connection, lost: lost.promise, close };
+  return { id, connection, lost: lost.promise, close, disconnect: () => end("the browser was handed on") };
 }

@@ -11,7 +11,7 @@ import { Dispatcher, type GateHost, type Held, type Passage } from "./dispatcher
 import { Documents } from "./documents.ts";
 import { closeSideDoors, guardsReads, guardWorld, listPatterns, toContextOptions } from "./fences.ts";
 import { Flights } from "./flights.ts";
-import { setLatch } from "./latch.ts";
+import { type Latch, setLatch } from "./latch.ts";
 import { Marks } from "./marks.ts";
 import { PausedRequest } from "./paused-request.ts";
 import { type GateReport, ReportDraft, type WriteOutcome } from "./report.ts";
@@ -36,6 +36,7 @@ export class Gate {
   /** Where requests are paused. It is the connection itself if there is no latch. */
   readonly wire: Wire;
   readonly contextId: string;
+  readonly #latch: Latch | undefined;
   readonly #host: GateHost;
   readonly #report = new ReportDraft();
   readonly #marks = new Marks();
@@ -46,8 +47,9 @@ export class Gate {
   #scenes: Scenes | undefined;
   #takeResponse = async (_event: Paused) => false;
 
-  private constructor(wire: Wire, contextId: string, host: GateHost) {
+  private constructor(wire: Wire, latch: Latch | undefined, contextId: string, host: GateHost) {
     this.wire = wire;
+    this.#latch = latch;
     this.contextId = contextId;
     this.#host = host;
     this.#flights = new Flights(host, this.#report);
@@ -57,8 +59,9 @@ export class Gate {
   /** Makes the context too. Fetch does not see a page that was loaded before the gate. */
   static async open(connection: Connection, host: GateHost): Promise<Gate> {
     const { browserContextId } = await connection.send("Target.createBrowserContext", toContextOptions(host.policy));
-    const wire = (await setLatch(connection, browserContextId)) ?? connection;
-    const gate = new Gate(wire, browserContextId, host);
+    const latch = await setLatch(connection, browserContextId);
+    const wire = latch?.wire ?? connection;
+    const gate = new Gate(wire, latch, browserContextId, host);
     // The connection's events are untyped, and this one is the same as a session's.
     (wire as Cdp).on("Fetch.requestPaused", (event) => gate.#meet(event));
     await wire.send("Fetch.enable", { patterns: listPatterns(host.policy) });
@@ -132,6 +135,10 @@ export class Gate {
   close(): Promise<void> {
     this.#flights.close();
     return this.#dispatcher.close();
+  }
+
+  async removeLatch(): Promise<void> {
+    await this.#latch?.remove();
   }
 
   #meet(event: Paused): unknown {

@@ -2,6 +2,13 @@ import { bundle } from "#bundles";
 import { type Cdp, type Connection, ignore } from "../connection/cdp.ts";
 import { DEAD_PROXY, WRITE_PATTERNS } from "./fences.ts";
 
+export interface Latch {
+  /** Where the gate listens. */
+  wire: Cdp;
+  /** Only once the context that it guards has ended. Without this, the latch removes itself a second later. */
+  remove(): Promise<unknown>;
+}
+
 /**
  * Sets a second gate inside the browser, which shuts when the connection dies.
  *
@@ -11,7 +18,7 @@ import { DEAD_PROXY, WRITE_PATTERNS } from "./fences.ts";
  *
  * Undefined if the browser gives no page a session.
  */
-export async function setLatch(connection: Connection, contextId: string): Promise<Cdp | undefined> {
+export async function setLatch(connection: Connection, contextId: string): Promise<Latch | undefined> {
   // Whatever this page showed would control the browser, so it can load nothing.
   const sealed = { proxyServer: DEAD_PROXY, proxyBypassList: "<-loopback>" };
   const home = await connection.send("Target.createBrowserContext", sealed).catch(ignore);
@@ -32,7 +39,7 @@ export async function setLatch(connection: Connection, contextId: string): Promi
     page.on("Inspector.targetCrashed", remove);
     const expression = `const orders = ${JSON.stringify(orders)}; ${bundle("gate-latch.js")}; latched`;
     const { result } = await page.send("Runtime.evaluate", { expression, awaitPromise: true });
-    return await attach(connection, result.value);
+    return { wire: await attach(connection, result.value), remove };
   } catch {
     await remove();
     return undefined;

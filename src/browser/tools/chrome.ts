@@ -244,6 +244,7 @@ export const chrome = browserTool({
     const [, call] = Object.entries(APIS).find(([name]) => name.toLowerCase() === wanted) ?? [];
     if (!call) throw new Error(`${typed} is not supported. These are: ${Object.keys(APIS).join(", ")}.`);
     browser.beginInput((await browser.currentTab()).main, false);
+    browser.hadRawCommand = true;
     const value = await call(browser, args);
     if (value === undefined) return reportValue(browser, "Done.");
     return reportValue(browser, "", toValue(browser, JSON.stringify(value)));

@@ -114,6 +114,7 @@ export const cdp = browserTool({
     try {
       browser.beginInput(tab.main, false);
       const wasBlocked = findBlock(tab) !== undefined;
+      browser.hadRawCommand = true;
       const sending = send(browser, session, method, params);
       // A command that opens a dialog, or whose request is held, gives no reply until that is over.
       const isCutShort = () => !wasBlocked && (tab.dialog !== undefined || browser.gate.held !== undefined);

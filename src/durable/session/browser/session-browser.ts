@@ -1,7 +1,7 @@
 import { within } from "../../../agent/index.ts";
 import { Browser } from "../../../browser/browser.ts";
 import { restoreCheckpoint, takeCheckpoint } from "../../../browser/checkpoint/index.ts";
-import { closeBrowser, type Launched, launchBrowser } from "../../../browser/connection/launch.ts";
+import { closeBrowser, inheritBrowser, type Launched, launchBrowser } from "../../../browser/connection/launch.ts";
 import type { Actor } from "../../../browser/gate/decide.ts";
 import { failRun } from "../control/endings.ts";
 import { hasBrowser } from "../control/phases.ts";
@@ -21,9 +21,12 @@ export class SessionBrowser {
   readonly checkpoints: Checkpoints;
   /** On whose behalf the page's requests are made. */
   user: Actor = "nobody";
+  /** The browser that the lease gives in place of a launch. */
+  inherited: string | undefined;
   readonly #store: Store;
   #launched: Launched | undefined;
   #browser: Browser | undefined;
+  #wasLost = false;
 
   constructor(store: Store) {
     this.#store = store;
@@ -34,10 +37,10 @@ export class SessionBrowser {
   async open(signal: AbortSignal): Promise<Browser> {
     if (this.#browser) return this.#browser;
     const store = this.#store;
-    store.move({ is: "launch_started" });
     // A launch is never abandoned, or its browser would be left open.
-    const launched = await launchBrowser(this.#source, store.spec.request.allowed_domains);
+    const launched = await this.#launch();
     this.#launched = launched;
+    this.#wasLost = false;
     store.commit((state) => {
       store.move({ is: "launched", id: launched.id });
       state.refusedLaunches = 0;
@@ -68,6 +71,7 @@ export class SessionBrowser {
   lose(reason: string): void {
     const store = this.#store;
     if (store.erased || !hasBrowser(store.state)) return;
+    this.#wasLost = true;
     store.log("The browser was lost", { reason });
     store.commit((state) => {
       store.writes.doubtUncovered();
@@ -98,14 +102,37 @@ export class SessionBrowser {
     const [browser, launched, closing] = [this.#browser, this.#launched, store.state.browser];
     if (closing.is !== "closing") return;
     this.#browser = this.#launched = undefined;
-    await browser?.close();
-    if (launched) await launched.close();
+    const isClosed = await browser?.close();
+    const left = isClosed && this.#mayHandOn && (await browser?.tidyUp()) ? launched?.id : undefined;
+    if (left) launched?.disconnect();
+    else if (launched) await launched.close();
     else if (closing.id) await closeBrowser(this.#source, closing.id);
     store.commit((state) => {
       store.writes.doubtUnanswered();
       state.browserSeconds += (Date.now() - closing.since) / 1000;
-      store.move({ is: "browser_closed" });
+      store.move({ is: "browser_closed", left });
     });
+  }
+
+  /** Behind BROWSER_CDP_URL there is no launch to save, and a new connection may lead to another browser. */
+  get #mayHandOn(): boolean {
+    const { spec, state, settings } = this.#store;
+    const hasFinished = state.phase.is === "completed" || state.phase.is === "error";
+    return spec.batch !== undefined && hasFinished && !this.#wasLost && !settings.BROWSER_CDP_URL;
+  }
+
+  async #launch(): Promise<Launched> {
+    const [store, inherited] = [this.#store, this.inherited];
+    store.move({ is: "launch_started", inherited });
+    if (!inherited) return launchBrowser(this.#source, store.spec.request.allowed_domains);
+    try {
+      return await inheritBrowser(this.#source, inherited);
+    } catch (error) {
+      // Nothing ran in it, so this is no loss. The job ends, and Slots paces the launch that follows.
+      store.log("The browser of an earlier row cannot be used", { error: String(error) });
+      store.move({ is: "browser_given_up" });
+      throw error;
+    }
   }
 
   get #source() {

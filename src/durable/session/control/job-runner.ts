@@ -1,6 +1,6 @@
 import { LaunchError } from "../../../browser/connection/launch.ts";
 import { hasEnded } from "../../../protocol/lifecycle.ts";
-import { LEASE_MS, type Lease, type Need } from "../../lease-table.ts";
+import { LEASE_MS, type Lease, type Need } from "../../slots/lease.ts";
 import type { SessionBrowser } from "../browser/session-browser.ts";
 import type { Takeover } from "../browser/takeover.ts";
 import { RunFailure, runStretch } from "../run/stretch.ts";
@@ -87,6 +87,7 @@ export class JobRunner {
   }
 
   async #work(job: Job, signal: AbortSignal): Promise<void> {
+    this.#browser.inherited = this.#lease?.inherited;
     if (job.is === "run") return runStretch(this.#store, this.#browser, signal);
     if (job.is === "lend") return this.#takeover.run(this.#browser, signal);
     if (job.is === "close") return this.#browser.close();

@@ -2,7 +2,7 @@
 import { canMove } from "../../../protocol/lifecycle.ts";
 import type { RunLimits } from "../../../protocol/requests.ts";
 import type { Interrupt, Result, RunError } from "../../../protocol/session.ts";
-import type { Lease } from "../../lease-table.ts";
+import type { Lease } from "../../slots/lease.ts";
 
 export type Ending = { is: "completed"; result: Result } | { is: "error"; error: RunError } | { is: "cancelled" };
 
@@ -15,8 +15,10 @@ export type RunPhase =
   | (Ending & { endedAt: number; erasing: boolean });
 
 export type BrowserPhase =
-  | { is: "none" }
-  | { is: "launching"; since: number }
+  /** `left` is the id of the browser before, if that was left running for the batch's next row. */
+  | { is: "none"; left?: string }
+  /** The id is known from the start if an earlier row has left the browser. */
+  | { is: "launching"; since: number; id?: string }
   | { is: "open"; since: number; id: string; idleSince: number }
   /** The id is null if the launch has not answered. */
   | { is: "closing"; since: number; id: string | null };
@@ -38,7 +40,9 @@ export type PhaseChange =
   | { is: "interrupted"; reason: Interrupt["kind"]; safePointId: string; expiresAt: number }
   | { is: "ended"; reason: string; ending: Ending }
   | { is: "takeover_started" | "takeover_ended" | "takeover_abandoned" }
-  | { is: "launch_started" | "launch_refused" | "browser_given_up" | "browser_closed" }
+  | { is: "launch_refused" | "browser_given_up" }
+  | { is: "launch_started"; inherited?: string }
+  | { is: "browser_closed"; left?: string }
   | { is: "launched"; id: string };
 
 /** What the session does with its browser, one at a time. `lend` serves a takeover. */
@@ -73,7 +77,7 @@ function alter(state: Phases, change: PhaseChange, now: number): Partial<Phases>
   const handedBack = phase.is === "waiting_human" ? { ...phase, takeover: false } : phase;
   const idle = (idleSince: number) => (browser.is === "open" ? { ...browser, idleSince } : browser);
   const closing: BrowserPhase =
-    browser.is === "none" ? browser : { is: "closing", since: browser.since, id: "id" in browser ? browser.id : null };
+    browser.is === "none" ? browser : { is: "closing", since: browser.since, id: browser.id ?? null };
   const noBrowser = { browser: { is: "none" }, launch: launch + 1 } as const;
   switch (change.is) {
     case "slot_granted":
@@ -100,7 +104,7 @@ function alter(state: Phases, change: PhaseChange, now: number): Partial<Phases>
     case "takeover_abandoned":
       return { phase: handedBack, browser: idle(0) };
     case "launch_started":
-      return browser.is === "none" && { browser: { is: "launching", since: now } };
+      return browser.is === "none" && { browser: { is: "launching", since: now, id: change.inherited } };
     case "launch_refused":
       return browser.is === "launching" && noBrowser;
     case "launched":
@@ -109,7 +113,7 @@ function alter(state: Phases, change: PhaseChange, now: number): Partial<Phases>
     case "browser_given_up":
       return { browser: closing };
     case "browser_closed":
-      return browser.is === "closing" && noBrowser;
+      return browser.is === "closing" && { ...noBrowser, browser: { is: "none", left: change.left } };
   }
 }
 

@@ -1,6 +1,6 @@
 import { OwnerFiles } from "../../../files/owner-files.ts";
 import { Refusal } from "../../../protocol/errors.ts";
-import { LEASE_MS, type Lease, type Need } from "../../lease-table.ts";
+import { LEASE_MS, type Lease, type Need } from "../../slots/lease.ts";
 import { registryOf, slotsOf } from "../../stubs.ts";
 import { filePrefixOf } from "../browser/files.ts";
 import { isErasing } from "../control/phases.ts";

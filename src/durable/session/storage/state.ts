@@ -6,6 +6,7 @@ import type { ActionFacts } from "../../../browser/actions/action.ts";
 import type { Grant } from "../../../browser/actions/approval.ts";
 import type { Checkpoint } from "../../../browser/checkpoint/index.ts";
 import type { RestoreReport } from "../../../browser/checkpoint/restore-report.ts";
+import { hashJson } from "../../../crypto/ids.ts";
 import type { Action } from "../../../protocol/actions.ts";
 import type { Progress, SessionEvent } from "../../../protocol/events.ts";
 import { hasEnded } from "../../../protocol/lifecycle.ts";
@@ -14,8 +15,8 @@ import type { CreateRequest, RunLimits, ScriptStep } from "../../../protocol/req
 import type { SecretBody } from "../../../protocol/secrets.ts";
 import type { FileInfo, Interrupt, SafePoint, Session } from "../../../protocol/session.ts";
 import type { StorageState } from "../../../protocol/storage-state.ts";
-import type { Need } from "../../lease-table.ts";
 import { RECORDS_TABLE } from "../../records.ts";
+import type { Need } from "../../slots/lease.ts";
 import { isTakenOver, type Phases } from "../control/phases.ts";
 
 export const MIGRATIONS = [
@@ -229,7 +230,7 @@ export function browserOf(state: State): Session["browser"] {
   return phase.is === "waiting_human" || resumedId ? "parked" : "none";
 }
 
-export function needOf({ id, owner }: Pick<Spec, "id" | "owner">, state: State): Omit<Need, "version"> {
+export function needOf({ id, owner, batch, request }: Spec, state: State): Omit<Need, "version"> {
   const { phase, browser, limits } = state;
   const slot = phase.is === "queued" || phase.is === "running";
   const busy = slot || isTakenOver(state);
@@ -246,5 +247,8 @@ export function needOf({ id, owner }: Pick<Spec, "id" | "owner">, state: State):
     resuming: state.run === 1 ? state.entries > 0 : state.spent.steps > 0,
     spareAt: busy || !open ? null : spareAt,
     retryAt: state.retryAt,
+    // Browser Run fences a browser at its launch, and a batch's routine can change between two rows.
+    batch: batch && `${batch.id} ${hashJson(request.allowed_domains ?? null)}`,
+    leaves: browser.is === "none" ? browser.left : undefined,
   };
 }

@@ -160,7 +160,7 @@ export class Store {
     return {
       id: this.spec.id,
       owner: this.spec.owner,
-      browser_id: "id" in browser ? browser.id : null,
+      browser_id: browser.is === "none" ? null : (browser.id ?? null),
       keys: this.keyring.prefixes.join(),
       unreadable_at: null,
       ended_at: "endedAt" in phase ? phase.endedAt : null,
