@@ -57,10 +57,13 @@ async function bundle(source: string, script: string): Promise<Manifest> {
   try {
     const meta = join(out, "meta.json");
     const args = [WRANGLER, "deploy", source, "--dry-run", "--config", CONFIG, "--outdir", out, "--metafile", meta];
-    const env = { ...process.env, ...QUIET_WRANGLER };
+    // Nothing reads the source map. Without it, and with fewer garbage collections, esbuild takes half the time.
+    const env = { ...process.env, ...QUIET_WRANGLER, GOGC: "400" };
     const [options] = await Promise.all([
       readOptions(),
-      promisify(execFile)(process.execPath, args, { cwd: ROOT, env }).catch(explainFailure),
+      promisify(execFile)(process.execPath, [...args, "--upload-source-maps=false"], { cwd: ROOT, env }).catch(
+        explainFailure,
+      ),
     ]);
     writeWhole(script, readFileSync(join(out, `${parse(source).name}.js`), "utf8"));
     const own = Object.keys(JSON.parse(readFileSync(meta, "utf8")).inputs).filter(
