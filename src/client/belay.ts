@@ -15,22 +15,13 @@ import type {
 } from "../protocol/replies.ts";
 import type { CreateInput, RunLimits } from "../protocol/requests.ts";
 import type { FileInfo, Result, Session } from "../protocol/session.ts";
+import { Batches } from "./batches.ts";
+import { type KeyedOptions, toKeyHeader, toSegment, type WaitOptions } from "./calls.ts";
+import { Routines, Schedules, Secrets } from "./stored.ts";
 import { BelayError } from "./error.ts";
 import { streamEvents } from "./events.ts";
 import { type Answer, type FollowOptions, followSession } from "./follow.ts";
 import { type BelayOptions, type RequestOptions, Transport } from "./transport.ts";
-
-interface WaitOptions extends RequestOptions {
-  /** Hold the reply for up to this many seconds, until the session needs a person or has ended. */
-  wait?: number;
-  /** With `wait`: only an interrupt or an ending later than this `seq` counts. */
-  after?: number;
-}
-
-interface KeyedOptions extends WaitOptions {
-  /** Made for you by default. Give your own to be safe across restarts of your program too. */
-  idempotencyKey?: string;
-}
 
 interface PageOptions extends RequestOptions {
   after?: number;
@@ -62,10 +53,18 @@ export type RunResult<Data = unknown> = Omit<Result, "success" | "data"> & {
 
 /** A client of one Belay service. Methods that change something are safe to repeat, and repeat themselves. */
 export class Belay {
+  readonly routines: Routines;
+  readonly batches: Batches;
+  readonly schedules: Schedules;
+  readonly secrets: Secrets;
   readonly #transport: Transport;
 
   constructor(options: BelayOptions) {
     this.#transport = new Transport(options);
+    this.routines = new Routines(this.#transport);
+    this.batches = new Batches(this.#transport);
+    this.schedules = new Schedules(this.#transport);
+    this.secrets = new Secrets(this.#transport);
   }
 
   /** Does a task and gives its result. Throws if the run ends in `error` or is cancelled. Aborting cancels it. */
@@ -119,7 +118,7 @@ export class Belay {
 
   /** Cancels the session if need be, and erases it. */
   async delete(id: string, options?: RequestOptions): Promise<void> {
-    return this.#delete(toPath(id), options);
+    return this.#transport.delete(toPath(id), options);
   }
 
   async respond(id: string, safePointId: string, answer: Answer, options: WaitOptions & { resume?: boolean } = {}) {
@@ -197,7 +196,7 @@ export class Belay {
   }
 
   async deleteFile(id: string, options?: RequestOptions): Promise<void> {
-    return this.#delete(`/v1/files/${toSegment(id)}`, options);
+    return this.#transport.delete(`/v1/files/${toSegment(id)}`, options);
   }
 
   async profiles(options?: RequestOptions): Promise<ProfileInfo[]> {
@@ -215,33 +214,14 @@ export class Belay {
   }
 
   async deleteProfile(name: string, options?: RequestOptions): Promise<void> {
-    return this.#delete(`/v1/profiles/${toSegment(name)}`, options);
+    return this.#transport.delete(`/v1/profiles/${toSegment(name)}`, options);
   }
 
   #post(path: string, json: unknown, { wait, after, ...options }: WaitOptions = {}, headers = {}): Promise<Session> {
     return this.#transport.json("POST", path, { ...options, query: { wait, after }, json, headers });
   }
-
-  /** Tried once by default: after a lost reply, a repeat would report `not_found` for what it has just erased. */
-  async #delete(path: string, options?: RequestOptions): Promise<void> {
-    await this.#transport.open("DELETE", path, { retrySeconds: 0, ...options });
-  }
 }
 
 function toPath(id: string): string {
   return `/v1/sessions/${toSegment(id)}`;
-}
-
-/** URLs drop an empty or dotted segment even when it is escaped, which would send the request to another route. */
-function toSegment(name: string): string {
-  const text = name.trim();
-  if (/^\.{0,2}$/.test(text)) throw new BelayError("invalid_request", `${JSON.stringify(name)} is no id or name.`);
-  return encodeURIComponent(text);
-}
-
-function toKeyHeader({ idempotencyKey }: KeyedOptions): Record<string, string> {
-  // randomUUID is missing from pages that are served over plain http.
-  const key = idempotencyKey?.trim() ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
-  if (!/^[ -~]+$/.test(key)) throw new BelayError("invalid_request", "idempotencyKey: must be printable ASCII");
-  return { "idempotency-key": key };
 }

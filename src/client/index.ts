@@ -7,3 +7,6 @@ export { BelayError } from "./error.ts";
 export type { Answer, FollowOptions } from "./follow.ts";
 export type { BelayOptions } from "./transport.ts";
 export { verifyWebhook, type WebhookEvent } from "./webhook.ts";
+export type { Batch, BatchRow } from "../protocol/batches.ts";
+export type { Routine, RoutineInput } from "../protocol/routines.ts";
+export type { Schedule } from "../protocol/schedules.ts";

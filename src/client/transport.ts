@@ -67,6 +67,11 @@ export class Transport {
     return this.#repeat(call, () => this.#send(method, path, call));
   }
 
+  /** Tried once by default: after a lost reply, a repeat would report `not_found` for what it has just erased. */
+  async delete(path: string, options?: RequestOptions): Promise<void> {
+    await this.open("DELETE", path, { retrySeconds: 0, ...options });
+  }
+
   async #send(method: string, path: string, { query = {}, headers, json, body, signal }: Call): Promise<Response> {
     const url = new URL(this.#base + path);
     for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, `${value}`);
