@@ -8,6 +8,7 @@ export interface Env {
   SESSION: DurableObjectNamespace;
   SLOTS: DurableObjectNamespace;
   REGISTRY: DurableObjectNamespace;
+  ROUTINES: DurableObjectNamespace;
 }
 
 /** Who asks: the holder of an owner's key, or of a read-only link with the session's nonce. */

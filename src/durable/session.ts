@@ -13,7 +13,7 @@ import { log } from "./log.ts";
 import { toReply } from "./rpc.ts";
 import { listSafePoints } from "./session/browser/safe-points.ts";
 import { LIVE_TAG } from "./session/browser/takeover.ts";
-import { admitSession, type Creation, storeSession } from "./session/control/create.ts";
+import { admitSession, type Creation, recallRequest, storeSession } from "./session/control/create.ts";
 import { cancelRun, startErasing } from "./session/control/endings.ts";
 import { isErasing } from "./session/control/phases.ts";
 import { pause, sendMessage } from "./session/control/steering.ts";
@@ -39,6 +39,7 @@ function audienceOf(caller: Caller): Audience {
 /** One session. This class only checks who asks, and hands each call to a module under ./session. */
 export class Session extends DurableObject<Env> {
   #stored: Supervisor | UnreadableSession | undefined;
+  #admission: Promise<unknown> = Promise.resolve();
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
@@ -47,10 +48,7 @@ export class Session extends DurableObject<Env> {
 
   create(creation: Creation, wait: Wait) {
     return toReply(async () => {
-      const first = this.#find() ? undefined : await admitSession(this.env, creation);
-      // Another request with the same key may have come while this one was being admitted.
-      const isNew = first !== undefined && !this.#find();
-      if (isNew) this.#stored = new Supervisor(this.ctx, storeSession(this.ctx.storage, this.env, first));
+      const isNew = await this.#admit(creation);
       if (this.#stored instanceof Supervisor && isErasing(this.#stored.store.state))
         throw new Refusal("unavailable", "This key's session is being deleted. Try again.");
       const supervisor = this.#open(creation);
@@ -98,6 +96,11 @@ export class Session extends DurableObject<Env> {
       startErasing(store);
       await within(ERASE_WAIT_MS).until(store, () => store.erased);
     });
+  }
+
+  /** For a routine that is made from this session. */
+  request(caller: { owner: string }) {
+    return toReply(() => recallRequest(this.#open(caller).store));
   }
 
   events(caller: Caller, page: PageQuery) {
@@ -190,6 +193,18 @@ export class Session extends DurableObject<Env> {
       log(this.ctx.id.name ?? "", "The session could not be opened", { error: String(error) });
       await this.ctx.storage.setAlarm(Date.now() + ALARM_RETRY_MS);
     }
+  }
+
+  /** Gives whether the session is new. Requests with one key take turns, or the second would be the first's duplicate. */
+  #admit(creation: Creation): Promise<boolean> {
+    const admission = this.#admission.then(async () => {
+      if (this.#find()) return false;
+      const first = await admitSession(this.env, creation);
+      this.#stored = new Supervisor(this.ctx, storeSession(this.ctx.storage, this.env, first));
+      return true;
+    });
+    this.#admission = admission.catch(() => {});
+    return admission;
   }
 
   // biome-ignore lint/suspicious/noConfusingVoidType: some commands have nothing to say.

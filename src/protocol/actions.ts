@@ -61,7 +61,7 @@ export const Warning = z.object({
     .describe(
       "One of rule_never_matched, action_in_doubt, action_held, action_blocked, action_denied, action_refused, " +
         "action_partly_sent, " +
-        "write_in_doubt, page_wrote, actions_abridged. More may come.",
+        "write_in_doubt, page_wrote, actions_abridged, routine_needed_model, routine_awaits_review. More may come.",
     ),
   message: z.string(),
 });

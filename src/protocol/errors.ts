@@ -65,6 +65,10 @@ export class Refusal extends Error {
   }
 }
 
+export function refuseField(field: string, cause: string): never {
+  throw new Refusal("invalid_request", `${field}: ${cause}`);
+}
+
 /** Parses input from outside, or refuses it with the field and the cause. */
 export function parseOrRefuse<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
   const parsed = schema.safeParse(input, { error: explainIssue });

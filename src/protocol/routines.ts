@@ -1,8 +1,9 @@
 import { z } from "zod";
-import { Domains, toWebUrl, WebUrl } from "./addresses.ts";
+import { toWebUrl, WebUrl } from "./addresses.ts";
 import { restorePlaceholders } from "./inputs.ts";
 import { LIMITS } from "./limits.ts";
 import { CreateRequest, word } from "./requests.ts";
+import { Secret, ShownSecrets } from "./secrets.ts";
 
 const Time = z.iso.datetime();
 const Json = z.record(z.string(), z.unknown());
@@ -21,7 +22,7 @@ const StartUrl = z
   .refine(toWebUrl, { message: "must be an http or https address", abort: true })
   .overwrite((typed) => restorePlaceholders(toWebUrl(typed)?.href ?? typed));
 
-const secret = { domains: Domains.optional(), stored: z.string().optional() };
+const SecretOrOutline = z.strictObject({ ...Secret.shape, type: z.enum(["value", "totp"]).optional() });
 const Webhook = fields.webhook.unwrap();
 
 /** Where the fields of a create request differ for a routine. The whole is checked as a create request later. */
@@ -44,13 +45,15 @@ const definition = {
     .describe("Fields of the input. The same values never start a second session."),
 };
 
-export const VERSION_STATES = ["no_code", "ready", "on_trial", "awaiting_review"] as const;
+export const VERSION_STATES = ["no_code", "ready", "on_trial", "awaiting_review", "passed_over"] as const;
 
 const versionFacts = {
   version: z.int(),
   state: z
     .enum(VERSION_STATES)
-    .describe("on_trial: a model wrote the code, which has yet to succeed alone. awaiting_review: it waits for …/use."),
+    .describe(
+      "on_trial: a model wrote the code, which has yet to succeed alone. awaiting_review: it waits for …/use. passed_over: it did, and another was chosen.",
+    ),
   made_by: z.enum(["caller", "model"]),
   session_id: z.string().nullable().describe("The session in which a model wrote the code, or from_session."),
   based_on: z.int().nullable().describe("The version that ran in that session, if a model wrote the code."),
@@ -78,7 +81,7 @@ const ignored: Record<never, z.ZodType> = Object.fromEntries(
 export const RoutineRequest = z.strictObject({
   ...definition,
   secrets: z
-    .record(z.string(), z.strictObject({ ...secret, value: z.string().optional(), totp: z.string().optional() }))
+    .record(z.string(), SecretOrOutline)
     .default({})
     .describe("As in a create request. An entry with only its unchanged domains keeps the value that it has."),
   webhook: Webhook.partial({ secret: true }).optional().describe("With its url unchanged, it may omit the secret."),
@@ -99,7 +102,7 @@ export type RoutineInput = z.input<typeof RoutineRequest>;
 /** One version: its definition, without the values of secrets, and what is known of it. */
 export const RoutineVersion = z.object({
   ...definition,
-  secrets: z.record(z.string(), z.object(secret)),
+  secrets: ShownSecrets,
   webhook: z.object({ url: WebUrl, events: Webhook.shape.events }).optional(),
   learn: z.enum(LEARN_MODES),
   ...versionFacts,

@@ -9,6 +9,7 @@ import { files } from "./files.ts";
 import { pages } from "./pages.ts";
 import { profiles } from "./profiles.ts";
 import { type App, discardUnreadBody } from "./request.ts";
+import { routines } from "./routines.ts";
 import { defineMcp, defineOpenApi, service } from "./service.ts";
 import { sessions } from "./sessions.ts";
 
@@ -22,7 +23,7 @@ const DEFAULT_HEADERS = {
 
 export const app = new Hono<App>({ strict: false });
 
-const operations = [...sessions, ...files, ...profiles, ...pages, ...service];
+const operations = [...sessions, ...files, ...profiles, ...routines, ...pages, ...service];
 operations.push(defineMcp(operations, app), defineOpenApi(operations));
 
 app.use(discardUnreadBody, async (c, next) => {

@@ -6,6 +6,7 @@ import { ERROR_STATUS, ErrorBody } from "../protocol/errors.ts";
 import { Progress, SessionEvent } from "../protocol/events.ts";
 import * as replies from "../protocol/replies.ts";
 import * as requests from "../protocol/requests.ts";
+import { Routine, RoutineList, RoutineRequest, RoutineSummary, RoutineVersionList } from "../protocol/routines.ts";
 import * as session from "../protocol/session.ts";
 import { StorageState } from "../protocol/storage-state.ts";
 import { type Content, NoFields, type Operation } from "./operation.ts";
@@ -20,6 +21,7 @@ const SHAPES: Record<string, z.ZodType> = {
   ...replies,
   ...{ Session, Interrupt, Field, HeldRequest, Result, RunError, SafePoint, Write, FileInfo, StorageState, Progress },
   ...{ Action, AskedAction, Warning },
+  ...{ RoutineRequest, Routine, RoutineSummary, RoutineList, RoutineVersionList },
   Diagnosis,
   Event: SessionEvent,
   Ping: z.object({ v: z.literal(1), type: z.literal("ping") }),

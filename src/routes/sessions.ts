@@ -2,7 +2,7 @@ import { z } from "zod";
 import { hashJson, randomId } from "../crypto/ids.ts";
 import { sessionOf } from "../durable/session-stub.ts";
 import { registryOf } from "../durable/stubs.ts";
-import type { ErrorCode } from "../protocol/errors.ts";
+import { type ErrorCode, Refusal } from "../protocol/errors.ts";
 import { ActionList, DeliveryList, Replay, SafePointList, SessionPage, Task, WriteList } from "../protocol/replies.ts";
 import * as requests from "../protocol/requests.ts";
 import { Session } from "../protocol/session.ts";
@@ -33,9 +33,19 @@ type Creation = Call<"key", z.output<typeof Wait>>;
 async function createSession({ c, owner, key, query }: Creation, request: requests.CreateRequest) {
   const id = key ? `ses_${hashJson([owner, key]).slice(0, 24)}` : randomId("ses");
   const order = { id, owner, origin: new URL(c.req.url).origin, request };
-  const { session, isNew } = await sessionOf(c.env, id).create(order, query);
-  if (key && !isNew) c.status(200);
-  return session;
+  try {
+    const { session, isNew } = await sessionOf(c.env, id).create(order, query);
+    if (key && !isNew) c.status(200);
+    return session;
+  } catch (error) {
+    const earlierId = error instanceof Refusal && error.data.code === "duplicate_input" && error.data.session_id;
+    if (!earlierId) throw error;
+    // The refusal stands once the earlier session has been erased.
+    const reading = sessionOf(c.env, earlierId).read({ owner }, query);
+    const earlier = await reading.catch(() => Promise.reject(error));
+    c.status(200);
+    return { ...earlier, duplicate: true };
+  }
 }
 
 /** A task is a session as the basic path shows it, for callers that only submit and look. */
@@ -92,7 +102,7 @@ export const sessions = [
     headers: ["Idempotency-Key"],
     body: requests.CreateRequest,
     status: 201,
-    refusals: ["queue_full"],
+    refusals: ["queue_full", "not_found", "duplicate_input", "invalid_state", "limit_reached"],
     handle: (call) => createSession(call, call.body),
     tool: {
       name: "browser_start",

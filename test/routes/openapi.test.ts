@@ -181,6 +181,12 @@ it("describes the real replies of every route, and the real events and webhooks"
     { headers: { accept: "application/json, text/event-stream" } },
   );
   await call(200, "POST", "/v1/doctor");
+  const routine = { script: [done("Hello")], secrets: { PIN: { value: "4711", domains: ["shop.example"] } } };
+  await call(200, "PUT", "/v1/routines/greet", { ...routine, webhook: request.webhook });
+  for (const part of ["", "/greet", "/greet/versions"]) await call(200, "GET", `/v1/routines${part}`);
+  await call(200, "POST", "/v1/routines/greet/versions/1/use");
+  await call(204, "DELETE", "/v1/routines/greet");
+  await call(404, "POST", "/v1/sessions", { routine: "greet" });
   const task = await call(201, "POST", "/tasks", { task: "Say hello" });
   await call(200, "GET", `/tasks/${task.id}`);
   expect(operations.map(({ route }) => route).filter((route) => !succeeded.has(route))).toEqual([]);

@@ -4,7 +4,7 @@ import { MIGRATIONS } from "../../src/durable/session/storage/state.ts";
 import app, { Session as RealSession, Slots as RealSlots } from "../../src/index.ts";
 import { LIMITS } from "../../src/protocol/limits.ts";
 
-export { Registry } from "../../src/index.ts";
+export { Registry, Routines } from "../../src/index.ts";
 
 const faults = { r2: false, registry: false, slots: false, refuseLaunches: 0, breakLaunches: false };
 /** By session: settings that replace the service's, and how many commits are still to fail. */

@@ -1,9 +1,19 @@
+import { Buffer } from "node:buffer";
 import { listFaults, readSchema } from "../../agent/index.ts";
-import { fieldsOf, type Input, type InputFault, listPlaceholders } from "../../protocol/inputs.ts";
+import { fieldsOf, fillPlaceholders, type Input, type InputFault, listPlaceholders } from "../../protocol/inputs.ts";
+import { LIMITS } from "../../protocol/limits.ts";
+import { fillAroundPlaceholders } from "../../protocol/placeholders.ts";
 import type { RoutineVersion } from "../../protocol/routines.ts";
 
 type Checked = { input: Input } | { fault: InputFault };
 type Expecting = Pick<RoutineVersion, "input_schema" | "unique_by" | "task" | "instructions" | "start_url" | "input">;
+
+const TEMPLATES = [
+  ["task", LIMITS.task_chars],
+  ["instructions", LIMITS.task_chars],
+  ["start_url", LIMITS.url_chars],
+] as const;
+type Template = (typeof TEMPLATES)[number][0];
 
 const isBlank = (value: unknown) => value === undefined || value === null || String(value).trim() === "";
 
@@ -31,7 +41,7 @@ export function createInputChecker(routine: Expecting): (given: Input) => Checke
     // No encoding keeps these from leading to another page.
     const astray = inPath.find((name) => isBlank(read(name)) || /^\.\.?$/.test(String(read(name))));
     if (astray) return { field: astray, cause: 'must not be empty, "." or "..", since it is part of start_url' };
-    return undefined;
+    return findOverflow(routine, input);
   }
 
   return (given) => {
@@ -39,4 +49,37 @@ export function createInputChecker(routine: Expecting): (given: Input) => Checke
     const fault = findFault(input);
     return fault ? { fault } : { input };
   };
+}
+
+function findOverflow(routine: Expecting, input: Input): InputFault | undefined {
+  const bytes = Buffer.byteLength(JSON.stringify(input));
+  if (bytes > LIMITS.input_bytes) return { field: null, cause: `must be at most ${LIMITS.input_bytes} bytes` };
+  for (const [name, limit] of TEMPLATES) {
+    // Measured and not filled, since a long value that stands in a text many times could exhaust the memory.
+    const names = listPlaceholders(routine[name]);
+    const room = limit - fillPlaceholders(routine[name] ?? "", () => "").length;
+    let chars = 0;
+    const field = names.find((field) => {
+      chars += toText(input, field, name).length;
+      return chars > room;
+    });
+    if (field !== undefined) return { field, cause: `makes ${name} longer than ${limit} characters` };
+  }
+  return undefined;
+}
+
+function toText(input: Input, field: string, template: Template): string {
+  const value = (Object.hasOwn(input, field) ? input[field] : undefined) ?? "";
+  const text = typeof value === "string" ? value : JSON.stringify(value);
+  return template === "start_url" ? encodeURIComponent(text.toWellFormed()) : text;
+}
+
+/** An input stays data: it is encoded in the address, and a secret's placeholder in it is never expanded. */
+export function fillTemplates(routine: Expecting, input: Input): Pick<Expecting, Template> {
+  const fill = (name: Template) =>
+    routine[name] &&
+    fillAroundPlaceholders(routine[name], (stretch) =>
+      fillPlaceholders(stretch, (field) => toText(input, field, name)),
+    );
+  return { task: fill("task"), instructions: fill("instructions"), start_url: fill("start_url") };
 }

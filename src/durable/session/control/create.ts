@@ -1,17 +1,12 @@
-import { checkOutputSchema, findPrice, resolveModelName } from "../../../agent/index.ts";
 import { hashJson, randomId } from "../../../crypto/ids.ts";
-import { OwnerFiles } from "../../../files/owner-files.ts";
-import { isOnDomains } from "../../../protocol/addresses.ts";
-import { Refusal } from "../../../protocol/errors.ts";
-import { type CreateRequest, DEFAULT_RUN_LIMITS, type RunLimits } from "../../../protocol/requests.ts";
-import type { FileInfo } from "../../../protocol/session.ts";
-import type { Settings } from "../../../protocol/settings.ts";
-import { configOf, type Env } from "../../env.ts";
+import type { CreateRequest } from "../../../protocol/requests.ts";
+import { showSecrets } from "../../../protocol/secrets.ts";
+import type { Env } from "../../env.ts";
+import { routinesOf } from "../../routines-stub.ts";
 import { slotsOf } from "../../stubs.ts";
-import { mayReach } from "../output/webhook.ts";
-import { DENIABLE_TOOLS } from "../run/executor.ts";
 import { type FirstRecords, firstState, needOf, type Spec } from "../storage/state.ts";
 import { Store } from "../storage/store.ts";
+import { checkRequest } from "./check-request.ts";
 
 export interface Creation {
   id: string;
@@ -22,49 +17,40 @@ export interface Creation {
   batch?: Spec["batch"];
 }
 
-function refuse(field: string, cause: string): never {
-  throw new Refusal("invalid_request", `${field}: ${cause}`);
-}
-
-/** Checks all that a schema cannot, and wins a place in the queue. A refusal leaves nothing stored. */
+/** Checks the request, and wins a place in the queue. A refusal leaves nothing stored. */
 export async function admitSession(env: Env, creation: Creation): Promise<FirstRecords> {
-  const { id, owner, origin, batch, request: whole } = creation;
-  const { settings } = configOf(env);
+  const { id, owner, origin, batch, request: given } = creation;
+  const { request: whole, routine } = given.routine
+    ? await routinesOf(env, owner).prepareRun(given)
+    : { request: given, routine: undefined };
   const { secrets, files, ...request } = whole;
-  const model = chooseModelName(whole, settings);
-  const schemaFault = request.output_schema && checkOutputSchema(request.output_schema);
-  if (schemaFault) refuse("output_schema", schemaFault);
-  const unknown = request.deny_tools.find((name) => !DENIABLE_TOOLS.includes(name));
-  if (unknown) refuse("deny_tools", `${JSON.stringify(unknown)} is not one of ${DENIABLE_TOOLS.join(", ")}`);
-  const misspelt = request.script?.findIndex(({ tool }) => tool !== "done" && !DENIABLE_TOOLS.includes(tool)) ?? -1;
-  if (misspelt >= 0) refuse(`script[${misspelt}].tool`, `must be one of ${DENIABLE_TOOLS.join(", ")}, done`);
-  const startHost = request.start_url && new URL(request.start_url).hostname;
-  if (startHost && request.allowed_domains && !isOnDomains(startHost, request.allowed_domains)) {
-    refuse("start_url", `its host ${startHost} is not in allowed_domains`);
-  }
-  if (request.webhook && !mayReach(request.webhook.url, settings)) {
-    refuse("webhook.url", "is a private address, and ALLOW_PRIVATE_HOSTS is not set");
-  }
-  const limits = limitsOf({ model, request });
-  const inputFiles = await findFiles(new OwnerFiles(env.FILES, owner), files);
+  const { model, limits, inputFiles } = await checkRequest(env, owner, whole);
 
-  const createdAt = new Date().toISOString();
   const spec = {
-    id,
-    owner,
-    origin,
-    model,
-    request,
-    inputFiles,
-    batch,
-    createdAt,
+    ...{ id, owner, origin, model, request, inputFiles, batch, routine },
+    givenSecrets: showSecrets(secrets),
+    createdAt: new Date().toISOString(),
     nonce: randomId("n"),
     salt: randomId("s"),
-    digest: hashJson(whole),
+    // Of the request as it came, so that a repeat is still the same request after the routine has changed.
+    digest: hashJson(given),
   };
   const state = firstState(limits);
   await slotsOf(env).admit({ ...needOf(spec, state), version: state.revision });
+  await claimUniqueInput(env, spec);
   return { spec, state, secrets: Object.entries(secrets).map(([name, secret]) => ({ name, domains: [], ...secret })) };
+}
+
+/** This comes last, so that no other refusal uses the input up. */
+async function claimUniqueInput(env: Env, { id, owner, routine }: Spec): Promise<void> {
+  if (!routine?.uniqueHash) return;
+  const claim = { routine: { id: routine.id, name: routine.name }, hash: routine.uniqueHash, session: id };
+  try {
+    await routinesOf(env, owner).claimUniqueInput(claim);
+  } catch (error) {
+    await slotsOf(env).release(id);
+    throw error;
+  }
 }
 
 export function storeSession(storage: DurableObjectStorage, env: Env, first: FirstRecords): Store {
@@ -73,38 +59,21 @@ export function storeSession(storage: DurableObjectStorage, env: Env, first: Fir
     store.emit({ type: "state", data: { status: "queued", previous: null, reason: "created" } });
     store.outbox.post("slots");
     store.outbox.post("registry");
+    if (first.spec.routine?.uniqueHash) store.outbox.post("routine");
   });
   store.log("created", { owner: first.spec.owner, model: first.spec.model });
   return store;
 }
 
-/** The limits of a run. A script's own steps do not use up the default of `max_steps`. */
-export function limitsOf(
-  { model, request }: Pick<Spec, "model" | "request">,
-  changes: Partial<RunLimits> = {},
-): RunLimits {
-  const max_steps = DEFAULT_RUN_LIMITS.max_steps + (request.script?.length ?? 0);
-  const limits = { ...DEFAULT_RUN_LIMITS, max_steps, ...request.limits, ...changes };
-  if (limits.max_cost_usd !== null && model !== "script" && !findPrice(model)) {
-    refuse("limits.max_cost_usd", `${model} has no known price. Use max_tokens instead.`);
-  }
-  return limits;
-}
-
-function chooseModelName({ model, script, code }: CreateRequest, settings: Settings): string {
-  let name: string;
-  try {
-    name = (script || code) && !model ? "script" : resolveModelName(model, settings);
-  } catch (error) {
-    refuse("model", Object(error).message);
-  }
-  if (name === "script" && !script && !code)
-    refuse("script", 'required when the model is "script", unless code is given');
-  return name;
-}
-
-function findFiles(ownerFiles: OwnerFiles, ids: string[]): Promise<FileInfo[]> {
-  const find = async (id: string) =>
-    (await ownerFiles.describe(id)) ?? refuse("files", `there is no file ${JSON.stringify(id)}`);
-  return Promise.all([...new Set(ids)].map(find));
+/** The request that would create this session again, with the values of its secrets. No route may return it. */
+export function recallRequest({ spec, secrets }: Pick<Store, "spec" | "secrets">): CreateRequest {
+  // A secret that a person gave in an answer was for this session alone. Release 0.1.0 did not note which those were.
+  const given = secrets.list().flatMap((secret) => {
+    const shown = spec.givenSecrets?.[secret.name];
+    if (spec.givenSecrets && !shown) return [];
+    const { value, totp, domains } = secret;
+    return [[secret.name, shown && "stored" in shown ? shown : { value, totp, domains }]];
+  });
+  const files = spec.inputFiles.map(({ id }) => id);
+  return { ...spec.request, files, secrets: Object.fromEntries(given.toReversed()) };
 }

@@ -4,6 +4,7 @@ import { toStorageState } from "../../../browser/checkpoint/index.ts";
 import type { RunErrorCode } from "../../../protocol/errors.ts";
 import { hasEnded } from "../../../protocol/lifecycle.ts";
 import type { Result } from "../../../protocol/session.ts";
+import { noteEnding, warnOfRoutine } from "../routine/report.ts";
 import { describeWrites } from "../run/notes.ts";
 import type { Store } from "../storage/store.ts";
 import { accountForRun } from "../writes/account.ts";
@@ -25,7 +26,9 @@ export function completeRun(
     const checkpoint = success && profile && save_profile && store.records.get("checkpoint");
     if (checkpoint) store.records.put("profile", 0, { state: toStorageState(checkpoint), savedAt: Date.now() });
     if (checkpoint) store.outbox.post("profile");
-    const told = store.secrets.redactAll({ message, data: data ?? null, ...accountForRun(store) });
+    const account = accountForRun(store);
+    account.warnings?.push(...warnOfRoutine(store, success));
+    const told = store.secrets.redactAll({ message, data: data ?? null, ...account });
     const result = { success, ...told, files: store.state.files };
     store.emit({ type: "result", data: result });
     return { is: "completed", result };
@@ -59,6 +62,7 @@ export function startErasing(store: Store): void {
     store.move({ is: "erasing" });
     store.outbox.post("registry");
     store.outbox.post("files");
+    if (store.spec.routine) store.outbox.post("routine");
   });
 }
 
@@ -72,6 +76,8 @@ function endRun(store: Store, reason: string, announce: () => Ending): void {
     store.grants.dropUnused();
     store.records.remove("screenshot");
     state.pause = false;
-    store.move({ is: "ended", reason, ending: announce() });
+    const ending = announce();
+    noteEnding(store, ending.is === "completed" && ending.result.success);
+    store.move({ is: "ended", reason, ending });
   });
 }

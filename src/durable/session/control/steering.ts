@@ -8,7 +8,7 @@ import type { MessageRequest } from "../../../protocol/requests.ts";
 import type { CommandResult } from "../interrupts/interrupts.ts";
 import { refuseUnlessScriptGoesOn } from "../run/script.ts";
 import type { Store } from "../storage/store.ts";
-import { limitsOf } from "./create.ts";
+import { limitsOf } from "./check-request.ts";
 
 export function pause(store: Pick<Store, "state" | "records" | "update">): CommandResult {
   const { phase, pause } = store.state;

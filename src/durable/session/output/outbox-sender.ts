@@ -1,5 +1,6 @@
 import { OwnerFiles } from "../../../files/owner-files.ts";
 import { Refusal } from "../../../protocol/errors.ts";
+import { routinesOf } from "../../routines-stub.ts";
 import { LEASE_MS, type Lease, type Need } from "../../slots/lease.ts";
 import { registryOf, slotsOf } from "../../stubs.ts";
 import { filePrefixOf } from "../browser/files.ts";
@@ -11,7 +12,7 @@ import { summaryOf } from "./view.ts";
 import { sendWebhook } from "./webhook.ts";
 
 const WEBHOOKS_AT_ONCE = 4;
-const OTHER_KINDS = 4;
+const OTHER_KINDS = 6;
 /** A queued session is nudged when its turn comes. Asking now and then covers a nudge that was lost. */
 const ASK_AGAIN_MS = 10 * 60_000;
 
@@ -68,6 +69,9 @@ export class OutboxSender {
       case "profile":
         await this.#saveProfile();
         break;
+      case "routine":
+        await this.#tellRoutine();
+        break;
       case "files":
         await new OwnerFiles(env.FILES, spec.owner).removeAll(filePrefixOf(spec));
         break;
@@ -84,15 +88,30 @@ export class OutboxSender {
     return { delivered: true, againInMs: need.browser ? ASK_AGAIN_MS : undefined };
   }
 
+  async #tellRoutine(): Promise<void> {
+    const { env, spec, state, records } = this.#store;
+    if (!spec.routine) return;
+    const { id, version, learn, uniqueHash } = spec.routine;
+    const news = { session: spec.id, ending: records.get("routineEnding"), isErased: isErasing(state) };
+    const report = { routine: { id, version, learn, uniqueHash }, ...news };
+    await this.#unlessRefused("The routine took no report", routinesOf(env, spec.owner).report(report));
+  }
+
+  /** A refusal would only come again, and would keep the session from being erased. */
+  async #unlessRefused(message: string, sending: Promise<unknown>): Promise<void> {
+    try {
+      await sending;
+    } catch (error) {
+      if (!(error instanceof Refusal) || error.data.code === "unavailable") throw error;
+      this.#store.log(message, { reason: error.message });
+    }
+  }
+
   async #saveProfile(): Promise<void> {
     const { env, spec, records } = this.#store;
     const saved = records.get("profile");
     if (!saved || !spec.request.profile) return;
-    try {
-      await registryOf(env, spec.owner).putProfile(spec.request.profile, saved.state, saved.savedAt);
-    } catch (error) {
-      if (!(error instanceof Refusal) || error.data.code === "unavailable") throw error;
-      this.#store.log("The profile was not saved", { reason: error.message });
-    }
+    const saving = registryOf(env, spec.owner).putProfile(spec.request.profile, saved.state, saved.savedAt);
+    await this.#unlessRefused("The profile was not saved", saving);
   }
 }

@@ -96,6 +96,7 @@ export function viewOf(store: Store, audience: Audience, queuePosition: number |
   const link = { sessionId: spec.id, subject: spec.nonce, expiresAt };
   return {
     ...basicsOf(store),
+    routine: spec.routine ? { name: spec.routine.name, version: spec.routine.version } : null,
     batch_id: spec.batch?.id ?? null,
     last_seq: state.lastSeq,
     queue_position: phase.is === "queued" ? queuePosition : null,

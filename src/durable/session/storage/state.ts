@@ -12,10 +12,11 @@ import type { Progress, SessionEvent } from "../../../protocol/events.ts";
 import { hasEnded } from "../../../protocol/lifecycle.ts";
 import type { Replay } from "../../../protocol/replies.ts";
 import type { CreateRequest, RunLimits, ScriptStep } from "../../../protocol/requests.ts";
-import type { SecretBody } from "../../../protocol/secrets.ts";
+import type { SecretBody, ShownSecrets } from "../../../protocol/secrets.ts";
 import type { FileInfo, Interrupt, SafePoint, Session } from "../../../protocol/session.ts";
 import type { StorageState } from "../../../protocol/storage-state.ts";
 import { RECORDS_TABLE } from "../../records.ts";
+import type { RoutineRun, RunEnding } from "../../routines/run.ts";
 import type { Need } from "../../slots/lease.ts";
 import { isTakenOver, type Phases } from "../control/phases.ts";
 
@@ -69,6 +70,10 @@ export interface Kinds {
   textBefore: string;
   /** What the Registry has yet to be given. */
   profile: { state: StorageState; savedAt: number };
+  /** How the latest run of the routine ended. */
+  routineEnding: RunEnding;
+  /** Present once the model has called `save_routine` or been reminded to. `code` is the latest that was accepted. */
+  learning: { code?: string };
   /** The page at the latest interrupt, as base64 of a JPEG. */
   screenshot: string;
   /** By `seq`. */
@@ -106,6 +111,9 @@ export interface Spec {
   model: string;
   request: Omit<CreateRequest, "secrets" | "files">;
   inputFiles: FileInfo[];
+  /** The request's secrets, without their values. */
+  givenSecrets?: ShownSecrets;
+  routine?: RoutineRun;
   /** The batch of which the session is a row. */
   batch?: { id: string; index: number };
 }
@@ -174,6 +182,7 @@ export interface State extends Phases {
   safePoints: number;
   safePoint: SafePoint | null;
 
+  usedModel?: boolean;
   /** The caller asked for a pause, and the run has yet to stop for it. */
   pause: boolean;
   /** What the model has yet to hear: messages, the interrupt that was resumed, and how the browser was restored. */

@@ -1,0 +1,52 @@
+import { z } from "zod";
+import { routinesOf } from "../durable/routines-stub.ts";
+import { sessionOf } from "../durable/session-stub.ts";
+import { parseOrRefuse } from "../protocol/errors.ts";
+import { RoutineName, RoutineRef } from "../protocol/requests.ts";
+import { Routine, RoutineList, RoutineRequest, RoutineVersionList } from "../protocol/routines.ts";
+import { define, NoFields } from "./operation.ts";
+import type { Context } from "./request.ts";
+
+const Version = z.coerce.number("must be a version's number").int().min(1);
+
+function nameIn(c: Context, name: z.ZodType<string> = RoutineName): string {
+  return parseOrRefuse(z.object({ name }), c.req.param()).name;
+}
+
+export const routines = [
+  define("GET /v1/routines", "listRoutines", "key", "Stored routines", {
+    reply: RoutineList,
+    handle: async ({ c, owner }) => ({ routines: await routinesOf(c.env, owner).list() }),
+  }),
+  define("PUT /v1/routines/:name", "putRoutine", "key", "Store a routine. A change makes a version", {
+    body: RoutineRequest,
+    reply: Routine,
+    refusals: ["limit_reached"],
+    async handle({ c, owner, body }) {
+      const source = body.from_session ? await sessionOf(c.env, body.from_session).request({ owner }) : undefined;
+      return routinesOf(c.env, owner).put(owner, nameIn(c), body, source);
+    },
+  }),
+  define("GET /v1/routines/:name", "getRoutine", "key", "A routine at its current version, or name@3 at its third", {
+    reply: Routine,
+    refusals: ["invalid_request"],
+    handle: ({ c, owner }) => routinesOf(c.env, owner).read(nameIn(c, RoutineRef)),
+  }),
+  define("DELETE /v1/routines/:name", "deleteRoutine", "key", "Erase a routine, its versions and its unique inputs", {
+    refusals: ["invalid_request"],
+    handle: ({ c, owner }) => routinesOf(c.env, owner).remove(nameIn(c)),
+  }),
+  define("GET /v1/routines/:name/versions", "listRoutineVersions", "key", "A routine's versions", {
+    reply: RoutineVersionList,
+    refusals: ["invalid_request"],
+    handle: async ({ c, owner }) => ({ versions: await routinesOf(c.env, owner).listVersions(nameIn(c)) }),
+  }),
+  define("POST /v1/routines/:name/versions/:n/use", "useRoutineVersion", "key", "Make a version the current one", {
+    body: NoFields,
+    reply: Routine,
+    handle({ c, owner }) {
+      const { n } = parseOrRefuse(z.object({ n: Version }), c.req.param());
+      return routinesOf(c.env, owner).use(nameIn(c), n);
+    },
+  }),
+];
