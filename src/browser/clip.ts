@@ -5,3 +5,10 @@ export function clip(text: string, chars: number): string {
   const gap = Math.max(...[..." \n/?&="].map((mark) => piece.lastIndexOf(mark)));
   return `${piece.slice(0, gap > 0 && gap > chars - 200 ? gap : chars).toWellFormed()}…`;
 }
+
+const LABEL_CHARS = 60;
+
+/** The last words of the text before an amount. Redact first: what is left of a secret that was cut here would escape it. */
+export function clipLabel(text: string): string {
+  return text.length > LABEL_CHARS ? text.slice(-LABEL_CHARS - 1).replace(/^\S*\s/, "") : text;
+}

@@ -55,10 +55,11 @@ function describeChange({ label, was, now }: Change): string {
 
 /** Each line starts with a word of Belay's, so that no label of a site's can pose as another kind of line. */
 function describeView(action: AskedAction): string[] {
-  const { amounts, others } = splitValues(action);
+  const { dialogs, amounts, others } = splitValues(action);
   return [
     ...(action.in_doubt ? [`IN DOUBT: ${DOUBT_MEANS}`] : []),
     ...action.differences.map((change) => `DIFFERS from what was approved: ${describeChange(change)}`),
+    ...dialogs.map((text) => `dialog: ${text}`),
     ...amounts.map(({ label, value }) => `amount: ${label}: ${value}`),
     ...action.changes.map((it) =>
       it.was ? `changed: ${describeChange(it)}` : `entered: ${it.label}: ${it.now ?? ""}`,

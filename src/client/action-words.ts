@@ -50,7 +50,8 @@ export function offersAlways(action: AskedAction | undefined): boolean {
 export function splitValues({ values, changes }: AskedAction) {
   const isChanged = (label: string, value: string) => changes.some((it) => it.label === label && it.now === value);
   return {
+    dialogs: values.filter(({ dialog }) => dialog).map(({ value }) => value),
     amounts: values.filter(({ amount }) => amount),
-    others: values.filter(({ label, value, amount }) => !amount && !isChanged(label, value)),
+    others: values.filter(({ label, value, amount, dialog }) => !amount && !dialog && !isChanged(label, value)),
   };
 }

@@ -47,8 +47,17 @@ export const AskedAction = z.object({
   control: Control.nullable(),
   answer: Control.optional().describe("What was pressed in the dialog that the control opened."),
   values: z
-    .array(z.object({ label: z.string(), value: z.string(), amount: z.boolean().optional() }))
-    .describe("The form's labelled values, and the amounts shown around the control, which have amount: true."),
+    .array(
+      z.object({
+        label: z.string(),
+        value: z.string(),
+        amount: z.boolean().optional(),
+        dialog: z.boolean().optional(),
+      }),
+    )
+    .describe(
+      "The form's labelled values; with amount, a sum around the control; with dialog, what a confirm() asked.",
+    ),
   changes: z.array(Change).describe("The values that changed since the page loaded."),
   differences: z.array(Change).describe("How the page differs from the one that was approved earlier."),
   in_doubt: z.boolean().describe("True if this action was sent before, and the question is whether to send it again."),

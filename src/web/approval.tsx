@@ -124,10 +124,15 @@ function renderValue(value: string) {
 
 function View({ action }: { action: AskedAction }) {
   const { changes } = action;
-  const { amounts } = splitValues(action);
+  const { dialogs, amounts } = splitValues(action);
   const isLong = ({ was, now }: Change) => Math.max(was?.length ?? 0, now?.length ?? 0) > SHOWN_CHARS;
   return (
     <>
+      {dialogs.map((text) => (
+        <p>
+          The page asked <q>{inOrder(text)}</q>, and the agent said yes.
+        </p>
+      ))}
       {amounts.length > 0 && (
         <div class="amounts">
           <Pairs pairs={amounts} />

@@ -16,7 +16,7 @@ export interface ActionFacts {
   control: Control | null;
   /** What was pressed in the modal that the control opened. */
   answer?: Control;
-  values: { label: string; value: string; amount?: boolean }[];
+  values: { label: string; value: string; amount?: boolean; dialog?: boolean }[];
   changes: Change[];
   /** Equal for the same control and view on one site. Null if the call pressed nothing. */
   identity: string | null;

@@ -135,7 +135,7 @@ export class ActionTracker {
     action.presses = action.presses.length > 0 ? [...action.presses, { tool: call.tool, args: call.args }] : [];
     const { redact, salt } = this.#surroundings;
     const value = redact([question, text].filter(Boolean).join(" → ")).slice(0, VALUE_CHARS);
-    action.values = [...action.values, { label: "Dialog", value }];
+    action.values = [...action.values, { label: "Dialog", value, dialog: true }];
     if (text) action.identity &&= hashOf(salt, action.identity, text);
   }
 

@@ -8,7 +8,6 @@ import { dropTimes, MAY_BE_MONEY, MONEY, TIMERS } from "./wording.ts";
 
 const MAX_AMOUNTS = 300;
 const MAX_NODES = 5000;
-const LABEL_CHARS = 60;
 /** Of a longer list only both ends are read, where its totals are. */
 const LONG_LIST = 200;
 const LIST_END = 10;
@@ -17,10 +16,9 @@ const TOTAL = /total|summary|\bsum\b|amount due|to pay|gesamt|summe|合計|合�
 const skip = (element: Element) => is(element, `del, s, strike, ${TIMERS}`);
 const readShown = (node: Node) => joinPieces(readPieces([node], { chars: 400, nodes: 100, skip }));
 
-/** The end of the text, cut between words. */
+/** Longer than what is shown of it, since the host redacts a label before it cuts it. */
 function toLabel(before: string): string {
-  const text = dropTimes(before.slice(-300).replace(MONEY, " ")).replace(/^[\s,.;:|·)–—-]+|[\s:=(|·–—-]+$/g, "");
-  return text.length > LABEL_CHARS ? text.slice(-LABEL_CHARS - 1).replace(/^\S*\s/, "") : text;
+  return dropTimes(before.slice(-300).replace(MONEY, " ")).replace(/^[\s,.;:|·)–—-]+|[\s:=(|·–—-]+$/g, "");
 }
 
 /** The words before an amount that stands alone, such as the previous cell. */

@@ -1,4 +1,5 @@
 // What a person who approves a press needs to see: the control, the values that go with it, and what changed.
+import { clipLabel } from "../clip.ts";
 import type { Address, ControlView, Identity, Point, ShownValue } from "../page-api.ts";
 import { listAmounts } from "./amounts.ts";
 import { CHECKED, type Field, findForm, findScope, labelField, listFields, MASK } from "./fields.ts";
@@ -96,7 +97,7 @@ export function viewOf(
       was: field.isSecret ? originalOf(field) && MASK : cut(originalOf(field)),
       now: cut(field.value),
     })),
-    hash: digest(JSON.stringify([compared, amounts])),
+    hash: digest(JSON.stringify([compared, amounts.map(({ label, value }) => [clipLabel(label), value])])),
     signIn: !leads && isSignIn(element, identity.name, { scope, fields, labelOf, hasAmounts: amounts.length > 0 }),
     inDialog: lineageOf(element).some(isDialog),
     secretFields: listSecretFields(),

@@ -3,6 +3,7 @@
 import { z } from "zod";
 import { sleep } from "../../agent/index.ts";
 import type { Browser } from "../browser.ts";
+import { clipLabel } from "../clip.ts";
 import { ignore } from "../connection/cdp.ts";
 import { isObstacle } from "../input/mouse.ts";
 import type { Address, Control, ControlView, Identity, Obstacle, Point } from "../page-api.ts";
@@ -145,7 +146,10 @@ export function redactView(browser: Browser, view: ControlView): ControlView {
   return {
     ...view,
     control: redactControl(browser, view.control),
-    values: view.values.map((shown) => ({ ...shown, label: redact(shown.label), value: redact(shown.value) })),
+    values: view.values.map((shown) => {
+      const label = redact(shown.label);
+      return { ...shown, label: shown.amount ? clipLabel(label) : label, value: redact(shown.value) };
+    }),
     changes: view.changes.map(({ label, was, now }) => ({ label: redact(label), was: redact(was), now: redact(now) })),
     ...(view.link && { link: redact(view.link) }),
   };

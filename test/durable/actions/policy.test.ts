@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { splitValues } from "../../../src/client/action-words.ts";
 import { WebSocketServer } from "ws";
 import { enter, follow, outcomesOf, pause, press, useActionRig, warningsOf } from "../../support/action-rig.ts";
 import { call } from "../../support/fake-models.ts";
@@ -152,11 +153,11 @@ describe("a rule by action", () => {
   const approve = [{ action: "remove" }];
 
   it.each([
-    ["confirm()", "confirm('Sure?') && post('/gone')", call("dialog", { accept: true })],
-    ["a modal", "sure.showModal()", press("Yes")],
+    ["confirm()", "confirm('Sure?') && post('/gone')", call("dialog", { accept: true }), ["Sure?"]],
+    ["a modal", "sure.showModal()", press("Yes"), []],
   ])(
     "holds a write behind %s as the press that opened it, and makes both again after parking",
-    async (_, code, answer) => {
+    async (_, code, answer, dialogs) => {
       const row = (name) => `<li>${name} <button onclick="${code}">Remove</button>`;
       const page = `<ul>${row("user-03")}${row("user-04")}</ul><dialog id=sure>Sure? <button onclick="post('/gone')">Yes</button></dialog>`;
       const { session } = await rig.run(page, [press("Remove", {}, { in: "user-04" }), answer], {
@@ -167,9 +168,20 @@ describe("a rule by action", () => {
         { role: "button", name: "Remove", in: "user-04" },
         [],
       ]);
+      expect(splitValues(session.interrupt.action).dialogs).toEqual(dialogs);
       expect([outcomesOf(await rig.respondLate(session, YES)), rig.got("/gone")]).toEqual([["sent"], [""]]);
     },
   );
+
+  it("shows no part of a secret that stands where the label of an amount is cut", async () => {
+    const words = "Card 4000 1234 5678 9010 is going to be charged in full at once with the sum of";
+    const page = `<p>${words} $24</p><button onclick="post('/gone')">Remove</button>`;
+    const secrets = { CARD: { value: "4000123456789010", domains: ["127.0.0.1"] } };
+    const { session } = await rig.run(page, [press("Remove")], { approve, secrets });
+    expect(session.interrupt.action.values).toEqual([
+      { label: "is going to be charged in full at once with the sum of", value: "$24", amount: true },
+    ]);
+  });
 
   it("holds a plain GET of its control and whatever the model's own code sends, and wins over allow", async () => {
     const page = `<a href=/x?7>Remove it</a><button onclick="post('/save')">Save</button>`;
