@@ -17,10 +17,10 @@ import type { CreateInput, RunLimits } from "../protocol/requests.ts";
 import type { FileInfo, Result, Session } from "../protocol/session.ts";
 import { Batches } from "./batches.ts";
 import { type KeyedOptions, toKeyHeader, toSegment, type WaitOptions } from "./calls.ts";
-import { Routines, Schedules, Secrets } from "./stored.ts";
 import { BelayError } from "./error.ts";
 import { streamEvents } from "./events.ts";
 import { type Answer, type FollowOptions, followSession } from "./follow.ts";
+import { Routines, Schedules, Secrets } from "./stored.ts";
 import { type BelayOptions, type RequestOptions, Transport } from "./transport.ts";
 
 interface PageOptions extends RequestOptions {

@@ -1,12 +1,12 @@
 export type { Action, Warning } from "../protocol/actions.ts";
+export type { Batch, BatchRow } from "../protocol/batches.ts";
 export type { SessionEvent } from "../protocol/events.ts";
 export type { CreateInput } from "../protocol/requests.ts";
+export type { Routine, RoutineInput } from "../protocol/routines.ts";
+export type { Schedule } from "../protocol/schedules.ts";
 export type { Interrupt, Session } from "../protocol/session.ts";
 export { Belay, type RunOptions, type RunResult } from "./belay.ts";
 export { BelayError } from "./error.ts";
 export type { Answer, FollowOptions } from "./follow.ts";
 export type { BelayOptions } from "./transport.ts";
 export { verifyWebhook, type WebhookEvent } from "./webhook.ts";
-export type { Batch, BatchRow } from "../protocol/batches.ts";
-export type { Routine, RoutineInput } from "../protocol/routines.ts";
-export type { Schedule } from "../protocol/schedules.ts";
