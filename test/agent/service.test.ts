@@ -23,7 +23,10 @@ beforeAll(async () => {
     "POST /order": "<h1>Order 4711 placed</h1>",
     "/rows": listRows,
   });
-  service = await startService({ settings: Object.assign({}, ...Object.values(fakes).map((fake) => fake.settings)) });
+  service = await startService({
+    pooled: true,
+    settings: Object.assign({}, ...Object.values(fakes).map((fake) => fake.settings)),
+  });
 });
 
 afterEach(async () => {

@@ -8,7 +8,7 @@ import { startSite } from "../support/site.ts";
 let service;
 let site;
 beforeAll(async () => {
-  service = await startService();
+  service = await startService({ pooled: true });
   site = await startSite({
     "/": `<form method="post" action="/pay"><label>Code <input name="code"></label><label>Pin <input name="pin"></label>
       <button>Pay</button></form>`,

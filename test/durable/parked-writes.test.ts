@@ -11,7 +11,11 @@ function useFixture(settings = {}) {
   beforeAll(async () => {
     rig.fixture = unpackFixture("parked-writes-0.1.0.json.gz");
     rig.shop = await startShop();
-    rig.service = await startService({ state: rig.fixture.state, settings: { ...rig.shop.settings, ...settings } });
+    rig.service = await startService({
+      state: rig.fixture.state,
+      pooled: true,
+      settings: { ...rig.shop.settings, ...settings },
+    });
   });
   afterAll(async () => {
     await Promise.all([rig.service?.stop(), rig.shop?.stop()]);

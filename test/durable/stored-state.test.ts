@@ -13,7 +13,11 @@ it("keeps the state of the first release", () => expect(FIXTURES).toContain("sta
 it.each(FIXTURES)("opens and resumes all of %s, also after BELAY_SECRET has changed", async (name) => {
   const { ended, parked, link, replies, state } = unpackFixture(name);
   const scene = await startScene();
-  const service = await startService({ state, settings: { ...scene.settings, BELAY_SECRET: "n".repeat(32) } });
+  const service = await startService({
+    state,
+    pooled: true,
+    settings: { ...scene.settings, BELAY_SECRET: "n".repeat(32) },
+  });
   onTestFinished(async () => {
     await Promise.all([service.stop(), scene.stop()]);
     rmSync(state, { recursive: true });

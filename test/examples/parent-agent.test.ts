@@ -23,7 +23,7 @@ it("delegates an errand, answers its question itself and passes the approval to 
       ? call("done", { message: result.message })
       : call("answer", { id, safe_point_id, values: { answer: "teal" } });
   });
-  const service = await startService({ settings: browsing.settings });
+  const service = await startService({ settings: browsing.settings, pooled: true });
   const env = { ...parent.settings, BELAY_URL: service.url, BELAY_API_KEY: service.key };
   const child = spawn(process.execPath, ["examples/parent-agent/main.ts", "Get me a teal mug"], {
     env,

@@ -10,7 +10,7 @@ let service, site;
 
 beforeAll(async () => {
   const form = "<form method=post action=/order><label>Colour <input name=colour></label><button>Order</button></form>";
-  [service, site] = await Promise.all([startService(), startSite({ "/": form, "/order": "Ordered" })]);
+  [service, site] = await Promise.all([startService({ pooled: true }), startSite({ "/": form, "/order": "Ordered" })]);
 });
 afterAll(() => Promise.all([service?.stop(), site?.stop()]));
 

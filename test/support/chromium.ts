@@ -12,12 +12,20 @@ import { LIMITS } from "../../src/protocol/limits.ts";
 
 export type Chromium = Awaited<ReturnType<typeof startChromium>>;
 
+/** Two helper processes fewer, which is a tenth of a session's CPU in the shell and a fifth in the full browser. */
+export const LEAN_FLAGS = [
+  ...CHROMIUM_FLAGS,
+  "--in-process-gpu",
+  "--disable-software-rasterizer",
+  "--enable-features=NetworkServiceInProcess2",
+];
+
 /** A real headless Chromium. It ends with this process, because it quits when its debugging pipe closes. */
 export async function startChromium(flags: string[] = [], program = ensureChromium()) {
   if (!program) throw new Error("These tests need Chromium. Install it, or set CHROME_PATH.");
   const profile = mkdtempSync(join(tmpdir(), "belay-chromium-"));
   const args = [
-    ...CHROMIUM_FLAGS,
+    ...LEAN_FLAGS,
     "--headless",
     "--site-per-process", // The full browser does this by default, and the headless shell does not.
     "--no-first-run",
@@ -39,12 +47,14 @@ export async function startChromium(flags: string[] = [], program = ensureChromi
     });
     exited.then(() => reject(new Error(`Chromium did not start: ${output}`)), reject);
   });
+  const isAlive = () => child.exitCode === null && child.signalCode === null;
   return {
     url,
     pid: child.pid,
+    isAlive,
     connect: async () => new Connection(url, await NodeWebSocketTransport.create(url), 0, 60_000),
     async stop() {
-      if (child.exitCode === null && child.signalCode === null) process.kill(-child.pid, "SIGKILL");
+      if (isAlive()) process.kill(-child.pid, "SIGKILL");
       await exited;
       rmSync(profile, { recursive: true, force: true, maxRetries: 10 });
     },

@@ -9,8 +9,17 @@ export const WAIT = "?wait=50";
 export const SOON = { timeout: 40_000, interval: 50 };
 export const IDLE = { slots: { used: 0 }, browsers: { open: 0 }, queued: 0 };
 
-/** One service, model and site for all the tests of a file. With `blank`, a stand-in takes Chromium's place. */
-export function useRig({ settings = {}, entry = undefined, pages = {}, blank = false } = {}) {
+/**
+ * One service, model and site for all the tests of a file. With `blank`, a stand-in takes Chromium's place.
+ * With `pooled: false` or another `entry`, each session launches its browser through the Browser Run binding.
+ */
+export function useRig({
+  settings = {},
+  entry = undefined,
+  pages = {},
+  blank = false,
+  pooled = !blank && !entry,
+} = {}) {
   const plays = new Map();
   let standIn;
   const rig = {
@@ -67,7 +76,11 @@ export function useRig({ settings = {}, entry = undefined, pages = {}, blank = f
       [...plays].find(([task]) => view.task.includes(task))[1](view),
     );
     standIn = blank ? await startBlankBrowser() : undefined;
-    rig.service = await startService({ settings: { ...rig.model.settings, ...standIn?.settings, ...settings }, entry });
+    rig.service = await startService({
+      settings: { ...rig.model.settings, ...standIn?.settings, ...settings },
+      entry,
+      pooled,
+    });
   });
   afterAll(() => Promise.all([rig.service?.stop(), rig.model?.stop(), rig.site?.stop(), standIn?.stop()]));
   return rig;

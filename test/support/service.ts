@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { startLocalService } from "../../src/cli/local/service.ts";
+import { startBrowserPool } from "./browser-pool.ts";
 
 const KEY = "alice-test-key-0123456789";
 const OTHER_KEY = "bob-test-key-0123456789";
@@ -23,6 +24,8 @@ export interface ServiceOptions {
   entry?: string;
   port?: number;
   inspect?: boolean;
+  /** Sessions get browsers that are used again, in place of a launch each through the Browser Run binding. */
+  pooled?: boolean;
 }
 
 export type Service = Awaited<ReturnType<typeof startService>>;
@@ -31,7 +34,8 @@ export type Service = Awaited<ReturnType<typeof startService>>;
 export async function startService(options: ServiceOptions = {}) {
   const state = options.state ?? mkdtempSync(join(tmpdir(), "belay-state-"));
   const lines: string[] = [];
-  let settings: Settings = { ...DEFAULTS, ...options.settings };
+  const pool = options.pooled ? await startBrowserPool() : undefined;
+  let settings: Settings = { ...DEFAULTS, ...pool?.settings, ...options.settings };
 
   function start(port?: number) {
     const given = Object.entries(settings).flatMap(([name, value]) =>
@@ -46,13 +50,19 @@ export async function startService(options: ServiceOptions = {}) {
 
   let running = await start(options.port);
   const { url } = running;
+
+  async function kill() {
+    await running.kill();
+    await pool?.kill();
+  }
+
   return {
     url,
     key: KEY,
     otherKey: OTHER_KEY,
     state,
     logs: () => lines.join("\n"),
-    browserPids: () => running.pids().browsers,
+    browserPids: () => [...running.pids().browsers, ...(pool?.pids() ?? [])],
     pids: () => running.pids(),
     inspectorUrl: () => running.inspectorUrl,
 
@@ -71,17 +81,18 @@ export async function startService(options: ServiceOptions = {}) {
     },
 
     /** SIGKILL to workerd and its browsers. */
-    kill: () => running.kill(),
+    kill,
 
     /** Kills the service if it runs, and starts it on the same port and state, with any changed settings. */
     async restart(changed: Settings = {}) {
-      await running.kill();
+      await kill();
       settings = { ...settings, ...changed };
       running = await start(Number(new URL(url).port));
     },
 
     async stop() {
       await running.kill();
+      await pool?.stop();
       if (!options.state) rmSync(state, { recursive: true, force: true });
     },
   };

@@ -10,7 +10,7 @@ let service, site, visitor, belay;
 const slowPage = Promise.withResolvers();
 
 beforeAll(async () => {
-  [service, visitor] = await Promise.all([startService(), startVisitor()]);
+  [service, visitor] = await Promise.all([startService({ pooled: true }), startVisitor()]);
   belay = new Belay(service);
   site = await startSite({
     "GET /": `<p>${MARKUP.replaceAll("<", "&lt;")}</p><form method=post action=/order><label>Mugs <input name=mugs></label><button>Order</button></form>`,

@@ -12,7 +12,7 @@ const behindLogin = (page) => (request) =>
   request.headers.get("cookie") === "sid=ada" ? page : new Response("Log in first", { status: 401 });
 
 beforeAll(async () => {
-  [service, visitor] = await Promise.all([startService(), startVisitor()]);
+  [service, visitor] = await Promise.all([startService({ pooled: true }), startVisitor()]);
   belay = new Belay(service);
   site = await startSite({
     "GET /login": "<form method=post><label>User <input name=user></label><button>Log in</button></form>",
