@@ -28,7 +28,11 @@ const CONTENT = [
   "SELECT * FROM django_admin_log",
 ];
 
-export async function startDjango(): Promise<App> {
+export interface Django extends App {
+  query(statement: string, ...values: string[]): ReturnType<typeof querySqlite>;
+}
+
+export async function startDjango(): Promise<Django> {
   const root = await installOnce("django", (folder) => unpackDebs(folder, ["python3-django"]));
   const python = locate(root, "/usr/bin/python3");
   const cwd = makeFolder("django");
@@ -42,6 +46,7 @@ export async function startDjango(): Promise<App> {
   const query = (statement: string, ...values: string[]) => querySqlite(join(cwd, "db.sqlite3"), statement, ...values);
   return {
     url,
+    query,
     prepare: async (marker) => `${url}/admin/auth/user/${query(ADD_USER, marker)[0].id}/change/`,
     async find(marker) {
       const [{ writes, partial }] = query(FIND, marker);

@@ -3,21 +3,27 @@ import { execFileSync } from "node:child_process";
 import { availableParallelism, cpus, loadavg } from "node:os";
 import { Argument, Command } from "commander";
 import { ensureChromium } from "../../src/cli/local/chromium.ts";
+import { measureBatch } from "./batch.ts";
 import { startRig } from "./belay.ts";
 import { measureBesidePeers } from "./beside-peers.ts";
 import { measureAnswers, measureGate, measureLongRun } from "./own-costs.ts";
 import { startPages } from "./pages.ts";
 import { showTable } from "./samples.ts";
 
-const PARTS = { tools: measureBesidePeers, answers: measureAnswers, gate: measureGate, long: measureLongRun };
+const PARTS = { tools: measureBesidePeers, answers: measureAnswers, gate: measureGate, long: measureLongRun, batch: measureBatch };
 
 const command = new Command("npm run bench --")
   .addArgument(new Argument("[part...]").choices(Object.keys(PARTS)).default(Object.keys(PARTS)))
   .option("--alone", "leave the peers out")
   .option("--rounds <count>", "samples of each reading", Number, 9)
+  .option("--rows <count>", "rows of the batch, for each side", Number, 200)
+  .option("--turns <count>", "split those rows into this many batches, between which the sides take turns", Number, 1)
+  .option("--concurrency <count>", "rows of the batch at once", Number, 1)
   .parse();
-const { alone = false, rounds } = command.opts();
-if (!Number.isInteger(rounds) || rounds < 1) command.error("error: --rounds must be a whole number from 1.");
+const { alone = false, ...counts } = command.opts();
+for (const [name, count] of Object.entries(counts)) {
+  if (!Number.isInteger(count) || count < 1) command.error(`error: --${name} must be a whole number from 1.`);
+}
 
 const chromium =
   ensureChromium() ?? command.error("error: the benchmark needs Chromium. Install it, or set CHROME_PATH.");
@@ -31,7 +37,7 @@ try {
   for (const part of command.processedArgs[0]) {
     // A service for each part, so that none inherits another's heap.
     const rig = await startRig();
-    const result = await PARTS[part](rig, pages.url, { alone, rounds, served: pages.served }).finally(rig.stop);
+    const result = await PARTS[part](rig, pages.url, { alone, ...counts, served: pages.served }).finally(rig.stop);
     console.log(`${result.table}\n`);
     targets.push(...result.targets);
   }

@@ -2,6 +2,7 @@
 import { InvalidArgumentError, Option, program } from "commander";
 import { ensureHeadlessShell } from "../../test/support/headless-shell.ts";
 import { MANUALS } from "./app-jobs.ts";
+import { measureBatch } from "./batch.ts";
 import { startCampaign } from "./campaign.ts";
 import { measureFaults } from "./faults.ts";
 import { APP_MIX, APPS, type AppName, drawPlan, type Plan, POLICIES } from "./plan.ts";
@@ -22,6 +23,9 @@ const options = program
       .choices(CASES)
       .implies({ apps: true, questions: true }),
   )
+  .option("--batch", "change Django's users in one batch, and kill the service on the way")
+  .option("--rows <count>", "the rows of --batch", toCount, 200)
+  .option("--kills <count>", "how often --batch kills the service", toCount, 10)
   .option(
     "--runs <count>",
     "stop after this many runs in which a fault struck (default: 500, or 200 with --apps)",
@@ -30,7 +34,7 @@ const options = program
   .option("--seed <number>", "the first run's seed; each run takes the next", toCount, 1)
   .addOption(new Option("--on-doubt <policy>", "warn is the control").choices(["block", "warn"]).default("block"))
   .addOption(new Option("--policy <name>", "hold every job that a person sees in this way").choices(POLICIES))
-  .option("--at-once <count>", "runs in progress (default: 6, or 4 with --apps)", toCount)
+  .option("--at-once <count>", "runs in progress (default: 6, or 4 with --apps, or 2 with --batch)", toCount)
   .option("--events", "print the events of each run that fails")
   .option("--verbose", "print each call, the first lines of its result, each question and each run's events")
   .option("--lines <count>", "how many lines of a result --verbose prints", toCount, 8)
@@ -47,6 +51,8 @@ const repeat = ({ site }: Plan) =>
 
 async function measure(): Promise<boolean> {
   process.env.CHROME_PATH ||= ensureHeadlessShell() ?? "";
+  const { rows, kills, events } = options;
+  if (options.batch) return measureBatch({ rows, kills, seed, events, concurrency: options.atOnce ?? 2 });
   const names: AppName[] = APPS.filter((name) => mix.includes(name));
   const apps = Object.fromEntries(await Promise.all(names.map(async (name) => [name, await MANUALS[name].start()])));
   const campaign = await startCampaign(atOnce, apps, options.verbose ? options.lines : 0);
