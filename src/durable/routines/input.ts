@@ -23,8 +23,10 @@ export function createInputChecker(routine: Expecting): (given: Input) => Checke
   const schema = input_schema && readSchema(input_schema);
   const fields = fieldsOf(input_schema);
   const defaults = [...fields].flatMap(([name, field]) => ("default" in field ? [[name, field.default]] : []));
-  const undeclared = [task, instructions, start_url].flatMap(listPlaceholders).filter((name) => !fields.has(name));
-  const required: string[] = [...(Object(schema?.root).required ?? []), ...undeclared];
+  const declared: string[] | undefined = Object(schema?.root).required;
+  // A task with a hole in it would mislead the model, unless the schema plainly means that field to be optional.
+  const placed = [task, instructions, start_url].flatMap(listPlaceholders);
+  const required = [...(declared ?? []), ...placed.filter((name) => !declared || !fields.has(name))];
   const inPath = listPlaceholders(start_url?.split(/[?#]/)[0]);
 
   function findFault(input: Input): InputFault | undefined {
@@ -69,7 +71,8 @@ function findOverflow(routine: Expecting, input: Input): InputFault | undefined 
 }
 
 function toText(input: Input, field: string, template: Template): string {
-  const value = (Object.hasOwn(input, field) ? input[field] : undefined) ?? "";
+  const absent = template === "start_url" ? "" : "(not given)";
+  const value = (Object.hasOwn(input, field) ? input[field] : undefined) ?? absent;
   const text = typeof value === "string" ? value : JSON.stringify(value);
   return template === "start_url" ? encodeURIComponent(text.toWellFormed()) : text;
 }
