@@ -37,7 +37,12 @@ export async function addUsers(django: Django, prefix: string, count: number): P
 }
 
 /** Saves the routine with a profile that is not signed in, uploads the changes as CSV, and starts the batch. */
-export async function startBatch(service: Service, django: Django, changes: Change[], concurrency: number): Promise<Batch> {
+export async function startBatch(
+  service: Service,
+  django: Django,
+  changes: Change[],
+  concurrency: number,
+): Promise<Batch> {
   const name = `new-address-${changes[0].username}`;
   await callService(service, "PUT", `/v1/routines/${name}`, {
     code: `const USERS = ${JSON.stringify(usersUrlOf(django))};${CODE}`,

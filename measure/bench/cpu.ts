@@ -5,7 +5,10 @@ const TICK_MS = 10;
 function readProcess(pid: string) {
   try {
     // The fields of proc(5) after the program's name, which may hold spaces.
-    const fields = readFileSync(`/proc/${pid}/stat`, "utf8").replace(/^.*\) /s, "").split(" ").map(Number);
+    const fields = readFileSync(`/proc/${pid}/stat`, "utf8")
+      .replace(/^.*\) /s, "")
+      .split(" ")
+      .map(Number);
     return { pid: Number(pid), parent: fields[1], ticks: fields.slice(11, 15).reduce((sum, ticks) => sum + ticks) };
   } catch {
     // It has just ended.

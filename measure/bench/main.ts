@@ -10,7 +10,13 @@ import { measureAnswers, measureGate, measureLongRun } from "./own-costs.ts";
 import { startPages } from "./pages.ts";
 import { showTable } from "./samples.ts";
 
-const PARTS = { tools: measureBesidePeers, answers: measureAnswers, gate: measureGate, long: measureLongRun, batch: measureBatch };
+const PARTS = {
+  tools: measureBesidePeers,
+  answers: measureAnswers,
+  gate: measureGate,
+  long: measureLongRun,
+  batch: measureBatch,
+};
 
 const command = new Command("npm run bench --")
   .addArgument(new Argument("[part...]").choices(Object.keys(PARTS)).default(Object.keys(PARTS)))

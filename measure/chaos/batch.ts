@@ -76,9 +76,13 @@ async function countLeaks(service: Service): Promise<number> {
 /** Returns whether the row is in doubt, by its session's own account. */
 async function explainRow(service: Service, row: BatchRow, isDone: boolean, options: Options): Promise<boolean> {
   const { index, status, session_id, error } = row;
-  console.log(`Row ${index} is ${status}, and its user is ${isDone ? "changed" : "as before"}. ${error?.message ?? ""}`);
+  console.log(
+    `Row ${index} is ${status}, and its user is ${isDone ? "changed" : "as before"}. ${error?.message ?? ""}`,
+  );
   if (!session_id) return false;
-  const { events } = options.events ? await callService(service, "GET", `/v1/sessions/${session_id}/events`) : { events: [] };
+  const { events } = options.events
+    ? await callService(service, "GET", `/v1/sessions/${session_id}/events`)
+    : { events: [] };
   for (const { seq, type, data } of events) console.log(`  ${seq} ${type} ${JSON.stringify(data).slice(0, 400)}`);
   return (await callService(service, "GET", `/v1/sessions/${session_id}`)).writes_in_doubt > 0;
 }

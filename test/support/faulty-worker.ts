@@ -6,12 +6,13 @@ import { LIMITS } from "../../src/protocol/limits.ts";
 
 export { Registry, Routines } from "../../src/index.ts";
 
-const faults = { r2: false, registry: false, slots: false, refuseLaunches: 0, breakLaunches: false };
+const faults = { r2: false, registry: false, slots: false, refuseLaunches: 0, breakLaunches: false, loseHandedOn: 0 };
 /** By session: settings that replace the service's, and how many commits are still to fail. */
 const sessionFaults = new Map();
 const failedCommits = [];
 const lives = new Map();
 const launches = [];
+const joinedBrowsers = new Set();
 
 function failing(binding, name) {
   const get =
@@ -26,6 +27,13 @@ function failing(binding, name) {
 export class Session extends RealSession {
   constructor(ctx, env) {
     const launch = async (url, init) => {
+      if (init?.headers?.Upgrade) {
+        if (joinedBrowsers.has(url) && faults.loseHandedOn-- > 0) {
+          await env.BROWSER.fetch(url, { method: "DELETE" });
+          return new Response("The session has ended", { status: 410 });
+        }
+        joinedBrowsers.add(url);
+      }
       if (init?.method !== "POST") return env.BROWSER.fetch(url, init);
       launches.push(Date.now());
       if (faults.breakLaunches) return new Response("No browser", { status: 500 });

@@ -15,6 +15,7 @@ const IN_FULL_CHROMIUM = [
   "browser/pages/raw",
   "browser/pages/settling",
   "browser/pages/widgets",
+  "durable/handoff",
   "measure/chaos",
   "web/takeover",
 ];

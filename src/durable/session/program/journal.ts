@@ -76,7 +76,10 @@ export class ProgramJournal {
     const { number = 0, digest = "", result } = this.#calls[place] ?? {};
     if (!result) return undefined;
     const { at, ok, text } = result;
-    return { digest, reply: ok ? { at, value: this.#store.records.get("programValue", number) } : { at, failure: text } };
+    return {
+      digest,
+      reply: ok ? { at, value: this.#store.records.get("programValue", number) } : { at, failure: text },
+    };
   }
 
   /** The calls from this place on will be made again. They stay on record. */

@@ -23,7 +23,9 @@ export class Marks {
 
   /** No mark ever leaves, since a page that had seen one could show it back. */
   unmark(text: string): string {
-    return text.replace(MARKED, (whole, name: string, mark) => (mark === this.#sign(name) ? placeholderOf(name) : whole));
+    return text.replace(MARKED, (whole, name: string, mark) =>
+      mark === this.#sign(name) ? placeholderOf(name) : whole,
+    );
   }
 
   /** A call's arguments as its tool gets them. */
@@ -47,7 +49,9 @@ export class Marks {
   markAnswer(answer: unknown, { fields }: { fields?: { name: string; type?: string }[] }): unknown {
     const isSecret = (name: string) => fields?.some((field) => field.name.trim() === name && field.type === "secret");
     const entries = Object.entries(Object(answer));
-    return Object.fromEntries(entries.map(([name, value]) => [name, isSecret(name) ? this.mark(String(value)) : value]));
+    return Object.fromEntries(
+      entries.map(([name, value]) => [name, isSecret(name) ? this.mark(String(value)) : value]),
+    );
   }
 
   #sign(name: string): string {

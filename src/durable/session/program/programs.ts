@@ -129,7 +129,8 @@ export class Programs {
     if (hasActed && !(done && store.spec.batch)) files.keepScreenshot(() => browser.screenshot());
     // The model has seen none of the pages on the way.
     browser.observer.forget();
-    const page = caller.is === "model" && (hasActed || fault) ? await executor.callForSession("read_page", {}) : undefined;
+    const page =
+      caller.is === "model" && (hasActed || fault) ? await executor.callForSession("read_page", {}) : undefined;
     signal.throwIfAborted();
     store.commit(() => {
       if (fault) journal.update({ retryFrom: findRetryPlace(journal.calls, fault) });
@@ -156,7 +157,8 @@ function conclude(
   const logs = "logs" in end ? end.logs : [];
   if (end.is !== "returned" && end.is !== "done") return { fault: toFault(end, calls), logs };
   const json = end.is === "done" ? JSON.stringify(end.args) : end.json;
-  if (Buffer.byteLength(json) <= LIMITS.result_bytes) return { json, logs, done: end.is === "done" ? end.args : undefined };
+  if (Buffer.byteLength(json) <= LIMITS.result_bytes)
+    return { json, logs, done: end.is === "done" ? end.args : undefined };
   const text = `Its value is over the limit of ${LIMITS.result_bytes} bytes. Write large data to a file with save_file.`;
   return { fault: { text }, logs };
 }
