@@ -4,6 +4,7 @@ import { ActionTracker } from "./actions/tracker.ts";
 import { type Connection, ignore } from "./connection/cdp.ts";
 import { isVacant } from "./connection/launch.ts";
 import { Downloads } from "./files/downloads.ts";
+import type { SavedFile } from "./files/saved-text.ts";
 import { Gate, type GateHost } from "./gate/gate.ts";
 import type { Observation, RawValue } from "./reading/observation.ts";
 import { Observer } from "./reading/observer.ts";
@@ -26,6 +27,9 @@ export interface FileStore {
   open(idOrName: string): Promise<{ info: FileInfo; body: ReadableStream<Uint8Array> } | undefined>;
   /** Throws past `LIMITS.file_bytes`. */
   save(name: string, body: ReadableStream<Uint8Array>): Promise<FileInfo>;
+  /** Stores the next version of a file of `save_file`, which stays unlisted until the host keeps the call's result. */
+  stage(name: string, body: ReadableStream<Uint8Array>): Promise<FileInfo>;
+  findSaved(name: string): SavedFile | undefined;
 }
 
 export interface BrowserOptions {

@@ -113,14 +113,49 @@ export type FillPlan =
 /** What a page is still doing, if anything. `loading` means that it says so itself. */
 export type Unrest = "loading" | "timer" | "changing" | null;
 
+export interface FoundTable extends Identity {
+  id: number;
+  /** Without `on`, only the tables of the highest rank count: those with headers, and outside a page's margins. */
+  rank: number;
+  /** The heading above it. */
+  title?: string;
+  /** The first cells of its first row. */
+  start: string[];
+}
+
+export interface TableData {
+  /** Empty for a column without a header. */
+  names: string[];
+  rows: string[][];
+  /** How many more rows it says that it has. */
+  missing: number;
+}
+
+export interface Wanted {
+  /** Any, if it is left out. */
+  role?: string;
+  name?: string;
+  in?: string;
+}
+
 export interface PageApi {
   readViewport(): Reading & { scroll: Scroll; title: string; selection: string; brief: string[] };
   readOn(options: { format: Format; chars: number; root?: number; from?: Position }): Reading;
   find(query: string, root?: number): Reading & { matches: number };
   /** The ids of the first `limit` elements that match. */
-  findNamed(wanted: { role: string; name?: string; in?: string }, limit: number): number[];
-  /** The first few elements of this role and name, for an error that says what the page has. */
-  listPlaces(wanted: { role: string; name?: string }): Control[];
+  findNamed(wanted: Wanted, limit: number): number[];
+  /** For an error that says what the page has: these elements, or the few that come nearest to what was wanted. */
+  listPlaces(wanted: number[] | Wanted): Control[];
+  /** The tables of data in the frame, or the one that the element is, or those within it, or else the one around it. */
+  findTables(id: number | null): FoundTable[];
+  /** `header` says whether the first row names the columns, where the markup leaves that open. */
+  readTable(
+    id: number,
+    options: { header?: boolean; footer?: boolean; maxCells: number; maxChars: number },
+  ): TableData | { tooLarge: "cells" | "text" } | Obstacle;
+  /** The first `chars` of the element's text or the frame's, and the elements of the frames within. */
+  readWholeText(id: number | null, chars: number): { text: string; frames: number[] } | Obstacle;
+  surveyRoots(): { found: boolean; suspects: boolean };
   identify(id: number): (Identity & { hint?: string; view: ControlView; address: Address }) | Obstacle;
   identifyAt(point: Point): (Identity & { id: number; view: ControlView }) | null;
   /** A `key` means the control that it would press now: for Enter in a field, the form's default button. */

@@ -147,7 +147,7 @@ export async function probeBrowser(source: Source, site: Site, report: Report): 
     Browser.open(connection, {
       viewport: { width: 800, height: 600 },
       gate,
-      files: { list: () => [], open: refuse, save: refuse },
+      files: { list: () => [], open: refuse, save: refuse, stage: refuse, findSaved: refuse },
       revealSecrets: refuse,
     }),
   );

@@ -31,6 +31,8 @@ export const LIMITS = {
   file_bytes: 50 * MB,
   upload_bytes: 10 * MB,
   read_pdf_bytes: 20 * MB,
+  value_bytes: 4 * MB,
+  table_cells: 300_000,
   files_per_session: 100,
   profile_bytes: 8 * MB,
   profiles_per_owner: 1000,

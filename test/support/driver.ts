@@ -25,9 +25,20 @@ export async function startDriver(options = {}) {
     isSpecial = Object.keys(changes).length > 0;
   }
 
-  async function run(name: string, args = {}) {
+  function observe(name: string, args: object, options = {}) {
     const tool = browserTools.find((other) => other.name === name);
-    const observation = await tool.run(args, opened.browser, new AbortController().signal);
+    return tool.run(args, opened.browser, new AbortController().signal, options);
+  }
+
+  /** Calls a tool as a program does: it gives the value, or throws the failure. */
+  async function program(name: string, args = {}) {
+    const { outcome, notes, value } = await observe(name, args, { strict: true });
+    if (outcome === "failed") throw new Error(notes.join("\n"));
+    return value;
+  }
+
+  async function run(name: string, args = {}) {
+    const observation = await observe(name, args);
     const result = { ...renderObservation(observation), details: { on: observation.on } };
     if (process.env.BELAY_TEST_LOGS) console.log(`> ${name} ${JSON.stringify(args)}\n${result.text.slice(0, 3000)}`);
     seen.unshift(result.text);
@@ -70,7 +81,7 @@ export async function startDriver(options = {}) {
     site,
     other: `http://localhost:${site.port}`,
     current: () => opened,
-    ...{ reopen, run, act, fail, ref },
+    ...{ reopen, run, program, act, fail, ref },
     /** Serves `html` at / beside the other routes, and opens it. */
     open(html: string, others = {}) {
       routes = { "/": `<!doctype html>${html}`, ...others };

@@ -16,13 +16,13 @@ interface Part {
 }
 
 /** Ends at a line or a word where it can, so that no row and no secret is cut in two. */
-function findEnd(text: string): number {
-  if (text.length <= PART_CHARS) return text.length;
-  const gaps = ["\n", " "].map((gap) => text.lastIndexOf(gap, PART_CHARS) + 1);
-  return gaps.find((gap) => gap > PART_CHARS / 2) ?? PART_CHARS;
+function findEnd(text: string, chars: number): number {
+  if (text.length <= chars) return text.length;
+  const gaps = ["\n", " "].map((gap) => text.lastIndexOf(gap, chars) + 1);
+  return gaps.find((gap) => gap > chars / 2) ?? chars;
 }
 
-async function readPdf(bytes: Uint8Array, firstPage: number, skip: number): Promise<Part> {
+async function readPdf(bytes: Uint8Array, firstPage: number, skip: number, chars: number): Promise<Part> {
   const { getDocumentProxy } = await import("unpdf");
   const pdf = await getDocumentProxy(bytes, { verbosity: 0 }).catch((error) => {
     throw new Error(`This PDF cannot be read: ${error instanceof Error ? error.message : error}`);
@@ -34,8 +34,8 @@ async function readPdf(bytes: Uint8Array, firstPage: number, skip: number): Prom
       const words = items.map((item) => ("str" in item ? item.str + (item.hasEOL ? "\n" : "") : "")).join("");
       const from = page === firstPage ? skip : 0;
       const rest = (words.trim() || "(No text. It may be a scanned image.)").slice(from);
-      if (text && text.length + rest.length > PART_CHARS) return { text, next: `${page}.0` };
-      const end = findEnd(rest);
+      if (text && text.length + rest.length > chars) return { text, next: `${page}.0` };
+      const end = findEnd(rest, chars);
       text += `--- Page ${page} of ${pdf.numPages} ---\n${rest.slice(0, end)}\n`;
       if (end < rest.length) return { text, next: `${page}.${from + end}` };
     }
@@ -46,7 +46,12 @@ async function readPdf(bytes: Uint8Array, firstPage: number, skip: number): Prom
 }
 
 /** Streams, so that a part of a large file costs little memory. */
-async function readText(body: ReadableStream<Uint8Array>, start: Uint8Array, skip: number): Promise<Part> {
+async function readText(
+  body: ReadableStream<Uint8Array>,
+  start: Uint8Array,
+  skip: number,
+  chars: number,
+): Promise<Part> {
   const encoding = start[0] === 0xff && start[1] === 0xfe ? "utf-16le" : undefined;
   if (!encoding && start.subarray(0, 1000).includes(0)) {
     await body.cancel();
@@ -59,16 +64,21 @@ async function readText(body: ReadableStream<Uint8Array>, start: Uint8Array, ski
     const piece = decoder.decode(chunk, { stream: true });
     text += piece.slice(toSkip);
     toSkip = Math.max(0, toSkip - piece.length);
-    if (text.length > PART_CHARS) break;
+    if (text.length > chars) break;
   }
-  const end = findEnd(text);
+  const end = findEnd(text, chars);
   return {
     text: text.slice(0, end).replaceAll("\r\n", "\n").toWellFormed(),
     next: end < text.length ? `${skip + end}` : undefined,
   };
 }
 
-export async function readFilePart(info: FileInfo, stream: ReadableStream<Uint8Array>, cursor = ""): Promise<Part> {
+export async function readFilePart(
+  info: FileInfo,
+  stream: ReadableStream<Uint8Array>,
+  cursor = "",
+  chars = PART_CHARS,
+): Promise<Part> {
   const [peek, body] = stream.tee();
   const reader = peek.getReader();
   const { value: start = new Uint8Array() } = await reader.read();
@@ -78,7 +88,7 @@ export async function readFilePart(info: FileInfo, stream: ReadableStream<Uint8A
   const isPdf = Buffer.from(start.subarray(0, 1024)).toString("latin1").trimStart().startsWith("%PDF-");
   const mediaType = /^image\/(png|jpeg|gif|webp)$/.exec(getMimeType(info.name.toLowerCase()) ?? "")?.[0];
   const isImage = mediaType && /^(.PNG|\xff\xd8|GIF8|RIFF)/s.test(Buffer.from(start.subarray(0, 4)).toString("latin1"));
-  if (!isPdf && !isImage) return readText(body, start, first);
+  if (!isPdf && !isImage) return readText(body, start, first, chars);
   const limit = isPdf ? LIMITS.read_pdf_bytes : IMAGE_BYTES;
   if (info.size > limit) {
     await body.cancel();
@@ -86,5 +96,5 @@ export async function readFilePart(info: FileInfo, stream: ReadableStream<Uint8A
   }
   const bytes = new Uint8Array(await new Response(body).arrayBuffer());
   if (isImage) return { image: { mediaType, base64: Buffer.from(bytes).toString("base64") } };
-  return readPdf(bytes, first || 1, second);
+  return readPdf(bytes, first || 1, second, chars);
 }

@@ -1,6 +1,6 @@
 // Runs the model's JavaScript, and turns its value into text of a bounded size before it leaves the page.
 // The driver wraps this bundle in a function that declares `exported`.
-declare const exported: { run(source: string, chars: number): Promise<string> };
+declare const exported: { run(source: string, chars: number, asJson?: boolean): Promise<string> };
 
 const AsyncFunction = (async () => {}).constructor;
 
@@ -30,16 +30,17 @@ function shorten(text: string, chars: number): string {
   return text.length > chars ? `${text.slice(0, chars)}…` : text;
 }
 
-function show(value: unknown, chars: number): string {
-  if (typeof value === "string") return value.slice(0, chars + 1) || '""';
+/** With `asJson` nothing within is shortened, so a text of at most `chars` is the whole value. */
+function show(value: unknown, chars: number, asJson: boolean): string {
+  if (typeof value === "string" && !asJson) return value.slice(0, chars + 1) || '""';
   let left = chars;
   const ancestors: unknown[] = [];
   function simplify(this: unknown, key: string, item: unknown): unknown {
     if (left < 0) return undefined;
-    left -= key.length + (typeof item === "string" ? item.length : 1);
+    left -= (Array.isArray(this) ? 0 : key.length) + ((typeof item === "string" && item.length) || 1);
     if (typeof item === "string") return item.slice(0, chars);
     if (typeof item !== "object") return ["bigint", "function", "symbol"].includes(typeof item) ? String(item) : item;
-    if (item instanceof Element) return simplify.call(this, "", shorten(item.outerHTML, 500));
+    if (item instanceof Element) return simplify.call(this, "", asJson ? item.outerHTML : shorten(item.outerHTML, 500));
     if (item instanceof Node) return item.nodeValue ?? item.nodeName;
     if (item instanceof Error || item instanceof RegExp || item === window) return String(item);
     ancestors.length = ancestors.indexOf(this) + 1;
@@ -58,10 +59,10 @@ function show(value: unknown, chars: number): string {
   return left < 0 ? text.slice(0, chars + 1).padEnd(chars + 1) : text.slice(0, chars + 1);
 }
 
-exported.run = async (source, chars) => {
+exported.run = async (source, chars, asJson = false) => {
   try {
     const value = await toFunction(source)();
-    return `=${show(typeof value === "function" && /^\s*(async\b|function\b|\(|\w+\s*=>)/.test(source) ? await value() : value, chars)}`;
+    return `=${show(typeof value === "function" && /^\s*(async\b|function\b|\(|\w+\s*=>)/.test(source) ? await value() : value, chars, asJson)}`;
   } catch (error) {
     return `!${shorten(String(error), 2000)}`;
   }

@@ -144,9 +144,18 @@ function findNearbyText(field: Element): string {
   return field.getAttribute("aria-placeholder") ?? field.getAttribute("data-placeholder") ?? "";
 }
 
+/** Whether the outline shows an element of this role as such. It shows the others as text. */
+export function hasLine(role: string): boolean {
+  return CONTROL_ROLES.has(role) || GROUP_ROLES.has(role) || ["heading", "img", "row"].includes(role);
+}
+
+/** Also where the outline has no use for it, as with a cell, an item of a list or a paragraph. */
+export function ariaRoleOf(element: Element): string {
+  return (element.localName === "p" && !element.hasAttribute("role") ? "paragraph" : getRole(element)) ?? "";
+}
+
 export function identify(element: Element): Identity {
   const stated = roleOf(element);
-  const hasLine = CONTROL_ROLES.has(stated) || GROUP_ROLES.has(stated) || ["heading", "img", "row"].includes(stated);
-  const role = hasLine ? stated : "text";
+  const role = hasLine(stated) ? stated : "text";
   return { role, name: nameOf(element, role) };
 }

@@ -43,6 +43,20 @@ export function suspectHost(element: Element): void {
   if (isCustom || (!/\S/.test(element.textContent) && boxOf(element).height > 0)) suspects.add(element);
 }
 
+/** Looks for the shadow roots that came with the HTML, of which no hook has told. */
+export function surveyRoots(): { found: boolean; suspects: boolean } {
+  const roots = new Set(listRoots());
+  const known = roots.size;
+  for (const root of roots) {
+    for (const element of root.querySelectorAll("*")) {
+      const inner = shadowOf(element);
+      if (inner) roots.add(inner);
+      else if (readOwn(element, "localName").includes("-") || !element.hasChildNodes()) suspectHost(element);
+    }
+  }
+  return { found: roots.size > known, suspects: hasSuspects() };
+}
+
 export function hasSuspects(): boolean {
   return suspects.size > 0;
 }

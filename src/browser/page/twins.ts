@@ -1,10 +1,22 @@
 // Finds controls by role, name and the text around them, and chooses the text that tells a control from its twins.
-import type { Address, Identity, PageApi } from "../page-api.ts";
+import type { Address, Identity, PageApi, Wanted } from "../page-api.ts";
 import { nameByHint } from "./hint.ts";
 import { findModal, isInert } from "./layers.ts";
 import { usableIdOf } from "./nodes.ts";
+import { joinPieces, readPieces } from "./pieces.ts";
 import { findRecord, ITEMS, listKeys, listTitles, type PageRecord, ROWS } from "./records.ts";
-import { BARE_ROLES, CONTROL_ROLES, FIELD_ROLES, identify, roleOf, statedRoleOf } from "./roles.ts";
+import {
+  ariaRoleOf,
+  BARE_ROLES,
+  CONTROL_ROLES,
+  FIELD_ROLES,
+  hasLine,
+  identify,
+  nameOf,
+  roleOf,
+  statedRoleOf,
+} from "./roles.ts";
+import { TABLES } from "./table-grid.ts";
 import { tidy } from "./text.ts";
 import { is, isShown, listRoots, parentOf, queryAll } from "./tree.ts";
 import { fold, splitAtTimes, toWords } from "./wording.ts";
@@ -15,46 +27,65 @@ const TAGS_OF_ROLE: Record<string, string> = {
   link: "a, area",
   heading: "h1, h2, h3, h4, h5, h6",
   row: "tr",
+  table: "table",
   img: "img",
   textbox: "input:not([type=checkbox], [type=radio], [type=hidden]), textarea",
   checkbox: "input[type=checkbox], label",
   radio: "input[type=radio], label",
 };
 const MAX_PARTS = 4;
-const OTHERS_SHOWN = 8;
+const ANY_NAMED = "a, area, button, summary, input, select, textarea, img, table, dialog, h1, h2, h3, h4, h5, h6";
+/** Their `in` may also be words of their own. */
+const CONTAINERS = `${ITEMS}, table, dialog, form, section, fieldset, [role]:is([role$=dialog], [role$=grid], [role=table], [role=alert], [role=status], [role=region], [role=group])`;
+/** What a label carries beside its words, as in "Password:", "Email *" and "Next ›". */
+const LABEL_MARKS = /^[*«‹←\s]+|(?:[:*»›→\s]|\.{3}|\((?:required|optional)\))+$/g;
 
 interface Search {
-  role: string;
+  role?: string;
   name?: string;
+  /** The marks around a label do not count, and a table also goes by the heading above it. */
+  isLoose?: boolean;
   /** The name is the hint of a nameless element. */
   isHint?: boolean;
   /** A quick test that comes before the costly ones. */
   mayMatch?: (element: Element) => boolean;
 }
 
-function* listNamed({ role, name, isHint, mayMatch }: Search): Generator<Element> {
+function* listNamed({ role = "", name, isHint, isLoose, mayMatch }: Search): Generator<Element> {
   const isBare = BARE_ROLES.has(role) || role === "text" || role === "scrollable";
-  const usual = TAGS_OF_ROLE[role] ?? (CONTROL_ROLES.has(role) ? ":not(div, span, td, tr, li, a, p)" : "*");
-  const wanted = name === undefined ? undefined : fold(tidy(name));
+  const usual =
+    role === ""
+      ? ANY_NAMED
+      : (TAGS_OF_ROLE[role] ?? (CONTROL_ROLES.has(role) ? ":not(div, span, td, tr, li, a, p)" : "*"));
+  const simplify = (text: string) => (isLoose && fold(text).replace(LABEL_MARKS, "")) || fold(text);
+  const wanted = name === undefined ? undefined : simplify(tidy(name));
   const firstWord = isHint ? "" : (wanted?.split(/[ …]/)[0] ?? "");
   const modal = findModal();
-  const isWanted = (text: string) => wanted === undefined || fold(text) === wanted;
+  const isWanted = (text: string) => wanted === undefined || simplify(text) === wanted;
   const matches = (element: Element) => {
     if (role === "text") {
       const hasText = [...element.childNodes].some((child) => child instanceof Text && /\S/.test(child.data));
       if (!hasText || !fold(element.textContent).includes(firstWord)) return false;
-    } else if ((isBare ? roleOf(element) : statedRoleOf(element)) !== role) return false;
+    } else if (
+      role &&
+      (isBare ? roleOf(element) : hasLine(role) ? statedRoleOf(element) : ariaRoleOf(element)) !== role
+    )
+      return false;
     if (!(isShown(element) || role === "file" || element.localName === "area")) return false;
     if (isHint && !isWanted(nameByHint(element))) return false;
-    const identity = identify(element);
-    const isNamed = isHint ? identity.name === "" : isWanted(identity.name);
-    return identity.role === role && isNamed && !isInert(element, modal ?? null);
+    const isPlain = role !== "" && role !== "text" && !hasLine(role);
+    const identity = isPlain ? { role, name: wanted === undefined ? "" : nameOf(element, role) } : identify(element);
+    const title = isLoose && is(element, TABLES) && !identity.name ? listTitles(element)[0]?.text : undefined;
+    const isNamed = isHint ? identity.name === "" : isWanted(title ?? identity.name);
+    return (
+      (role === "" ? identity.role !== "text" : identity.role === role) && isNamed && !isInert(element, modal ?? null)
+    );
   };
   /** The text of a plain link or button is its name, which spares the thousands in a table the full computation. */
   const matchesIfPlain = (element: Element) => {
     const text = element.firstElementChild || isBare || modal || isHint ? "" : tidy(element.textContent);
     if (!text || text.length > 100 || !is(element, PLAIN_CONTROLS)) return undefined;
-    const isRole = role === (element.localName === "a" ? "link" : "button");
+    const isRole = role === "" || role === (element.localName === "a" ? "link" : "button");
     return isRole && isWanted(text) && isShown(element) && !element.closest("[inert]");
   };
   for (const element of queryAll(isBare ? "*" : `${usual}, [role], [contenteditable]`)) {
@@ -70,18 +101,22 @@ function splitParts(within: string): { words: string; isWhole: boolean }[] {
 
 /** Makes the test of whether the control stands in a given text. */
 function readSurroundings(control: Element, record = findRecord(control)): (within: string) => boolean {
-  const own = toWords(record?.pieces.map(({ text }) => text).join(" ") ?? "");
+  const isRow = is(control, ROWS);
+  const inner = is(control, CONTAINERS) ? readPieces([control], { chars: 3000, nodes: 600 }) : [];
+  const own = toWords(joinPieces([...(record?.pieces ?? []), ...inner]));
   let keys: string[] | undefined;
   let titles: { words: string; isStated: boolean }[] | undefined;
   return (within) => {
     const found = splitParts(within).map(({ words, isWhole }) => {
-      if (isWhole) keys ??= record ? listKeys(record, control).map(({ text }) => toWords(text)) : [];
+      if (isWhole) keys ??= [...(record ? listKeys(record, control) : []), ...inner].map(({ text }) => toWords(text));
       if (isWhole ? keys?.includes(words) : own.includes(words)) return "surely";
       titles ??= listTitles(control).map(({ text, isStated }) => ({ words: toWords(text), isStated }));
       const near = titles.filter((title) => (isWhole ? title.words === words : title.words.includes(words)));
       if (near.length === 0) return "not";
       // A heading above a list may name the row that has just been removed from it.
-      return record?.kind === "row" || (record && !near.some(({ isStated }) => isStated)) ? "nearby" : "surely";
+      return isRow || record?.kind === "row" || (record && !near.some(({ isStated }) => isStated))
+        ? "nearby"
+        : "surely";
     });
     return found.includes("surely") && !found.includes("not");
   };
@@ -108,24 +143,32 @@ function screenRows(within: string): Search["mayMatch"] {
   };
 }
 
-export const findNamed: PageApi["findNamed"] = ({ role, name, in: within }, limit) => {
-  const list = (isHint: boolean) =>
-    listNamed({ role, name, isHint, mayMatch: within === undefined ? undefined : screenRows(within) })
-      .filter((element) => within === undefined || readSurroundings(element)(within))
+/** The ways to read a target, from the letter of it to the loosest. The first that finds anything counts. */
+function* listSearches({ role, name }: Wanted): Generator<Search> {
+  yield { role, name };
+  if (role === "table") yield* ["grid", "treegrid"].map((grid) => ({ role: grid, name }));
+  if (!name) return;
+  if (role) yield { role, name, isHint: true };
+  yield { role, name, isLoose: true };
+  if (!role) yield { role: "text", name };
+}
+
+export function listWanted({ in: within, ...wanted }: Wanted, limit: number): Element[] {
+  const mayMatch = within === undefined ? undefined : screenRows(within);
+  const isThere = (element: Element) => within === undefined || readSurroundings(element)(within);
+  const list = (search: Search) =>
+    listNamed({ ...search, mayMatch })
+      .filter(isThere)
       .take(limit)
       .toArray();
-  const named = list(false);
-  return (named.length > 0 || !name ? named : list(true)).map(usableIdOf);
-};
+  return (
+    listSearches(wanted)
+      .map(list)
+      .find((found) => found.length > 0) ?? []
+  );
+}
 
-export const listPlaces: PageApi["listPlaces"] = ({ role, name }) => {
-  const list = (isHint: boolean) => listNamed({ role, name, isHint }).take(OTHERS_SHOWN).toArray();
-  const named = list(false);
-  return (named.length > 0 || !name ? named : list(true)).map((element) => ({
-    ...identify(element),
-    in: nameRecord(element, findRecord(element)).join(" | ") || listTitles(element)[0]?.text,
-  }));
-};
+export const findNamed: PageApi["findNamed"] = (wanted, limit) => listWanted(wanted, limit).map(usableIdOf);
 
 /** The fewest texts that say which record this is, whatever else the page holds. */
 export function nameRecord(control: Element, record: PageRecord | undefined): string[] {

@@ -8,6 +8,7 @@ import { blob, nameDownload } from "./downloads.ts";
 import { commitFill, focus, listenForTyping, planFill, readBack, typeSecret } from "./fill.ts";
 import { find } from "./find.ts";
 import { hintOf } from "./hint.ts";
+import { listPlaces } from "./nearest.ts";
 import { elementOf, GONE, idOf, isRecycled, RECYCLED } from "./nodes.ts";
 import { listenForEdits } from "./originals.ts";
 import { readPageText } from "./pieces.ts";
@@ -16,8 +17,11 @@ import { readOn, readViewport } from "./read.ts";
 import { rest } from "./rest.ts";
 import { identify } from "./roles.ts";
 import { scroll } from "./scroll.ts";
-import { noteRoot, takeSuspects } from "./tree.ts";
-import { findNamed, listPlaces } from "./twins.ts";
+import { readWholeText } from "./seen-text.ts";
+import { readTable } from "./table-data.ts";
+import { findTables } from "./tables.ts";
+import { noteRoot, surveyRoots, takeSuspects } from "./tree.ts";
+import { findNamed } from "./twins.ts";
 import { addFilePart, giveFile, planUpload } from "./uploads.ts";
 import { MONEY } from "./wording.ts";
 
@@ -28,7 +32,7 @@ const api: PageApi = {
   ...{ aim, aimThrough, endPress, focus, scroll },
   ...{ planFill, typeSecret, readBack, commitFill },
   ...{ addFilePart, planUpload, giveFile, blob, nameDownload },
-  takeSuspects,
+  ...{ findTables, readTable, readWholeText, surveyRoots, takeSuspects },
   beginAction(number, chars) {
     send("action", { number });
     return chars > 0 ? readPageText(chars) : "";

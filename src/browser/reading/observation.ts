@@ -2,6 +2,7 @@
 import type { ToolResult } from "../../agent/index.ts";
 import type { ScriptStep } from "../../protocol/requests.ts";
 import type { FileInfo } from "../../protocol/session.ts";
+import type { SavedFile } from "../files/saved-text.ts";
 import { EMPTY_REPORT, type GateReport } from "../gate/report.ts";
 
 export interface Observation {
@@ -12,6 +13,8 @@ export interface Observation {
   value?: unknown;
   /** A result or a throw as the model reads it. It can hold anything, such as a cookie. */
   raw?: RawValue;
+  /** What `save_file` wrote. It counts only once it is committed with the result, so a repeat never appends twice. */
+  saved?: SavedFile;
   /** The writes, by id, and the blocks. */
   gate: GateReport;
   files: Download[];

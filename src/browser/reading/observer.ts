@@ -42,7 +42,8 @@ export class Observer {
       ? { gate: EMPTY_REPORT, files: [], tabs: [] }
       : { gate: gate.takeReport(), files: downloads.takeFinished(), tabs: this.#takeTabChanges() };
     const url = tabs.active && this.showUrl(tabs.active.url);
-    const observation: Observation = { outcome: "ok", notes, ...found, ...reports, url };
+    const value = this.#tellProgram(reports.files);
+    const observation: Observation = { outcome: "ok", notes, value, ...found, ...reports, url };
     if (renderObservation(observation).text.length > SHORT_OUTPUT_CHARS) this.#resultsSinceWhole++;
     this.pen.refs.save();
     return observation;
@@ -77,6 +78,23 @@ export class Observer {
       if (error.reason === "held") return undefined;
       return { is: "unreadable", heading: this.heading(tab), reason: error.message };
     }
+  }
+
+  /** The value of a call that has none of its own. */
+  #tellProgram(downloads: Download[]) {
+    const { redact } = this.pen;
+    const tab = this.#sources.tabs.active;
+    const failures = downloads.filter((file) => "failure" in file);
+    return {
+      url: tab ? redact(tab.url) : null,
+      title: tab ? this.heading(tab).title : null,
+      status: typeof tab?.status === "number" ? tab.status : null,
+      files: downloads.filter((file) => "id" in file),
+      ...(failures.length > 0 && {
+        failed_downloads: failures.map(({ name, failure }) => redact(`${name}: ${failure}`)),
+      }),
+      ...(tab?.dialog && { dialog: { type: tab.dialog.type, message: redact(tab.dialog.message) } }),
+    };
   }
 
   #takeTabChanges(): TabChange[] {

@@ -24,6 +24,18 @@ async function readFrame<R extends Reading>(frame: Frame, read: (frame: Frame) =
   return reading;
 }
 
+/** Makes every shadow root of the frame known there, as an outline does for those that it passes. True if any was new. */
+export async function revealRoots(frame: Frame): Promise<boolean> {
+  let hasNew = false;
+  for (let round = 0; round < 4; round++) {
+    const { found, suspects } = await ask(frame, "surveyRoots");
+    const hasClosed = suspects && (await revealClosedRoots(frame));
+    hasNew ||= found || hasClosed;
+    if (!hasClosed) break;
+  }
+  return hasNew;
+}
+
 export async function findChild({ frame, id }: Place): Promise<Frame | undefined> {
   const children = [...frame.tab.frames.values()].filter(({ parentId }) => parentId === frame.id).slice(0, 200);
   const owners = await Promise.all(children.map(findOwner));

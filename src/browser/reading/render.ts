@@ -35,6 +35,13 @@ export function summarizeObservation(observation: Observation, redact: (text: st
   return [...lines].map((line) => clip(line, SUMMARY_LINE_CHARS)).join("\n");
 }
 
+/** For a program, which needs no mark around a site's words. */
+export function renderContent(content: Content | undefined): string {
+  return listContentParts(content)
+    .map((part) => (typeof part === "string" ? part : part.untrusted))
+    .join("\n");
+}
+
 export function nameTab({ tab, title, url }: { tab: number; title: string; url: string }): string {
   return `tab ${tab} ${JSON.stringify(clip(title, 100))} ${url}`;
 }

@@ -8,7 +8,7 @@ import type { Frame } from "../tabs/frame.ts";
 import type { Tab } from "../tabs/tab.ts";
 import { again, browserTool } from "./define.ts";
 import { findTab, moveInHistory, reload, toAddress } from "./navigate.ts";
-import { reportValue, runScript, toValue } from "./raw.ts";
+import { reportRaw, reportResult, runScript } from "./raw.ts";
 
 type Api = (browser: Browser, args: unknown[]) => unknown;
 
@@ -97,7 +97,7 @@ async function setPermissions(browser: Browser, asked: z.output<typeof Permissio
 }
 
 /** An extension's scripts have a world of their own. */
-async function runIsolated(browser: Browser, frame: Frame, source: string): Promise<string> {
+async function runIsolated(browser: Browser, frame: Frame, source: string): Promise<unknown> {
   const world = { frameId: frame.id, worldName: "belay-extension" };
   await whileFree(frame, () => browser.gate.guardWorld(frame.cdp, world.worldName));
   const { executionContextId } = await whileFree(frame, () => frame.cdp.send("Page.createIsolatedWorld", world));
@@ -105,7 +105,7 @@ async function runIsolated(browser: Browser, frame: Frame, source: string): Prom
 }
 
 /** Through a hidden field, since a page on plain http has no clipboard API and a page should not gain a permission. */
-async function useClipboard(browser: Browser, command: "copy" | "paste", text = ""): Promise<string> {
+async function useClipboard(browser: Browser, command: "copy" | "paste", text = ""): Promise<unknown> {
   const { main, cdp } = await pick(browser);
   const prepare = `globalThis.before = document.activeElement; globalThis.field = document.createElement("textarea");
     field.style = "position:fixed;opacity:0"; field.value = ${JSON.stringify(text)};
@@ -239,14 +239,14 @@ export const chrome = browserTool({
     args: z.preprocess((args) => (Array.isArray(args) ? args : [args]), z.array(z.unknown())).optional(),
     again,
   }),
-  async run({ api: typed, args = [] }, browser) {
+  async run({ api: typed, args = [] }, browser, options) {
     const wanted = typed.replace(/^(chrome|browser)\./, "").toLowerCase();
     const [, call] = Object.entries(APIS).find(([name]) => name.toLowerCase() === wanted) ?? [];
     if (!call) throw new Error(`${typed} is not supported. These are: ${Object.keys(APIS).join(", ")}.`);
     browser.beginInput((await browser.currentTab()).main, false);
     browser.hadRawCommand = true;
     const value = await call(browser, args);
-    if (value === undefined) return reportValue(browser, "Done.");
-    return reportValue(browser, "", toValue(browser, JSON.stringify(value)));
+    if (value === undefined) return reportRaw(browser, "Done.");
+    return reportResult(browser, value, options);
   },
 });

@@ -29,6 +29,8 @@ interface Definition<Schema extends z.ZodType> {
   group?: string;
 }
 
+const TARGETS = new Map(Object.entries({ on: "ref", ref: "ref", to: "to_ref", to_ref: "to_ref" }));
+
 export const Ref = z.string().min(1).max(2000);
 /** For the tools that can write. The prompt says what it means. */
 export const again = z.boolean().optional();
@@ -45,14 +47,15 @@ export class RawFailure extends Error {
 
 /** A tool that throws only when it is aborted. */
 export function browserTool<Schema extends z.ZodType>({ schema, run, ...rest }: Definition<Schema>): BrowserTool {
+  const parameters = toParameters(rest.name, schema);
   return {
     ephemeral: KEPT_RESULTS,
     group: "page",
     ...rest,
-    parameters: toParameters(rest.name, schema),
+    parameters,
     async run(given, browser, signal, { strict, ...origin } = {}) {
       try {
-        const args = parseArgs(rest.name, schema, dropUnset(given));
+        const args = parseArgs(rest.name, schema, readTargets(dropUnset(given), parameters));
         const values = rest.isRaw ? await browser.actions.readAmounts() : undefined;
         signal.throwIfAborted();
         browser.actions.open({ tool: rest.name, args: Object(args), isRaw: rest.isRaw, values, ...origin });
@@ -77,6 +80,18 @@ async function observeThrow(browser: Browser, error: unknown): Promise<Observati
 
 function toMessage(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
+}
+
+/** `on` stands for `ref`, and `to` for `to_ref`. */
+function readTargets(args: unknown, { properties }: Tool["parameters"]): unknown {
+  if (typeof args !== "object" || args === null || Array.isArray(args)) return args;
+  const entries = Object.entries(args).map(([given, value]) => {
+    const key = TARGETS.get(given);
+    if (!key) return [given, value];
+    if (key !== given && !Object.hasOwn(Object(properties), key)) throw new Error(`This tool takes no \`${given}\`.`);
+    return [key, typeof value === "object" ? JSON.stringify(value) : value];
+  });
+  return Object.fromEntries(entries);
 }
 
 /** Some models write null or "" for each argument that they mean to leave out. */

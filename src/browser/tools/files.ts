@@ -10,6 +10,7 @@ import type { Place } from "../reading/refs.ts";
 import { ask, registerNode, unlessBlocked } from "../tabs/ask.ts";
 import { again, browserTool, Ref } from "./define.ts";
 import { findTarget, refuse, type Target } from "./target.ts";
+import { refuseLarge, toRaw, toValue } from "./value.ts";
 
 const CHOOSER_MS = 2000;
 /** A message above 32 MiB would close the socket to the browser. */
@@ -79,8 +80,8 @@ export const upload = browserTool({
   name: "upload",
   description: "Gives one of the session's files to a file input, to the button that opens one, or to a drop zone.",
   schema: z.object({ ref: Ref, file: FileName, again }),
-  async run({ ref, file }, browser) {
-    const target = await findTarget(browser, ref);
+  async run({ ref, file }, browser, call) {
+    const target = await findTarget(browser, ref, call);
     const { info, body } = await openFile(browser, file);
     const name = JSON.stringify(info.name);
     try {
@@ -111,15 +112,22 @@ export const readFile = browserTool({
   name: "read_file",
   description: "Reads a text, CSV or PDF file of the session, or shows an image. Without `file`, lists the files.",
   schema: z.object({ file: FileName.optional(), cursor: z.coerce.string().max(40).optional() }),
-  async run({ file, cursor }, browser) {
-    if (!file) return browser.observer.observe([listFiles(browser)]);
+  async run({ file, cursor }, browser, { strict }) {
+    if (!file)
+      return browser.observer.observe([listFiles(browser)], { value: toValue(browser, browser.options.files.list()) });
     const { info, body } = await openFile(browser, file);
-    const { text, next, image } = await readFilePart(info, body, cursor);
+    const { text, next, image } = await readFilePart(info, body, cursor, strict ? LIMITS.value_bytes : undefined);
+    const headline = `File ${JSON.stringify(info.name)}, ${info.size} bytes.`;
+    if (strict) {
+      if (next) throw refuseLarge("The file's text", "The caller still gets the file.");
+      if (image) throw new Error("That file is an image, which has no text for a program to read.");
+      return browser.observer.observe([headline], { value: toValue(browser, text), raw: toRaw(browser, text ?? "") });
+    }
     const onward = next ? `More follows: read on with cursor="${next}".` : "";
     const [lines, remarks] = text ? [[text], [onward]] : [[], ["It holds no text.", onward]];
     const content = image ? undefined : ({ is: "excerpt", lines, remarks } as const);
     return {
-      ...browser.observer.observe([`File ${JSON.stringify(info.name)}, ${info.size} bytes.`], { content }),
+      ...browser.observer.observe([headline], { content }),
       image,
     };
   },

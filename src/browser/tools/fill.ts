@@ -63,8 +63,8 @@ export const fill = browserTool({
     ),
     again,
   }),
-  async run({ ref, value: typed }, browser) {
-    const target = await findTarget(browser, ref);
+  async run({ ref, value: typed }, browser, call) {
+    const target = await findTarget(browser, ref, call);
     const { frame } = target;
     const isSecret = /\{\{\s*secret\s*:/i.test(typed);
     // An id holds within one document only, so the value cannot reach a page that replaces this one.
@@ -117,17 +117,17 @@ export const keys = browserTool({
   description:
     'Types `text` at the caret, then presses `keys`, such as "Enter", "Control+a" or "ArrowDown ArrowDown Enter". `ref` gets the focus first.',
   schema: z.object({ keys: z.string().max(1000).optional(), text: Text.optional(), ref: Ref.optional(), again }),
-  async run({ keys: typed, text, ref }, browser) {
+  async run({ keys: typed, text, ref }, browser, call) {
     if (!typed && !text) throw new Error("Give keys, text or both.");
     if (text && /\{\{\s*secret\s*:/i.test(text))
       throw new Error("A secret can only be filled into a field, with fill.");
     const chords = typed ? parseChords(typed) : [];
-    const target = ref ? await findTarget(browser, ref) : undefined;
+    const target = ref ? await findTarget(browser, ref, call) : undefined;
     const obstacle = target && (await outwait(() => ask(target.frame, "focus", target.id)));
     if (target && obstacle) throw refuse(target, "given the keys", obstacle);
     const { main } = await browser.currentTab();
     const focused = target ? undefined : await findFocus(browser, main);
-    const receiver = target ?? (focused && (await findTarget(browser, focused.ref)));
+    const receiver = target ?? (focused && (await findTarget(browser, focused.ref, call)));
     const frame = receiver?.frame ?? main;
     if (receiver) browser.actions.aim(frame, { ...receiver, entered: text });
     if (text && !receiver?.view.signIn) browser.actions.noteEntered(frame.tab, text);

@@ -116,8 +116,13 @@ export const tabs = browserTool({
     }
     if (action === "list") {
       const name = (tab: Tab) => nameTab({ tab: tab.number, ...browser.observer.heading(tab) });
+      const value = browser.tabs.list().map((tab) => {
+        const { title } = browser.observer.heading(tab);
+        return { tab: tab.number, title, url: browser.observer.pen.redact(tab.url), current: tab === current };
+      });
       return browser.observer.observe(
         browser.tabs.list().map((tab) => name(tab) + (tab === current ? " (current)" : "")),
+        { value },
       );
     }
     if (action === "switch" && number === undefined) throw new Error("Say which tab to switch to, by its number.");

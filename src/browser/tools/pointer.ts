@@ -50,9 +50,9 @@ export const click = browserTool({
     modifiers: z.array(z.string()).max(4).optional().describe("Such as Shift"),
     again,
   }),
-  async run({ button = "left", count = 1, modifiers = [], ...where }, browser) {
+  async run({ button = "left", count = 1, modifiers = [], ...where }, browser, call) {
     const press = { button, count, modifiers: toModifierBits(parseModifiers(modifiers)) };
-    const spot = await findSpot(browser, where);
+    const spot = await findSpot(browser, where, call);
     const name = await label(browser, spot, {});
     if ("on" in spot && TOGGLES.includes(spot.on.role)) browser.actions.noteEntered(spot.frame.tab, "true");
     let headline = `Clicked ${name}.`;
@@ -74,8 +74,8 @@ export const hover = browserTool({
   name: "hover",
   description: "Moves the mouse over an element or a point, to open a menu or a tooltip.",
   schema: z.object(Spot),
-  async run(where, browser) {
-    const spot = await findSpot(browser, where);
+  async run(where, browser, call) {
+    const spot = await findSpot(browser, where, call);
     const name = await label(browser, spot);
     const point = await toPoint(spot, "hovered over");
     const frame = "frame" in spot ? spot.frame : (await browser.currentTab()).main;
@@ -95,10 +95,10 @@ export const drag = browserTool({
     to_y: z.number().optional(),
     again,
   }),
-  async run({ to_ref, to_x, to_y, ...where }, browser) {
+  async run({ to_ref, to_x, to_y, ...where }, browser, call) {
     if (!to_ref && (to_x === undefined || to_y === undefined)) throw new Error("Give to_ref, or both to_x and to_y.");
-    const source = await findSpot(browser, where);
-    const goal = await findSpot(browser, { ref: to_ref, x: to_x, y: to_y });
+    const source = await findSpot(browser, where, call);
+    const goal = await findSpot(browser, { ref: to_ref, x: to_x, y: to_y }, call);
     const scriptArgs = "on" in goal ? { x: where.x, y: where.y, to_ref: JSON.stringify(goal.on) } : undefined;
     const entered = "on" in goal ? `moved to ${showIdentity(browser, goal.on)}` : `moved to ${goal.x},${goal.y}`;
     const headline = `Dragged ${await label(browser, source, { args: scriptArgs, entered })} to ${await label(browser, goal)}.`;
@@ -127,8 +127,8 @@ export const scroll = browserTool({
     ref: Ref.optional(),
     pixels: z.number().positive().optional(),
   }),
-  async run({ direction, ref, pixels }, browser) {
-    const target = ref ? await findTarget(browser, ref) : undefined;
+  async run({ direction, ref, pixels }, browser, call) {
+    const target = ref ? await findTarget(browser, ref, call) : undefined;
     const inner = target?.on.role === "iframe" && direction ? await findChild(target) : undefined;
     const frame = inner ?? target?.frame ?? (await browser.currentTab()).main;
     const isPanel = target?.on.role === "scrollable" || pixels !== undefined;

@@ -4,32 +4,41 @@ import { Buffer } from "node:buffer";
 import { z } from "zod";
 import { bundle } from "#bundles";
 import { within } from "../../agent/index.ts";
+import { LIMITS } from "../../protocol/limits.ts";
 import type { Browser } from "../browser.ts";
-import { clip } from "../clip.ts";
 import { type Cdp, ignore } from "../connection/cdp.ts";
 import { NEEDS_CONTEXT, refuseCdp } from "../gate/cdp-guard.ts";
 import type { Observation, RawValue } from "../reading/observation.ts";
 import { ask, Blocked, findBlock, whileFree } from "../tabs/ask.ts";
 import type { Frame } from "../tabs/frame.ts";
-import { again, browserTool, RawFailure } from "./define.ts";
+import { again, browserTool, type CallOptions, RawFailure } from "./define.ts";
 import { checkReload, findTab } from "./navigate.ts";
+import { RAW_CHARS, refuseLarge, toRaw, toValue } from "./value.ts";
 
-const VALUE_CHARS = 10_000;
 const EVENT_MS = 10_000;
 
-export function toValue({ observer }: Browser, text: string): RawValue {
-  const cutAt = text.length > VALUE_CHARS ? VALUE_CHARS : undefined;
-  return { text: clip(observer.pen.redact(text), VALUE_CHARS), cutAt };
+/** What the call did to the page, if it did anything. */
+export async function reportRaw(browser: Browser, headline: string, raw?: RawValue): Promise<Observation> {
+  const observation = await browser.describe([headline, ...(await browser.settle())], { quiet: true, raw });
+  return { ...observation, value: undefined };
 }
 
-/** The value, and what the call did to the page if it did anything. */
-export async function reportValue(browser: Browser, headline: string, raw?: RawValue): Promise<Observation> {
-  return browser.describe([headline, ...(await browser.settle())], { quiet: true, raw });
+/** A program gets the whole of the result, and a model its start. */
+export async function reportResult(browser: Browser, result: unknown, { strict }: CallOptions): Promise<Observation> {
+  const value = strict ? toValue(browser, result) : undefined;
+  return { ...(await reportRaw(browser, "", toRaw(browser, JSON.stringify(result) ?? "undefined"))), value };
 }
 
-/** Gives the value as text of a bounded size. Without a context, it runs in the page's own world. */
-export async function runScript(browser: Browser, frame: Frame, source: string, contextId?: number): Promise<string> {
-  const call = `exported.run(${JSON.stringify(source)}, ${VALUE_CHARS + 500})`;
+/** Gives the script's value. Without a context, it runs in the page's own world. */
+export async function runScript(browser: Browser, frame: Frame, source: string, contextId?: number): Promise<unknown> {
+  const json = await runInPage(browser, frame, `${JSON.stringify(source)}, ${LIMITS.value_bytes}, true`, contextId);
+  if (json.length > LIMITS.value_bytes) throw refuseLarge("The script ran, but its value", "Return less, or a slice.");
+  return json === "undefined" ? undefined : JSON.parse(json);
+}
+
+/** Gives the value as text of a bounded size. */
+async function runInPage(browser: Browser, frame: Frame, args: string, contextId?: number): Promise<string> {
+  const call = `exported.run(${args})`;
   const expression = `(() => { const exported = {}; ${bundle("evaluate.js")}; return ${call}; })()`;
   const { loadMs } = browser.timeouts;
   const params = { expression, contextId, awaitPromise: true, userGesture: true };
@@ -39,7 +48,7 @@ export async function runScript(browser: Browser, frame: Frame, source: string, 
       : error;
   });
   const text = String(reply.exceptionDetails ? `!${reply.exceptionDetails.text}` : reply.result.value);
-  if (!text.startsWith("=")) throw new RawFailure("The script threw:", toValue(browser, text.slice(1)));
+  if (!text.startsWith("=")) throw new RawFailure("The script threw:", toRaw(browser, text.slice(1)));
   return text.slice(1);
 }
 
@@ -48,15 +57,20 @@ export const evaluate = browserTool({
   isRaw: true,
   description: "Runs JavaScript in the page and returns the value of its last expression. `await` works.",
   schema: z.object({ expression: z.string().max(100_000), again }),
-  async run({ expression }, browser) {
+  async run({ expression }, browser, call) {
     const { main } = await browser.currentTab();
     await ask(main, "hostname");
     browser.beginInput(main, false);
     try {
-      return await reportValue(browser, "", toValue(browser, await runScript(browser, main, expression)));
+      if (call.strict) return await reportResult(browser, await runScript(browser, main, expression), call);
+      const text = await runInPage(browser, main, `${JSON.stringify(expression)}, ${RAW_CHARS + 500}`);
+      return await reportRaw(browser, "", toRaw(browser, text));
     } catch (error) {
       if (!(error instanceof Blocked)) throw error;
-      return browser.report("The script began, and the page moved on before it gave a result.");
+      return {
+        ...(await browser.report("The script began, and the page moved on before it gave a result.")),
+        value: undefined,
+      };
     }
   },
 });
@@ -104,7 +118,7 @@ export const cdp = browserTool({
     wait_for: z.string().trim().max(200).optional(),
     again,
   }),
-  async run({ method, params = {}, target, wait_for: eventName }, browser) {
+  async run({ method, params = {}, target, wait_for: eventName }, browser, call) {
     const tab = await browser.currentTab();
     const session = target ? findSession(browser, target) : tab.cdp;
     // Any name may be listened for, and the connection has the same emitter as a session.
@@ -119,28 +133,28 @@ export const cdp = browserTool({
       // A command that opens a dialog, or whose request is held, gives no reply until that is over.
       const isCutShort = () => !wasBlocked && (tab.dialog !== undefined || browser.gate.held !== undefined);
       if (await within(browser.timeouts.loadMs + 1000).until(browser.tabs.changes, isCutShort, sending)) {
-        return await browser.report(`${method} was sent, and has not returned.`);
+        return { ...(await browser.report(`${method} was sent, and has not returned.`)), value: undefined };
       }
       const reply = await sending;
       const printed = method === "Page.printToPDF" && z.object({ data: z.string() }).parse(reply).data;
       if (printed) {
         await browser.downloads.save("page.pdf", async () => new Blob([Buffer.from(printed, "base64")]).stream());
-        return await reportValue(browser, "");
+        return await browser.describe(["", ...(await browser.settle())], { quiet: true });
       }
       const { data } = method === "Page.captureScreenshot" ? z.object({ data: z.string() }).parse(reply) : { data: "" };
-      if (data && data.length < 4_000_000) {
+      if (data && !call.strict && data.length < 4_000_000) {
         const image = { mediaType: `image/${params.format ?? "png"}`, base64: data };
-        return { ...(await reportValue(browser, "Here is the screenshot.")), image };
+        return { ...(await reportRaw(browser, "Here is the screenshot.")), image };
       }
       const waitMs = Math.min(EVENT_MS, browser.timeouts.loadMs);
       const seen = eventName && (await within(waitMs).race(event.then((value) => ({ value: value ?? {} }))));
-      const value = toValue(browser, JSON.stringify(seen ? { result: reply, event: seen.value } : reply) ?? "{}");
+      const result = (seen ? { result: reply, event: seen.value } : reply) ?? {};
       if (eventName && !seen)
         throw new RawFailure(
           `${method} was sent, but no ${eventName} came within ${waitMs / 1000} s. Is its domain enabled?`,
-          value,
+          toRaw(browser, JSON.stringify(result)),
         );
-      return await reportValue(browser, "", value);
+      return await reportResult(browser, result, call);
     } finally {
       if (eventName) emitter.off(eventName, resolve);
     }

@@ -1,9 +1,10 @@
 import { z } from "zod";
 import { sleep } from "../../agent/index.ts";
 import type { Browser } from "../browser.ts";
-import type { Content } from "../reading/observation.ts";
+import type { Content, Observation } from "../reading/observation.ts";
 import { OUTLINE_CHARS, toCursor, writeInOrder } from "../reading/outline.ts";
 import { find, findChild, type Range, readOn } from "../reading/reading.ts";
+import { renderContent } from "../reading/render.ts";
 import { ask, Blocked } from "../tabs/ask.ts";
 import { browserTool, Ref } from "./define.ts";
 import { findTarget } from "./target.ts";
@@ -27,6 +28,12 @@ async function search(browser: Browser, root: Range["root"], query: string): Pro
   return { is: "excerpt", lines, remarks: [`${count}. To read on from one, give its ref as the cursor.`] };
 }
 
+/** A program gets what the model would read, with the remark that says whether there is more. */
+function observeReading(browser: Browser, notes: string[], content: Content | undefined): Observation {
+  const observation = browser.observer.observe(notes, { content });
+  return { ...observation, value: browser.observer.pen.redact(renderContent(content)) };
+}
+
 export const readPage = browserTool({
   name: "read_page",
   description:
@@ -37,19 +44,19 @@ export const readPage = browserTool({
     cursor: z.string().max(100).optional(),
     format: z.enum(["outline", "text"]).default("outline"),
   }),
-  async run({ find: query, ref, cursor, format }, browser) {
+  async run({ find: query, ref, cursor, format }, browser, call) {
     const { observer } = browser;
     const loading = await browser.currentTab();
     const notes = loading.navigating || loading.parsing ? await browser.settle() : [];
     if (!query && !ref && !cursor && format === "outline")
-      return observer.observe(notes, { content: await observer.look("whole") });
+      return observeReading(browser, notes, await observer.look("whole"));
 
-    const target = ref ? await findTarget(browser, ref) : undefined;
+    const target = ref ? await findTarget(browser, ref, call) : undefined;
     const from = cursor && !query ? toPosition(browser, cursor) : undefined;
     const tab = browser.tabs.list().find((other) => other === from?.frame.tab) ?? (await browser.currentTab());
     const inner = target?.on.role === "iframe" ? await findChild(target) : undefined;
     const root = inner ? { frame: inner } : (target ?? { frame: tab.main });
-    if (query) return { ...observer.observe(notes, { content: await search(browser, root, query) }), on: target?.on };
+    if (query) return { ...observeReading(browser, notes, await search(browser, root, query)), on: target?.on };
 
     const { lines, next } = writeInOrder(
       await readOn({ format, chars: OUTLINE_CHARS, root, from }),
@@ -62,7 +69,7 @@ export const readPage = browserTool({
       `More follows: read on with cursor="${toCursor(next, observer.pen.refs)}"${same && ` and the same ${same}`}.`;
     const remarks = [lines.length > 0 ? "" : "There is nothing to read.", onward ?? (cursor ? "That is the end." : "")];
     const content: Content = { is: "excerpt", heading: observer.heading(tab), lines, remarks };
-    return { ...observer.observe(notes, { content }), on: target?.on };
+    return { ...observeReading(browser, notes, content), on: target?.on };
   },
 });
 

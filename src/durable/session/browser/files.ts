@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import type { FileStore } from "../../../browser/browser.ts";
 import { ignore } from "../../../browser/connection/cdp.ts";
+import type { SavedFile } from "../../../browser/files/saved-text.ts";
 import { OwnerFiles } from "../../../files/owner-files.ts";
 import { Refusal } from "../../../protocol/errors.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
@@ -14,7 +15,7 @@ export function filePrefixOf({ id }: Pick<Spec, "id">): string {
   return `file_${id.slice("ses_".length)}_`;
 }
 
-/** A session's share of R2: the files that it was given, its downloads and its screenshots. */
+/** A session's share of R2: the files that it was given, its downloads, its saved files and its screenshots. */
 export class Files implements FileStore {
   readonly #store: Store;
   readonly #ownerFiles: OwnerFiles;
@@ -42,15 +43,35 @@ export class Files implements FileStore {
   }
 
   async save(name: string, body: ReadableStream<Uint8Array>): Promise<FileInfo> {
-    const store = this.#store;
-    if (store.state.files.length >= LIMITS.files_per_session) {
-      throw new Error(`A session keeps at most ${LIMITS.files_per_session} downloads.`);
-    }
-    // Short, since the model pays for it each time that it is shown.
-    const id = filePrefixOf(store.spec) + crypto.randomUUID().slice(0, 8);
-    const file = await this.#upload(id, store.secrets.redact(name).slice(0, LIMITS.name_chars), body);
-    store.commit((state) => state.files.push(file));
+    this.#checkRoom();
+    const file = await this.#uploadFile(this.#store.secrets.redact(name).slice(0, LIMITS.name_chars), body);
+    this.#store.commit((state) => state.files.push(file));
     return file;
+  }
+
+  findSaved(name: string): SavedFile | undefined {
+    return this.#store.records.get("savedFile", name);
+  }
+
+  /** Each version has an id of its own, so a crash before `keep` leaves the file as it was. */
+  stage(name: string, body: ReadableStream<Uint8Array>): Promise<FileInfo> {
+    if (!this.findSaved(name)) this.#checkRoom();
+    return this.#uploadFile(name, body);
+  }
+
+  /** Called in the commit that holds the result of the `save_file`. */
+  keep(saved: SavedFile): void {
+    const store = this.#store;
+    const oldId = this.findSaved(saved.file.name)?.file.id;
+    store.commit((state) => {
+      const at = state.files.findIndex(({ id }) => id === oldId);
+      state.files[at < 0 ? state.files.length : at] = saved.file;
+      store.records.put("savedFile", saved.file.name, saved);
+    });
+    // After the commit, which may yet roll back. What a crash leaves here is erased with the session.
+    queueMicrotask(() => {
+      if (oldId && !store.state.files.some(({ id }) => id === oldId)) this.#ownerFiles.remove(oldId).catch(ignore);
+    });
   }
 
   /** Runs beside the next step. Of the steps that pass while one is being taken, only the last gets its own. */
@@ -93,6 +114,17 @@ export class Files implements FileStore {
     } catch (error) {
       this.#store.log("A screenshot was not kept", { step, error: String(error) });
     }
+  }
+
+  #checkRoom(): void {
+    if (this.#store.state.files.length >= LIMITS.files_per_session) {
+      throw new Error(`A session keeps at most ${LIMITS.files_per_session} downloads and saved files.`);
+    }
+  }
+
+  #uploadFile(name: string, body: ReadableStream<Uint8Array>): Promise<FileInfo> {
+    // Short, since the model pays for it each time that it is shown.
+    return this.#upload(filePrefixOf(this.#store.spec) + crypto.randomUUID().slice(0, 8), name, body);
   }
 
   #screenshotId(name: string): string {

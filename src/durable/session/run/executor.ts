@@ -40,7 +40,7 @@ export type Suspension = { stop: "suspend"; value: Ask };
 
 /** A redacted result, with the page as the call left it, which is committed together with the result. */
 export type CallResult = ToolResult & {
-  page?: { url: string | null; checkpoint?: Checkpoint; shown?: Kinds["shown"] };
+  page?: { url: string | null; checkpoint?: Checkpoint; shown?: Kinds["shown"]; saved?: Kinds["savedFile"] };
 };
 
 interface Parts {
@@ -48,7 +48,7 @@ interface Parts {
   browser: Browser;
   history: History;
   checkpoints: Checkpoints;
-  files: Pick<Files, "keepScreenshot">;
+  files: Pick<Files, "keepScreenshot" | "keep">;
   signal: AbortSignal;
 }
 
@@ -66,7 +66,7 @@ export class Executor {
       confirmActionTool(parts.store, parts.browser),
       doneTool(parts.store.spec.request.output_schema),
     ];
-    this.prompt = loadPrompt(parts.store, [...browserTools, ...this.#ownTools]);
+    this.prompt = loadPrompt(parts.store, [...browserTools.filter(({ isUnlisted }) => !isUnlisted), ...this.#ownTools]);
   }
 
   /** Makes a call that is open in the history, and answers it there unless a person must be asked first. */
@@ -88,7 +88,10 @@ export class Executor {
     const { store } = this.#parts;
     signal.throwIfAborted();
     publishCall(store, call);
-    const { refusal } = findTool(this.prompt.tools, call);
+    const unlisted = browserTools.filter(
+      ({ name, isUnlisted }) => isUnlisted && !store.spec.request.deny_tools.includes(name),
+    );
+    const { refusal } = findTool([...this.prompt.tools, ...unlisted], call);
     if (refusal) return store.secrets.redactAll(refusal);
     const tool = findBrowserTool(call.name);
     if (!tool) {
@@ -125,7 +128,7 @@ export class Executor {
     const page = acts || store.writes.has("told") ? await this.capturePage() : { url: browser.url };
     signal.throwIfAborted();
     if (acts && store.state.step > 0) files.keepScreenshot(() => browser.screenshot());
-    return { ...this.word(observation), page };
+    return { ...this.word(observation), page: page && { ...page, saved: observation.saved } };
   }
 
   /** No checkpoint is taken over a held request. */
@@ -176,7 +179,8 @@ export class Executor {
   }
 
   #keepPage(page: CallResult["page"]): void {
-    const { store, checkpoints } = this.#parts;
+    const { store, checkpoints, files } = this.#parts;
+    if (page?.saved) files.keep(page.saved);
     if (page) store.update({ url: store.secrets.redactAll(page.url) });
     if (!page?.checkpoint) return;
     checkpoints.save(page.checkpoint);

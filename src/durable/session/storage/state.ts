@@ -6,6 +6,7 @@ import type { ActionFacts } from "../../../browser/actions/action.ts";
 import type { Grant } from "../../../browser/actions/approval.ts";
 import type { Checkpoint } from "../../../browser/checkpoint/index.ts";
 import type { RestoreReport } from "../../../browser/checkpoint/restore-report.ts";
+import type { SavedFile } from "../../../browser/files/saved-text.ts";
 import { hashJson } from "../../../crypto/ids.ts";
 import type { Action } from "../../../protocol/actions.ts";
 import type { Progress, SessionEvent } from "../../../protocol/events.ts";
@@ -76,6 +77,8 @@ export interface Kinds {
   learning: { code?: string };
   /** The page at the latest interrupt, as base64 of a JPEG. */
   screenshot: string;
+  /** What `save_file` wrote, by name. */
+  savedFile: SavedFile;
   /** By `seq`. */
   event: SessionEvent;
   /** The journal, by number. */
