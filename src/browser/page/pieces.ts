@@ -22,6 +22,8 @@ const WORDLESS_TAGS = new Set([...UNREAD_TAGS, "select", "textarea", "input", "i
 const MAX_DEPTH = 400;
 const MAX_PAGE_CHARS = 1_000_000;
 const MAX_PAGE_NODES = 200_000;
+/** Past this many elements, a walk that stops at the wanted length is quicker than the browser's reading of everything. */
+const SMALL_PAGE = 5000;
 
 /** The style of an element whose text a person can read. */
 export function styleIfRead(element: Element): CSSStyleDeclaration | undefined {
@@ -77,11 +79,13 @@ export const readPageText: PageApi["readText"] = (wanted) => {
   const { body } = document;
   if (!body || body.isContentEditable) return "";
   // The browser's own reading is several times faster, but it takes in editors and lists, and leaves out shadow roots.
-  const isPlain = listRoots().length === 1 && !body.querySelector("select, [contenteditable], [role=textbox]");
+  const isSmall = !body.getElementsByTagName("*").item(SMALL_PAGE);
+  const isPlain =
+    isSmall && listRoots().length === 1 && !body.querySelector("select, [contenteditable], [role=textbox]");
   const skip = (element: Element) => is(element, "[role=textbox]");
   const text = isPlain
     ? // biome-ignore lint/performance/useDomNodeTextContent: only the layout knows what is shown.
       tidy(body.innerText)
-    : joinPieces(readPieces([body], { chars: chars * 2, nodes: MAX_PAGE_NODES, skip }));
+    : joinPieces(readPieces([body], { chars, nodes: MAX_PAGE_NODES, skip }));
   return text.slice(0, findCut(text, 0, chars));
 };
