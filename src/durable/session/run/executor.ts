@@ -22,7 +22,6 @@ import { browserTools, LOOKING_TOOLS } from "../../../browser/tools/index.ts";
 import type { Files } from "../browser/files.ts";
 import { addSafePoint, type Checkpoints } from "../browser/safe-points.ts";
 import { toScriptStep } from "../output/replay.ts";
-import { listRoutineTools } from "../routine/save-routine.ts";
 import type { Ask, CallDetails, Kinds } from "../storage/state.ts";
 import type { Store } from "../storage/store.ts";
 import { confirmActionTool, readShown } from "../writes/evidence.ts";
@@ -65,7 +64,6 @@ export class Executor {
     this.#ownTools = [
       askHumanTool(parts.store),
       confirmActionTool(parts.store, parts.browser),
-      ...listRoutineTools(parts.store),
       doneTool(parts.store.spec.request.output_schema),
     ];
     this.prompt = loadPrompt(parts.store, [...browserTools.filter(({ isUnlisted }) => !isUnlisted), ...this.#ownTools]);

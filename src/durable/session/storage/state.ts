@@ -1,7 +1,7 @@
 // All that a session stores. It stays readable for ever: upgrade.ts opens the forms of earlier releases.
 
 import { type Entry, NO_USAGE, type Usage } from "../../../agent/entries.ts";
-import type { Done, Tool } from "../../../agent/tool.ts";
+import type { Tool } from "../../../agent/tool.ts";
 import type { ActionFacts } from "../../../browser/actions/action.ts";
 import type { Grant } from "../../../browser/actions/approval.ts";
 import type { Checkpoint } from "../../../browser/checkpoint/index.ts";
@@ -73,13 +73,8 @@ export interface Kinds {
   profile: { state: StorageState; savedAt: number };
   /** How the latest run of the routine ended. */
   routineEnding: RunEnding;
-  /**
-   * Present once the model needs no reminder of `save_routine`. `code` is the latest that was accepted. It `isTooLate`
-   * if the routine had got another version by the time the model began.
-   */
-  learning: { code?: string; isTooLate?: boolean };
-  /** The result that the model gave before it was asked for the routine's code. */
-  doneBeforeSaving: Done;
+  /** Present once the model has called `save_routine` or been reminded to. `code` is the latest that was accepted. */
+  learning: { code?: string };
   /** The page at the latest interrupt, as base64 of a JPEG. */
   screenshot: string;
   /** What `save_file` wrote, by name. */
