@@ -5,7 +5,7 @@ import { slotsOf } from "../../src/durable/stubs.ts";
 import service, { Session as RealSession, Slots as RealSlots } from "../../src/index.ts";
 import type { Blow } from "./plan.ts";
 
-export { Registry, Routines } from "../../src/index.ts";
+export { Batch, Registry, Routines, Schedules } from "../../src/index.ts";
 
 // These outlive an aborted object, since the isolate does. A killed service takes them along.
 const plans = new Map<string, { blows: Blow[]; seen: Map<string, number>; harness: string; write: string }>();

@@ -2,6 +2,7 @@
 import { availableParallelism, cpus, loadavg } from "node:os";
 import { Argument, Command } from "commander";
 import { showTable } from "../bench/samples.ts";
+import { loadBatch } from "./batch.ts";
 import { loadParked, loadQueue } from "./crowds.ts";
 import { loadRegistry, loadSlots } from "./objects.ts";
 import { loadInARow } from "./soak.ts";
@@ -14,6 +15,7 @@ const PARTS = {
   registry: loadRegistry,
   row: loadInARow,
   slots: loadSlots,
+  batch: loadBatch,
 };
 
 const command = new Command("npm run load --")

@@ -6,7 +6,7 @@ export { Session, Slots } from "../../src/index.ts";
 
 const EPOCH = Date.parse("2026-01-01T00:00:00Z");
 
-export { Routines } from "../../src/index.ts";
+export { Batch, Routines, Schedules } from "../../src/index.ts";
 
 export class Registry extends RealRegistry {
   /** Through the method that sessions call. One run in 20 has failed, and one in 7 belongs to each team. */

@@ -9,6 +9,8 @@ export interface Env {
   SLOTS: DurableObjectNamespace;
   REGISTRY: DurableObjectNamespace;
   ROUTINES: DurableObjectNamespace;
+  BATCH: DurableObjectNamespace;
+  SCHEDULES: DurableObjectNamespace;
 }
 
 /** Who asks: the holder of an owner's key, or of a read-only link with the session's nonce. */

@@ -1,11 +1,13 @@
 import { DurableObject } from "cloudflare:workers";
 import { Buffer } from "node:buffer";
+import type { BatchListQuery } from "../protocol/batches.ts";
 import type { Diagnosis } from "../protocol/doctor.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { LIMITS } from "../protocol/limits.ts";
 import type { ProfileInfo, SessionSummary } from "../protocol/replies.ts";
 import type { ListQuery } from "../protocol/requests.ts";
 import type { StorageState } from "../protocol/storage-state.ts";
+import { BATCH_INDEX_TABLE, BatchIndex } from "./batch-index.ts";
 import { migrate } from "./database.ts";
 import { diagnose } from "./doctor.ts";
 import { configOf, type Env } from "./env.ts";
@@ -16,12 +18,14 @@ import { RUN_INDEX_TABLES, RunIndex } from "./run-index.ts";
 const MIGRATIONS = [
   `${RUN_INDEX_TABLES} ${RECORDS_TABLE}
    CREATE TABLE profiles (name TEXT PRIMARY KEY, size INTEGER NOT NULL, updated_at TEXT NOT NULL);`,
+  BATCH_INDEX_TABLE,
 ];
 
 /** One owner's list of sessions, and their profiles. */
 export class Registry extends DurableObject<Env> {
   readonly #sql = this.ctx.storage.sql;
   readonly #runs = new RunIndex(this.#sql);
+  readonly #batches = new BatchIndex(this.#sql);
   readonly #records = new Records<{ profile: StorageState }>(this.#sql, configOf(this.env).keyring);
   #diagnosis: Promise<Diagnosis> | undefined;
 
@@ -46,6 +50,18 @@ export class Registry extends DurableObject<Env> {
     return toReply(() => this.#runs.list(query));
   }
 
+  putBatch(id: string) {
+    return toReply(() => this.#batches.put(id));
+  }
+
+  removeBatch(id: string) {
+    return toReply(() => this.#batches.remove(id));
+  }
+
+  listBatches(query: BatchListQuery) {
+    return toReply(() => this.#batches.list(query));
+  }
+
   listProfiles() {
     return toReply(() => this.#sql.exec<ProfileInfo>("SELECT * FROM profiles ORDER BY name").toArray());
   }
@@ -54,15 +70,28 @@ export class Registry extends DurableObject<Env> {
     return toReply(() => this.#records.get("profile", name));
   }
 
-  /** The last save wins by `savedAt`, so one that is delivered late cannot undo a newer one. */
-  putProfile(name: string, state: StorageState, savedAt: number) {
+  /** With the time of its last save, which is null if there is no such profile. */
+  loadProfile(name: string) {
+    return toReply(() => ({
+      state: this.#records.get("profile", name),
+      updatedAt: this.#findProfile(name)?.updated_at ?? null,
+    }));
+  }
+
+  /**
+   * The last save wins by `savedAt`, so one that is delivered late cannot undo a newer one. With `ifStill`, it is saved
+   * only if that is still the time of its last save.
+   */
+  putProfile(name: string, state: StorageState, savedAt: number, ifStill?: string | null) {
     return this.#change((): ProfileInfo => {
       const info = {
         name,
         size: Buffer.byteLength(JSON.stringify(state)),
         updated_at: new Date(savedAt).toISOString(),
       };
-      const [old] = this.#sql.exec<ProfileInfo>("SELECT * FROM profiles WHERE name = ?", name).toArray();
+      const old = this.#findProfile(name);
+      if (ifStill !== undefined && ifStill !== (old?.updated_at ?? null))
+        throw new Refusal("invalid_state", "The profile has been saved or deleted since it was loaded.");
       if (old && old.updated_at > info.updated_at) return old;
       if (info.size > LIMITS.profile_bytes) {
         throw new Refusal("too_large", `A profile may be at most ${LIMITS.profile_bytes} bytes.`);
@@ -91,6 +120,10 @@ export class Registry extends DurableObject<Env> {
     });
     const diagnosis = this.#diagnosis;
     return toReply(() => diagnosis);
+  }
+
+  #findProfile(name: string): ProfileInfo | undefined {
+    return this.#sql.exec<ProfileInfo>("SELECT * FROM profiles WHERE name = ?", name).toArray()[0];
   }
 
   #change<T>(work: () => T) {

@@ -19,6 +19,11 @@ export function fromReply<T>(reply: Reply<T>): T {
   throw new Refusal(code, message, extra);
 }
 
+/** Whether the same call may succeed later. */
+export function isPassing({ data: { code } }: Refusal): boolean {
+  return code === "unavailable" || code === "queue_full";
+}
+
 export type Stub<Class> = {
   [Name in keyof Class]: Class[Name] extends (...args: infer Args) => Promise<Reply<infer Value>>
     ? (...args: Args) => Promise<Value>

@@ -3,6 +3,8 @@ import type { Env, SocketRequest } from "./env.ts";
 import { fromReply, type Reply, reach, retry } from "./rpc.ts";
 import type { Session } from "./session.ts";
 
+export const NO_WAIT = { until: 0, after: 0 };
+
 export const sessionOf = (env: Env, id: string) => reach<Session>(env.SESSION, id);
 
 /** Gives the 101 response of a WebSocket that the session holds, and can hibernate with. */

@@ -1,21 +1,13 @@
 import { z } from "zod";
 import { LIMITS } from "./limits.ts";
-import { word } from "./requests.ts";
+import { RoutineRef, word } from "./requests.ts";
 import { Interrupt, Result, RunError, TokenUsage } from "./session.ts";
 
 const Time = z.iso.datetime();
 
-/** Whether there is such a routine and version is for the routine's store to say. */
-export const RoutineChoice = z
-  .string()
-  .trim()
-  .min(1, "must not be empty")
-  .max(LIMITS.name_chars)
-  .describe('A routine\'s name, or "name@3" for one version of it.');
-
 export const BatchRequest = z
   .strictObject({
-    routine: RoutineChoice,
+    routine: RoutineRef,
     inputs: z
       .array(z.record(z.string(), z.unknown()))
       .min(1, "must have at least one row")
@@ -46,12 +38,12 @@ export const ROW_STATUSES = [
 ] as const;
 export type RowStatus = (typeof ROW_STATUSES)[number];
 
-export const STOP_REASONS = ["failures", "review", "routine_unusable"] as const;
+export const STOP_REASONS = ["failures", "review", "routine_deleted"] as const;
 
 export const Batch = z.object({
   id: z.string(),
   status: z.enum(BATCH_STATUSES).describe("completed: every row has ended, though some may have failed."),
-  routine: RoutineChoice,
+  routine: RoutineRef,
   concurrency: z.int(),
   counts: z.record(z.enum(["total", ...ROW_STATUSES]), z.int()).describe("How many rows have each status."),
   stopped: z
@@ -82,7 +74,7 @@ export const BatchRow = z.object({
         .string()
         .describe(
           "The code of the session's error, or of the refusal to start it, or one of unsuccessful, in_doubt, " +
-            "not_sent, session_cancelled, session_deleted. More may come.",
+            "session_deleted. More may come.",
         ),
     })
     .nullable()
@@ -94,23 +86,17 @@ export type BatchRow = z.infer<typeof BatchRow>;
 export const RowPage = z.object({ rows: z.array(BatchRow), next_cursor: z.string().nullable() });
 export type RowPage = z.infer<typeof RowPage>;
 
-const CURSOR = "must be the next_cursor of an earlier page";
+const Cursor = z.string().regex(/^\d{1,15}$/, "must be the next_cursor of an earlier page");
 
 export const BatchListQuery = z.strictObject({
   limit: z.coerce.number().int().min(1).max(LIMITS.batch_page_size).default(20),
-  cursor: z
-    .string()
-    .regex(/^\d{1,15}$/, CURSOR)
-    .optional(),
+  cursor: Cursor.optional(),
 });
 export type BatchListQuery = z.output<typeof BatchListQuery>;
 
 export const RowsQuery = z.strictObject({
   status: word(ROW_STATUSES).optional(),
   limit: z.coerce.number().int().min(1).max(LIMITS.page_size).default(LIMITS.page_size),
-  cursor: z
-    .string()
-    .regex(/^\d{1,15}$/, CURSOR)
-    .optional(),
+  cursor: Cursor.optional().describe("The index of the row to start from, which is what next_cursor holds."),
 });
 export type RowsQuery = z.output<typeof RowsQuery>;

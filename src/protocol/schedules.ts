@@ -1,14 +1,14 @@
 import { z } from "zod";
-import { RoutineChoice } from "./batches.ts";
 import { STATUSES } from "./lifecycle.ts";
 import { LIMITS } from "./limits.ts";
+import { RoutineRef } from "./requests.ts";
 
 const Time = z.iso.datetime();
 const Input = z.record(z.string(), z.unknown());
 const Text = z.string().trim().min(1, "must not be empty").max(LIMITS.name_chars);
 
 export const ScheduleRequest = z.strictObject({
-  routine: RoutineChoice,
+  routine: RoutineRef,
   input: Input.default({}),
   cron: Text.describe('Minute, hour, day of the month, month and day of the week, such as "30 8 * * MON".'),
   timezone: Text.default("UTC").describe("Such as Europe/Berlin."),
@@ -19,7 +19,7 @@ export type ScheduleInput = z.input<typeof ScheduleRequest>;
 
 export const Schedule = z.object({
   name: z.string(),
-  routine: RoutineChoice,
+  routine: RoutineRef,
   input: Input,
   cron: z.string(),
   timezone: z.string(),

@@ -5,11 +5,13 @@ import { bundle } from "#bundles";
 import { configOf } from "../durable/env.ts";
 import { ERROR_STATUS, Refusal } from "../protocol/errors.ts";
 import { ACCESS } from "./access.ts";
+import { batches } from "./batches.ts";
 import { files } from "./files.ts";
 import { pages } from "./pages.ts";
 import { profiles } from "./profiles.ts";
 import { type App, discardUnreadBody } from "./request.ts";
 import { routines } from "./routines.ts";
+import { schedules } from "./schedules.ts";
 import { defineMcp, defineOpenApi, service } from "./service.ts";
 import { sessions } from "./sessions.ts";
 
@@ -23,7 +25,7 @@ const DEFAULT_HEADERS = {
 
 export const app = new Hono<App>({ strict: false });
 
-const operations = [...sessions, ...files, ...profiles, ...routines, ...pages, ...service];
+const operations = [...sessions, ...files, ...profiles, ...routines, ...batches, ...schedules, ...pages, ...service];
 operations.push(defineMcp(operations, app), defineOpenApi(operations));
 
 app.use(discardUnreadBody, async (c, next) => {

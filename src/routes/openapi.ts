@@ -1,12 +1,14 @@
 import { z } from "zod";
 import { version } from "../../package.json";
 import { Action, AskedAction, Warning, Write } from "../protocol/actions.ts";
+import { Batch, BatchPage, BatchRequest, BatchRow, RowPage } from "../protocol/batches.ts";
 import { Diagnosis } from "../protocol/doctor.ts";
 import { ERROR_STATUS, ErrorBody } from "../protocol/errors.ts";
 import { Progress, SessionEvent } from "../protocol/events.ts";
 import * as replies from "../protocol/replies.ts";
 import * as requests from "../protocol/requests.ts";
 import { Routine, RoutineList, RoutineRequest, RoutineSummary, RoutineVersionList } from "../protocol/routines.ts";
+import { Schedule, ScheduleList, ScheduleRequest } from "../protocol/schedules.ts";
 import * as session from "../protocol/session.ts";
 import { StorageState } from "../protocol/storage-state.ts";
 import { type Content, NoFields, type Operation } from "./operation.ts";
@@ -22,6 +24,7 @@ const SHAPES: Record<string, z.ZodType> = {
   ...{ Session, Interrupt, Field, HeldRequest, Result, RunError, SafePoint, Write, FileInfo, StorageState, Progress },
   ...{ Action, AskedAction, Warning },
   ...{ RoutineRequest, Routine, RoutineSummary, RoutineList, RoutineVersionList },
+  ...{ BatchRequest, Batch, BatchPage, BatchRow, RowPage, ScheduleRequest, Schedule, ScheduleList },
   Diagnosis,
   Event: SessionEvent,
   Ping: z.object({ v: z.literal(1), type: z.literal("ping") }),

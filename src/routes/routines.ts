@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { schedulesOf } from "../durable/batch-stub.ts";
 import { routinesOf } from "../durable/routines-stub.ts";
 import { sessionOf } from "../durable/session-stub.ts";
 import { parseOrRefuse } from "../protocol/errors.ts";
@@ -34,7 +35,10 @@ export const routines = [
   }),
   define("DELETE /v1/routines/:name", "deleteRoutine", "key", "Erase a routine, its versions and its unique inputs", {
     refusals: ["invalid_request"],
-    handle: ({ c, owner }) => routinesOf(c.env, owner).remove(nameIn(c)),
+    async handle({ c, owner }) {
+      await routinesOf(c.env, owner).remove(nameIn(c));
+      await schedulesOf(c.env, owner).dropRoutine(nameIn(c));
+    },
   }),
   define("GET /v1/routines/:name/versions", "listRoutineVersions", "key", "A routine's versions", {
     reply: RoutineVersionList,

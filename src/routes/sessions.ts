@@ -13,7 +13,7 @@ export const ANSWER_REFUSALS: ErrorCode[] = ["safe_point_consumed", "stale_safe_
 const METADATA = "metadata.";
 
 /** A deadline and not a duration, so that a call which is made again does not wait again. */
-const Wait = requests.WaitQuery.transform(({ wait, after }) => ({ until: Date.now() + wait * 1000, after }));
+export const Wait = requests.WaitQuery.transform(({ wait, after }) => ({ until: Date.now() + wait * 1000, after }));
 
 const After = z.int().min(0).describe("An earlier result's last_seq, to wait past the interrupt that it showed.");
 const Answer = requests.LinkAnswer.shape.answer.describe(

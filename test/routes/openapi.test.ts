@@ -185,6 +185,16 @@ it("describes the real replies of every route, and the real events and webhooks"
   await call(200, "PUT", "/v1/routines/greet", { ...routine, webhook: request.webhook });
   for (const part of ["", "/greet", "/greet/versions"]) await call(200, "GET", `/v1/routines${part}`);
   await call(200, "POST", "/v1/routines/greet/versions/1/use");
+  const rows = { routine: "greet", inputs: [{}] };
+  const batch = `/v1/batches/${(await call(201, "POST", "/v1/batches?wait=50", rows, keyed)).id}`;
+  await call(200, "POST", "/v1/batches", rows, keyed);
+  await call(404, "POST", "/v1/batches", { ...rows, routine: "other" });
+  await call(200, "PUT", "/v1/schedules/yearly", { routine: "greet", cron: "@yearly" });
+  for (const address of ["/v1/batches?limit=1", batch, `${batch}/rows`, "/v1/schedules", "/v1/schedules/yearly"])
+    await call(200, "GET", address);
+  await call(200, "GET", `${batch}/rows?status=completed`, undefined, { headers: { accept: "text/csv" } });
+  for (const command of ["retry", "cancel"]) await call(200, "POST", `${batch}/${command}`);
+  for (const address of [batch, "/v1/schedules/yearly"]) await call(204, "DELETE", address);
   await call(204, "DELETE", "/v1/routines/greet");
   await call(404, "POST", "/v1/sessions", { routine: "greet" });
   const task = await call(201, "POST", "/tasks", { task: "Say hello" });

@@ -1,10 +1,10 @@
 // The Worker with bindings that can be told to fail as Cloudflare's do, and that the local runtime's never would.
 import { migrate } from "../../src/durable/database.ts";
 import { MIGRATIONS } from "../../src/durable/session/storage/state.ts";
-import app, { Session as RealSession, Slots as RealSlots } from "../../src/index.ts";
+import app, { Batch as RealBatch, Session as RealSession, Slots as RealSlots } from "../../src/index.ts";
 import { LIMITS } from "../../src/protocol/limits.ts";
 
-export { Registry, Routines } from "../../src/index.ts";
+export { Registry, Routines, Schedules } from "../../src/index.ts";
 
 const faults = { r2: false, registry: false, slots: false, refuseLaunches: 0, breakLaunches: false, loseHandedOn: 0 };
 /** By session: settings that replace the service's, and how many commits are still to fail. */
@@ -85,10 +85,20 @@ export class Session extends RealSession {
     return this.ctx.getWebSockets().map((socket) => socket.bufferedAmount);
   }
 
-  async inspect() {
-    const tables = this.ctx.storage.sql.exec("SELECT name FROM sqlite_master WHERE name NOT GLOB '_*'").toArray();
-    return { tables: tables.length, alarm: await this.ctx.storage.getAlarm() };
+  inspect() {
+    return inspect(this.ctx.storage);
   }
+}
+
+export class Batch extends RealBatch {
+  inspect() {
+    return inspect(this.ctx.storage);
+  }
+}
+
+async function inspect(storage) {
+  const tables = storage.sql.exec("SELECT name FROM sqlite_master WHERE name NOT GLOB '_*'").toArray();
+  return { tables: tables.length, alarm: await storage.getAlarm() };
 }
 
 export class Slots extends RealSlots {
@@ -112,6 +122,7 @@ export default {
     if (verb === "limits") Object.assign(LIMITS, await request.json());
     if (verb === "expire-leases") await env.SLOTS.getByName("slots").expireLeases();
     if (verb === "backlogs") return Response.json(await env.SESSION.getByName(id).listBacklogs());
+    if (verb === "batch-storage") return Response.json(await env.BATCH.getByName(id).inspect());
     if (verb === "storage") return Response.json(await env.SESSION.getByName(id).inspect());
     const objects = (await env.FILES.list()).objects.map(({ key }) => key);
     const handlers = app.routes.filter(({ path }) => !path.endsWith("*"));

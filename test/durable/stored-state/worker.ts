@@ -1,6 +1,6 @@
 import { Session as RealSession } from "../../../src/index.ts";
 
-export { default, Registry, Routines, Slots } from "../../../src/index.ts";
+export { Batch, default, Registry, Routines, Schedules, Slots } from "../../../src/index.ts";
 
 /** Waits for a century, where a caller may ask for 30 days, so that the stored session is still waiting when it is opened. */
 export class Session extends RealSession {

@@ -15,11 +15,13 @@ export interface Creation {
   request: CreateRequest;
   /** Only a batch sets this, for one of its rows. */
   batch?: Spec["batch"];
+  /** What earlier rows of the batch were approved for with `always`. */
+  standingGrants?: FirstRecords["standingGrants"];
 }
 
 /** Checks the request, and wins a place in the queue. A refusal leaves nothing stored. */
 export async function admitSession(env: Env, creation: Creation): Promise<FirstRecords> {
-  const { id, owner, origin, batch, request: given } = creation;
+  const { id, owner, origin, batch, standingGrants, request: given } = creation;
   const { request: whole, routine } = given.routine
     ? await routinesOf(env, owner).prepareRun(given)
     : { request: given, routine: undefined };
@@ -38,7 +40,12 @@ export async function admitSession(env: Env, creation: Creation): Promise<FirstR
   const state = firstState(limits);
   await slotsOf(env).admit({ ...needOf(spec, state), version: state.revision });
   await claimUniqueInput(env, spec);
-  return { spec, state, secrets: Object.entries(secrets).map(([name, secret]) => ({ name, domains: [], ...secret })) };
+  return {
+    spec,
+    state,
+    standingGrants,
+    secrets: Object.entries(secrets).map(([name, secret]) => ({ name, domains: [], ...secret })),
+  };
 }
 
 /** This comes last, so that no other refusal uses the input up. */
@@ -57,6 +64,7 @@ export function storeSession(storage: DurableObjectStorage, env: Env, first: Fir
   const store = new Store(storage, env, first);
   store.commit(() => {
     store.emit({ type: "state", data: { status: "queued", previous: null, reason: "created" } });
+    store.grants.addStanding(first.standingGrants ?? []);
     store.outbox.post("slots");
     store.outbox.post("registry");
     if (first.spec.routine?.uniqueHash) store.outbox.post("routine");

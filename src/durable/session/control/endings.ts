@@ -63,6 +63,7 @@ export function startErasing(store: Store): void {
     store.outbox.post("registry");
     store.outbox.post("files");
     if (store.spec.routine) store.outbox.post("routine");
+    if (store.spec.batch) store.outbox.post("batch");
   });
 }
 

@@ -179,7 +179,7 @@ function applyVerdict({ writes, grants }: Pick<Store, "writes" | "grants">, aske
   if (!grant) return;
   if (answer.approved) grants.add({ ...grant, id: interrupt.safe_point_id });
   else if (action) writes.closeHeld(action.id, "denied");
-  if (answer.always) grants.addStanding(grant);
+  if (answer.always) grants.addStanding([grant]);
 }
 
 function leaveWaiting(store: Pick<Store, "commit" | "update" | "move" | "records">, asked: Asked): void {

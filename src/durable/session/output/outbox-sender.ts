@@ -8,6 +8,7 @@ import { isErasing } from "../control/phases.ts";
 import type { OutboxRow, SendResult } from "../storage/outbox.ts";
 import { needOf } from "../storage/state.ts";
 import type { Store } from "../storage/store.ts";
+import { reportToBatch } from "./row-report.ts";
 import { summaryOf } from "./view.ts";
 import { sendWebhook } from "./webhook.ts";
 
@@ -36,6 +37,8 @@ export class OutboxSender {
       const key = `${row.kind}:${row.id}`;
       const webhooks = [...this.#underway.values()].filter(({ kind }) => kind === "webhook").length;
       if (this.#underway.has(key) || (row.kind === "webhook" && webhooks >= WEBHOOKS_AT_ONCE)) continue;
+      // The batch starts its next row on this news, and that row is to load the profile that this one saves.
+      if (row.kind === "batch" && this.#store.outbox.undelivered().some(({ kind }) => kind === "profile")) continue;
       this.#underway.set(key, row);
       void this.#deliver(key, row);
     }
@@ -71,6 +74,9 @@ export class OutboxSender {
         break;
       case "routine":
         await this.#tellRoutine();
+        break;
+      case "batch":
+        await reportToBatch(this.#store);
         break;
       case "files":
         await new OwnerFiles(env.FILES, spec.owner).removeAll(filePrefixOf(spec));
@@ -111,7 +117,9 @@ export class OutboxSender {
     const { env, spec, records } = this.#store;
     const saved = records.get("profile");
     if (!saved || !spec.request.profile) return;
-    const saving = registryOf(env, spec.owner).putProfile(spec.request.profile, saved.state, saved.savedAt);
+    // Rows run side by side, and one that began with an older login must not put it back.
+    const ifStill = records.get("loadedProfile");
+    const saving = registryOf(env, spec.owner).putProfile(spec.request.profile, saved.state, saved.savedAt, ifStill);
     await this.#unlessRefused("The profile was not saved", saving);
   }
 }

@@ -175,7 +175,8 @@ async function loadProfile(store: Store, seat: SessionBrowser, signal: AbortSign
   const { profile } = store.spec.request;
   for (let attempt = 1; profile && !seat.checkpoints.latest; attempt++) {
     try {
-      const state = await registryOf(store.env, store.spec.owner).getProfile(profile);
+      const { state, updatedAt } = await registryOf(store.env, store.spec.owner).loadProfile(profile);
+      if (store.spec.batch && !signal.aborted) store.records.put("loadedProfile", 0, updatedAt);
       if (state && !signal.aborted) seat.checkpoints.save(fromStorageState(state));
       return;
     } catch (error) {

@@ -1,5 +1,5 @@
 /** Each kind but `webhook` has one row, which stands for "send the latest", so a slow receiver causes no backlog. */
-export type OutboxKind = "slots" | "registry" | "profile" | "files" | "routine" | "webhook";
+export type OutboxKind = "slots" | "registry" | "profile" | "files" | "routine" | "batch" | "webhook";
 
 export type OutboxRow = {
   kind: OutboxKind;
@@ -55,10 +55,10 @@ export class Outbox {
     );
   }
 
-  /** What Slots, the Registry and R2 have not yet taken. */
+  /** What the other objects and R2 have not yet taken. */
   undelivered(): OutboxRow[] {
     const query =
-      "SELECT * FROM outbox WHERE kind IN ('slots', 'registry', 'profile', 'files', 'routine') AND NOT delivered";
+      "SELECT * FROM outbox WHERE kind IN ('slots', 'registry', 'profile', 'files', 'routine', 'batch') AND NOT delivered";
     return this.#sql.exec<OutboxRow>(query).toArray();
   }
 

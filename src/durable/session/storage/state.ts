@@ -71,6 +71,8 @@ export interface Kinds {
   textBefore: string;
   /** What the Registry has yet to be given. */
   profile: { state: StorageState; savedAt: number };
+  /** Only for a batch's row: when the profile that it loaded was saved, or null if there was none. */
+  loadedProfile: string | null;
   /** How the latest run of the routine ended. */
   routineEnding: RunEnding;
   /** Present once the model has called `save_routine` or been reminded to. `code` is the latest that was accepted. */
@@ -95,7 +97,7 @@ export interface Kinds {
   message: string;
 }
 
-export type FirstRecords = Pick<Kinds, "spec" | "state" | "secrets">;
+export type FirstRecords = Pick<Kinds, "spec" | "state" | "secrets"> & Partial<Pick<Kinds, "standingGrants">>;
 
 /** A progress event's data, to which the store adds the step. */
 export type NewProgress<Kind = Progress> = Kind extends Progress ? Omit<Kind, "step"> : never;

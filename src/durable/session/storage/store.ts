@@ -128,6 +128,8 @@ export class Store {
       if (status === previous) return;
       this.emit({ type: "state", data: { status, previous, reason } });
       this.outbox.post("registry");
+      // To a batch, a row that is queued is already running.
+      if (this.spec.batch && status !== "running") this.outbox.post("batch");
       this.log("state", { status, previous, reason });
     });
   }

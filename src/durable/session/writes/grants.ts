@@ -1,4 +1,5 @@
 import { type Grant, isForSameThing } from "../../../browser/actions/approval.ts";
+import { hashJson } from "../../../crypto/ids.ts";
 import type { Records } from "../../records.ts";
 import type { Cached, Caches } from "../storage/caches.ts";
 import type { Kinds } from "../storage/state.ts";
@@ -7,6 +8,13 @@ import type { Kinds } from "../storage/state.ts";
 type Given = Kinds["grants"][number];
 
 const MAX_STANDING = 100;
+
+/** Gives `known` itself if nothing is new. */
+export function mergeStanding(known: Grant[], grants: Grant[]): Grant[] {
+  const seen = new Set(known.map(hashJson));
+  const added = grants.map((grant) => ({ ...grant, fields: [] })).filter((grant) => !seen.has(hashJson(grant)));
+  return added.length > 0 ? [...known, ...added].slice(-MAX_STANDING) : known;
+}
 
 /** The approvals that let held writes go: those for one use, and those given with `always`. */
 export class Grants {
@@ -33,8 +41,10 @@ export class Grants {
     this.#records.put("grants", 0, [...this.list().filter((earlier) => !isForSameThing(earlier, grant)), grant]);
   }
 
-  addStanding(grant: Grant): void {
-    this.#records.put("standingGrants", 0, [...this.listStanding(), { ...grant, fields: [] }].slice(-MAX_STANDING));
+  addStanding(grants: Grant[]): void {
+    const known = this.listStanding();
+    const merged = mergeStanding(known, grants);
+    if (merged !== known) this.#records.put("standingGrants", 0, merged);
   }
 
   use(id: string, writeId: string): void {

@@ -1,0 +1,91 @@
+import { hashJson, randomId } from "../crypto/ids.ts";
+import { batchOf } from "../durable/batch-stub.ts";
+import { NO_WAIT } from "../durable/session-stub.ts";
+import { registryOf } from "../durable/stubs.ts";
+import { Batch, BatchListQuery, BatchPage, BatchRequest, RowPage, RowsQuery } from "../protocol/batches.ts";
+import { Refusal } from "../protocol/errors.ts";
+import { LIMITS } from "../protocol/limits.ts";
+import { define, NoFields } from "./operation.ts";
+import type { Context } from "./request.ts";
+import { streamRowsCsv, wantsCsv } from "./rows-csv.ts";
+import { Wait } from "./sessions.ts";
+
+const WAITS = {
+  description:
+    "With wait, the reply comes once the batch is not running, or a row has begun to wait for a person later than `after`.",
+  query: Wait,
+  reply: Batch,
+};
+
+function batchIn(c: Context) {
+  const id = c.req.param("id")?.trim() ?? "";
+  if (!/^bat_[\da-f]{24}$/.test(id)) throw new Refusal("not_found", "There is no such batch.");
+  return batchOf(c.env, id);
+}
+
+/** A batch that is being erased is still on the list. */
+function omitErased(error: unknown): never[] {
+  if (error instanceof Refusal && error.data.code === "not_found") return [];
+  throw error;
+}
+
+export const batches = [
+  define("POST /v1/batches", "createBatch", "key", "Run a routine once for each row", {
+    ...WAITS,
+    headers: ["Idempotency-Key"],
+    body: BatchRequest,
+    maxBodyBytes: LIMITS.batch_bytes,
+    status: 201,
+    refusals: ["not_found"],
+    async handle({ c, owner, key, query, body }) {
+      const id = key ? `bat_${hashJson([owner, key]).slice(0, 24)}` : randomId("bat");
+      const creation = { id, owner, origin: new URL(c.req.url).origin, request: body };
+      const { batch, isNew } = await batchOf(c.env, id).create(creation, query);
+      if (key && !isNew) c.status(200);
+      return batch;
+    },
+  }),
+  define("GET /v1/batches", "listBatches", "key", "Batches, newest first", {
+    query: BatchListQuery,
+    reply: BatchPage,
+    async handle({ c, owner, query }) {
+      const { ids, next_cursor } = await registryOf(c.env, owner).listBatches(query);
+      const found = await Promise.all(ids.map((id) => batchOf(c.env, id).read(owner, NO_WAIT).catch(omitErased)));
+      return { batches: found.flat(), next_cursor };
+    },
+  }),
+  define("GET /v1/batches/:id", "getBatch", "key", "The batch", {
+    ...WAITS,
+    refusals: ["limit_reached"],
+    handle: ({ c, owner, query }) => batchIn(c).read(owner, query),
+  }),
+  define("GET /v1/batches/:id/rows", "listRows", "key", "The rows, with their results", {
+    description: "With Accept: text/csv, all rows from the cursor on, in one file.",
+    query: RowsQuery,
+    reply: [RowPage, "text/csv"],
+    async handle({ c, owner, query }) {
+      const batch = batchIn(c);
+      c.header("vary", "accept");
+      if (!wantsCsv(c)) return c.json(await batch.rows(owner, query));
+      const readPage = (cursor = query.cursor) => batch.rows(owner, { ...query, limit: LIMITS.page_size, cursor });
+      return c.body(await streamRowsCsv(await batch.fields(owner), readPage), 200, {
+        "content-type": "text/csv; charset=utf-8",
+        "content-disposition": `attachment; filename="${c.req.param("id")?.trim()}.csv"`,
+      });
+    },
+  }),
+  define("POST /v1/batches/:id/retry", "retryBatch", "key", "Retry the failed rows, and go on", {
+    ...WAITS,
+    body: NoFields,
+    refusals: ["invalid_state"],
+    handle: ({ c, owner, query }) => batchIn(c).retry(owner, query),
+  }),
+  define("POST /v1/batches/:id/cancel", "cancelBatch", "key", "Cancel the rows that have not ended", {
+    ...WAITS,
+    body: NoFields,
+    handle: ({ c, owner, query }) => batchIn(c).cancel(owner, query),
+  }),
+  define("DELETE /v1/batches/:id", "deleteBatch", "key", "Cancel if need be, and erase it with its rows' sessions", {
+    handle: ({ c, owner }) => batchIn(c).erase(owner),
+  }),
+];
