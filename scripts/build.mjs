@@ -31,12 +31,25 @@ texts["analytics-hosts.txt"] = thirdPartyWeb.entities
   .filter(({ category }) => category === "ad" || category === "analytics")
   .flatMap(({ domains }) => domains.filter((domain) => !PORTALS.test(domain)))
   .join(" ");
-const target = join(ROOT, "build", "bundles.js");
 const module = `const texts = ${JSON.stringify(texts)};
 export function bundle(name) {
   if (!Object.hasOwn(texts, name)) throw new Error(\`No bundle is named \${name}.\`);
   return texts[name];
 }
 `;
-// Left alone when nothing has changed, so that the Worker is not bundled again.
-if (!existsSync(target) || readFileSync(target, "utf8") !== module) writeWhole(target, module);
+// A Worker may not compile WebAssembly. It imports it as a module, which Wrangler uploads beside the script.
+const quickJs = {
+  workerd: 'async () => (await import("./quickjs.wasm")).default',
+  node: '() => WebAssembly.compile(process.getBuiltinModule("fs").readFileSync(new URL("quickjs.wasm", import.meta.url)))',
+};
+const files = {
+  "bundles.js": module,
+  "quickjs.wasm": readFileSync(new URL(import.meta.resolve("@jitl/quickjs-wasmfile-release-sync/wasm"))),
+  "quickjs.workerd.js": `export const loadQuickJs = ${quickJs.workerd};\n`,
+  "quickjs.node.js": `export const loadQuickJs = ${quickJs.node};\n`,
+};
+for (const [name, content] of Object.entries(files)) {
+  const target = join(ROOT, "build", name);
+  // Left alone when nothing has changed, so that the Worker is not bundled again.
+  if (!existsSync(target) || !readFileSync(target).equals(Buffer.from(content))) writeWhole(target, content);
+}

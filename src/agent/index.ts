@@ -10,7 +10,7 @@ export { readFinalAnswer, runLoop } from "./loop.ts";
 export { AgentError, type Message, type Model } from "./model.ts";
 export { createModel, listDefaultModels, type ProviderSettings, resolveModelName } from "./models/index.ts";
 export { findPrice } from "./models/prices.ts";
-export { describeFailedStep, endWithDone, findPlace, makeStep, scriptModel } from "./models/script.ts";
+export { describeFailedStep, endWithDone, findPlace, makeReply, makeStep, scriptModel } from "./models/script.ts";
 export { sleep, within } from "./operation.ts";
 export type { CallerOptions, ErrorOutcome } from "./options.ts";
 export { recap } from "./recap.ts";

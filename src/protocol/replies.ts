@@ -57,7 +57,16 @@ export const ReplayStep = z.object({
   at: Time,
   message: z.string().describe("What the model said beside its calls."),
   calls: z.array(
-    z.object({ tool: z.string(), args: z.unknown(), ok: z.boolean().nullable(), result: z.string().nullable() }),
+    z.object({
+      tool: z.string(),
+      args: z.unknown(),
+      ok: z.boolean().nullable(),
+      result: z.string().nullable(),
+      line: z
+        .int()
+        .optional()
+        .describe("For a call that a program made: its line. It follows that program's run_code."),
+    }),
   ),
   messages: z.array(z.string()).describe("What the caller sent before the next step."),
   writes: z.array(Write),

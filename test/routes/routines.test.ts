@@ -118,7 +118,10 @@ it("starts one session for the same unique values, across races, versions and er
   const { id } = racing[0].body;
   expect(racing[1].body).toMatchObject({ id, status: "completed" });
   const twins = await Promise.all([1, 2].map(() => order({ order: 2, shop: "a" }, {}, keyed("twin"))));
-  expect(twins.map(({ status, body }) => `${status} ${body.duplicate}`).sort()).toEqual(["200 undefined", "201 undefined"]);
+  expect(twins.map(({ status, body }) => `${status} ${body.duplicate}`).sort()).toEqual([
+    "200 undefined",
+    "201 undefined",
+  ]);
 
   await put("once", { ...routine, task: "Changed", unique_by: ["shop", "order"] });
   for (const erased of [id, twins[0].body.id]) await rig.api("DELETE", `/v1/sessions/${erased}`);

@@ -1,4 +1,4 @@
-import { NO_USAGE, type ReplyEntry, type ResultEntry } from "../entries.ts";
+import { type Call, NO_USAGE, type ReplyEntry, type ResultEntry } from "../entries.ts";
 import { AgentError, type Message, type Model, SCRIPT } from "../model.ts";
 import { newCallId } from "./adapter.ts";
 
@@ -64,8 +64,12 @@ export function makeStep(steps: ScriptStep[], index: number, messages: readonly 
       ? value.replace(/\{\{\s*answer:\s*([\w-]+)\s*\}\}/g, (_, name: string) => findAnswer(messages, name, index))
       : value,
   );
-  const call = { id: newCallId(), name: tool, args: { ...filled, ...(on && { ref: JSON.stringify(on) }) } };
-  return { kind: "reply", model: SCRIPT, scriptStep: index, text: "", calls: [call], usage: NO_USAGE };
+  return makeReply(index, { name: tool, args: { ...filled, ...(on && { ref: JSON.stringify(on) }) } });
+}
+
+/** A reply that no model wrote. */
+export function makeReply(scriptStep: number, call: Omit<Call, "id">): ReplyEntry {
+  return { kind: "reply", model: SCRIPT, scriptStep, text: "", calls: [{ id: newCallId(), ...call }], usage: NO_USAGE };
 }
 
 function findAnswer(messages: readonly Message[], name: string, index: number): string {

@@ -36,6 +36,12 @@ export interface GateReport {
 
 export const EMPTY_REPORT: GateReport = { fenced: [], blocks: [], repeats: [], writes: [] };
 
+/** Whether a write of an action was blocked, or is in doubt where doubt counts. What a page sends as it comes or goes is spared. */
+export function hasTrouble({ blocks, writes }: GateReport, onDoubt: "block" | "warn"): boolean {
+  const isBlocked = blocks.some(({ weight, reason }) => weight > 0 && !["farewell", "restoring"].includes(reason.is));
+  return isBlocked || (onDoubt === "block" && writes.some(({ weight, inDoubt }) => weight > 0 && inDoubt));
+}
+
 const KEPT = 200;
 
 /** Gathers the next report. Its blocks are bounded however much a page sends. */

@@ -21,6 +21,8 @@ interface Sources {
 
 export class Observer {
   readonly pen: Pen;
+  /** False during a program's call, whose changes to the page nobody reads. */
+  hasReader = true;
   readonly #sources: Sources;
   #shown: { tab: Tab; document: number; url: string; lines: string[]; top: number } | undefined;
   #resultsSinceWhole = 0;
@@ -71,6 +73,10 @@ export class Observer {
       return { is: "dialog", type, message, defaultPrompt };
     }
     if (typeof tab.status === "string" && !tab.navigating) return { is: "unreadable", heading: this.heading(tab) };
+    // Only an outline finds out which frames are in view, and an action's evidence is read from those.
+    if (extent === "changes" && !this.hasReader && tab.frames.size === 1) {
+      return { is: "excerpt", heading: this.heading(tab), lines: [], remarks: [] };
+    }
     try {
       return await this.#outline(tab, extent);
     } catch (error) {

@@ -46,10 +46,13 @@ export function nameTab({ tab, title, url }: { tab: number; title: string; url: 
   return `tab ${tab} ${JSON.stringify(clip(title, 100))} ${url}`;
 }
 
-/** A site's text is marked, and cannot end the mark. */
 function toText(part: Part): string {
-  if (typeof part === "string") return part;
-  return `<untrusted>\n${part.untrusted.replace(/<(\s*\/?\s*untrusted)/gi, "‹$1")}\n</untrusted>`;
+  return typeof part === "string" ? part : renderUntrusted(part.untrusted);
+}
+
+/** A site's text is marked, and cannot end the mark. */
+export function renderUntrusted(text: string): string {
+  return `<untrusted>\n${text.replace(/<(\s*\/?\s*untrusted)/gi, "‹$1")}\n</untrusted>`;
 }
 
 function listOwnParts({ notes: [headline = "", ...notes], raw, gate, files, tabs }: Observation): Part[] {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { unescapePlaceholders } from "../../protocol/placeholders.ts";
 import type { Browser } from "../browser.ts";
 import { clip } from "../clip.ts";
 import { insertText, isTypable, parseChords, pressChords, typeText } from "../input/keyboard.ts";
@@ -68,7 +69,9 @@ export const fill = browserTool({
     const { frame } = target;
     const isSecret = /\{\{\s*secret\s*:/i.test(typed);
     // An id holds within one document only, so the value cannot reach a page that replaces this one.
-    const value = isSecret ? browser.options.revealSecrets(typed, await ask(frame, "hostname")) : typed;
+    const value = unescapePlaceholders(
+      isSecret ? browser.options.revealSecrets(typed, await ask(frame, "hostname")) : typed,
+    );
     browser.actions.aim(frame, { ...target, entered: typed });
     if (!target.view.signIn) browser.actions.noteEntered(frame.tab, value);
     browser.beginInput(frame, false);
@@ -134,7 +137,7 @@ export const keys = browserTool({
     browser.beginInput(frame);
     let pressed = 0;
     try {
-      if (text) await typeText(frame, text);
+      if (text) await typeText(frame, unescapePlaceholders(text));
       for (const chord of chords) {
         if (pressed > 0 || text) await ask(frame, "rest", 0);
         const view = await ask(frame, "viewControl", { key: chord.key });

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { toWebUrl } from "../../protocol/addresses.ts";
 import { LIMITS } from "../../protocol/limits.ts";
+import { unescapePlaceholders } from "../../protocol/placeholders.ts";
 import type { Browser } from "../browser.ts";
 import { ignore } from "../connection/cdp.ts";
 import type { Observation } from "../reading/observation.ts";
@@ -144,7 +145,7 @@ export const dialog = browserTool({
     const { type, message } = tab.dialog;
     browser.actions.answerDialog(tab, message, text);
     browser.beginInput(tab.main);
-    await tab.answerDialog(accept, text);
+    await tab.answerDialog(accept, text && unescapePlaceholders(text));
     return browser.report(`${accept ? "Accepted" : "Dismissed"} the ${type} dialog.`);
   },
 });

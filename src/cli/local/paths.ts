@@ -34,8 +34,8 @@ export const QUIET_WRANGLER = {
 export const nameFor = (path: string) => hash("sha256", path).slice(0, 12);
 
 /** Renames the file into place, so that a service starting meanwhile never reads half of it. */
-export function writeWhole(path: string, text: string, mode = 0o644): void {
+export function writeWhole(path: string, content: string | Uint8Array, mode = 0o644): void {
   mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(`${path}.${process.pid}`, text, { mode });
+  writeFileSync(`${path}.${process.pid}`, content, { mode });
   renameSync(`${path}.${process.pid}`, path);
 }

@@ -50,7 +50,10 @@ async function start({ worker, settings, state, port, inspect }: Start): Promise
   const miniflare = new Miniflare(
     convertV4MiniflareOptions({
       ...worker.options,
-      modules: [{ type: "ESModule", path: worker.script }],
+      modules: [
+        { type: "ESModule", path: worker.script },
+        { type: "CompiledWasm", path: worker.wasm },
+      ],
       modulesRoot: dirname(worker.script),
       bindings: settings,
       host: "127.0.0.1",

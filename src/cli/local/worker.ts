@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, parse, relative, resolve } from "node:path";
+import { dirname, join, parse, relative, resolve } from "node:path";
 import { promisify, stripVTControlCharacters } from "node:util";
 import type { SourcelessWorkerOptions } from "wrangler";
 import { EXIT, Failure } from "../failure.ts";
@@ -9,10 +9,13 @@ import { IS_CHECKOUT, nameFor, QUIET_WRANGLER, ROOT, WRANGLER, writeWhole } from
 
 const ENTRY = join(ROOT, "src/index.ts");
 const BUILD_SCRIPT = "scripts/build.mjs";
+const WASM = "quickjs.wasm";
 export const CONFIG = join(ROOT, "wrangler.toml");
 
 export interface BuiltWorker {
   script: string;
+  /** The module that the script imports to run programs. */
+  wasm: string;
   options: SourcelessWorkerOptions;
 }
 
@@ -48,7 +51,7 @@ export async function buildWorker(entry = ENTRY): Promise<BuiltWorker> {
     manifest = await bundle(source, script);
     writeWhole(manifestPath, JSON.stringify(manifest));
   }
-  return { script, options: manifest.options };
+  return { script, wasm: join(dirname(script), WASM), options: manifest.options };
 }
 
 async function bundle(source: string, script: string): Promise<Manifest> {
@@ -66,6 +69,7 @@ async function bundle(source: string, script: string): Promise<Manifest> {
       ),
     ]);
     writeWhole(script, readFileSync(join(out, `${parse(source).name}.js`), "utf8"));
+    writeWhole(join(dirname(script), WASM), readFileSync(join(ROOT, "build", WASM)));
     const own = Object.keys(JSON.parse(readFileSync(meta, "utf8")).inputs).filter(
       (path) => !path.includes("node_modules"),
     );

@@ -100,7 +100,11 @@ describe("an input", () => {
   });
 
   it("needs what the task, the address and unique_by name, even with no schema", () => {
-    const bare = createInputChecker({ task: "{{input:a}}", start_url: "https://x.example/{{input:b}}", unique_by: ["c"] });
+    const bare = createInputChecker({
+      task: "{{input:a}}",
+      start_url: "https://x.example/{{input:b}}",
+      unique_by: ["c"],
+    });
     const whole = { a: 1, b: 2, c: 3 };
     expect(bare(whole)).toEqual({ input: whole });
     for (const wrong of [{ a: undefined }, { a: "x".repeat(LIMITS.task_chars + 1) }, { b: ".." }, { c: " " }])
@@ -112,7 +116,21 @@ describe("an input", () => {
       task: "Enter {{secret:PIN}} for {{input:a}}{{ input: b }}",
       start_url: "shop.example/users/{{input:a}}/edit?q={{ input:b }}",
     });
-    const pieces = ["{{", "{", "secret:", "PIN}}", "{{input:b}}", "/", "..", "@evil.example", "?", "#", "&x=", "$&", "\\"];
+    const pieces = [
+      "{{",
+      "{",
+      "secret:",
+      "PIN}}",
+      "{{input:b}}",
+      "/",
+      "..",
+      "@evil.example",
+      "?",
+      "#",
+      "&x=",
+      "$&",
+      "\\",
+    ];
     const text = fc.array(fc.constantFrom(...pieces), { minLength: 1, maxLength: 4 }).map((parts) => parts.join(""));
     const property = fc.property(text, text, (a, b) => {
       fc.pre("input" in createInputChecker(routine)({ a, b }));
@@ -143,7 +161,10 @@ describe("code that a model saves", () => {
   });
 
   it.each([
-    [{ qty: 1, gift: true }, 'const { qty } = input; await fill({ on: { nth: 1 }, value: input.gift ? "true" : qty });'],
+    [
+      { qty: 1, gift: true },
+      'const { qty } = input; await fill({ on: { nth: 1 }, value: input.gift ? "true" : qty });',
+    ],
     [{ qty: 1 }, "await click({ on: { nth: 1 } }); await wait({ seconds: 1 });"],
     [{ user: "admin", role: "member" }, 'await navigate({ url: "/admin/" }); await click({ on: { name: "Member" } });'],
     [{ user: "test" }, '// For example "test".\nreturn /latest/.test("latest" + input.user);'],

@@ -8,6 +8,7 @@ import type { FileInfo } from "../../../protocol/session.ts";
 import type { Settings } from "../../../protocol/settings.ts";
 import { configOf, type Env } from "../../env.ts";
 import { mayReach } from "../output/webhook.ts";
+import { checkCode } from "../program/sandbox.ts";
 import { DENIABLE_TOOLS } from "../run/executor.ts";
 import type { Spec } from "../storage/state.ts";
 
@@ -28,17 +29,19 @@ export async function checkRequest(env: Env, owner: string, request: CreateReque
   if (request.webhook && !mayReach(request.webhook.url, settings)) {
     refuseField("webhook.url", "is a private address, and ALLOW_PRIVATE_HOSTS is not set");
   }
+  const codeFault = request.code && (await checkCode(request.code, owner));
+  if (codeFault) refuseField("code", codeFault);
   const limits = limitsOf({ model, request });
   const inputFiles = await findFiles(new OwnerFiles(env.FILES, owner), request.files);
   return { model, limits, inputFiles };
 }
 
-/** The limits of a run. A script's own steps do not use up the default of `max_steps`. */
+/** The limits of a run. A script's own steps, and the one step of `code`, do not use up the default of `max_steps`. */
 export function limitsOf(
   { model, request }: Pick<Spec, "model" | "request">,
   changes: Partial<RunLimits> = {},
 ): RunLimits {
-  const max_steps = DEFAULT_RUN_LIMITS.max_steps + (request.script?.length ?? 0);
+  const max_steps = DEFAULT_RUN_LIMITS.max_steps + (request.script?.length ?? (request.code ? 1 : 0));
   const limits = { ...DEFAULT_RUN_LIMITS, max_steps, ...request.limits, ...changes };
   if (limits.max_cost_usd !== null && model !== "script" && !findPrice(model)) {
     refuseField("limits.max_cost_usd", `${model} has no known price. Use max_tokens instead.`);

@@ -6,6 +6,7 @@ import { hasEnded } from "../../../protocol/lifecycle.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
 import type { MessageRequest } from "../../../protocol/requests.ts";
 import type { CommandResult } from "../interrupts/interrupts.ts";
+import { refuseUnlessCodeGoesOn } from "../run/code.ts";
 import { refuseUnlessScriptGoesOn } from "../run/script.ts";
 import type { Store } from "../storage/store.ts";
 import { limitsOf } from "./check-request.ts";
@@ -34,10 +35,13 @@ export function sendMessage(store: Store, request: MessageRequest, key: string):
   if (status === "completed" && store.spec.model === "script") {
     throw new Refusal(
       "invalid_state",
-      "The script has run to its end, and the session has no model to read a message.",
+      `The ${store.spec.request.code ? "program" : "script"} has run to its end, and the session has no model to read a message.`,
     );
   }
-  if (status === "error" && store.spec.model === "script") refuseUnlessScriptGoesOn(store);
+  if (status === "error" && store.spec.model === "script") {
+    if (store.spec.request.code) refuseUnlessCodeGoesOn(store);
+    else refuseUnlessScriptGoesOn(store);
+  }
   if (inbox.length >= LIMITS.unread_messages) {
     throw new Refusal("limit_reached", `${inbox.length} messages are still unread, which is the limit.`);
   }

@@ -1,9 +1,11 @@
 import { addUsage, type Call, type Entry, NO_USAGE, type ToolResult } from "../../../agent/index.ts";
 import { clip } from "../../../browser/clip.ts";
-import { LOOKING_TOOLS, RAW_TOOLS } from "../../../browser/tools/index.ts";
+import { LOOKING_TOOLS } from "../../../browser/tools/index.ts";
 import type { Replay, ReplayStep } from "../../../protocol/replies.ts";
 import { type PageQuery, ScriptStep } from "../../../protocol/requests.ts";
-import { detailsOf, OWNER_ONLY } from "../run/public-results.ts";
+import type { ProgramCall } from "../program/stored.ts";
+import { runCode } from "../program/tool.ts";
+import { detailsOf, isPrivate, OWNER_ONLY } from "../run/public-results.ts";
 import type { Kinds } from "../storage/state.ts";
 import type { Store } from "../storage/store.ts";
 import { type Audience, showUsage } from "./view.ts";
@@ -23,11 +25,19 @@ function readStep(store: Store, audience: Audience, record: Kinds["step"], next?
   const entries = [...store.records.range("entry", step === 1 ? 0 : firstEntry, (next?.firstEntry ?? Infinity) - 1)];
   const reply = entries.find((entry) => entry.kind === "reply");
   const results = entries.filter((entry) => entry.kind === "result");
-  const calls = (reply?.calls ?? []).map(({ id, name, args }) => {
+  const lastCall = (next?.firstProgramCall ?? Infinity) - 1;
+  const inner = [...store.records.range("programCall", record.firstProgramCall ?? Infinity, lastCall)];
+  const calls = (reply?.calls ?? []).flatMap(({ id, name, args }) => {
     const result = results.find(({ callId }) => callId === id);
-    const isHidden = audience === "link" && RAW_TOOLS.has(name);
+    const isHidden = audience === "link" && isPrivate(name);
     const text = isHidden ? OWNER_ONLY : result?.text;
-    return { tool: name, args, ok: result ? !result.failed : null, result: text ? clip(text, RESULT_CHARS) : null };
+    const call = {
+      tool: name,
+      args,
+      ok: result ? !result.failed : null,
+      result: text ? clip(text, RESULT_CHARS) : null,
+    };
+    return [call, ...inner.filter(({ callId }) => callId === id).map((one) => showProgramCall(one, audience))];
   });
   const safePoints = [...store.records.range("safePoint", firstSafePoint, (next?.firstSafePoint ?? Infinity) - 1)];
   const answers = safePoints.flatMap(({ id }) => store.records.get("asked", id)?.answer ?? []);
@@ -46,6 +56,11 @@ function readStep(store: Store, audience: Audience, record: Kinds["step"], next?
   };
 }
 
+function showProgramCall({ tool, args, line, result }: ProgramCall, audience: Audience): ReplayStep["calls"][number] {
+  const text = audience === "link" && isPrivate(tool) ? OWNER_ONLY : result?.text;
+  return { tool, args, line, ok: result?.ok ?? null, result: text ?? null };
+}
+
 function readMessage(entry: Entry): string | [] {
   if (entry.kind !== "user") return [];
   return (
@@ -56,9 +71,15 @@ function readMessage(entry: Entry): string | [] {
 /** The step that repeats a call, if the call is worth repeating. */
 export function toScriptStep(call: Call, result: ToolResult): Kinds["script"] | undefined {
   const details = detailsOf(result);
-  const { ref, ...args } = { ref: Object(call.args).ref, ...Object(details.args ?? call.args) };
+  const { ref, on, ...args } = { ref: Object(call.args).ref, ...Object(details.args ?? call.args) };
   if (result.failed || LOOKING_TOOLS.has(call.name) || args.write_id || args.action_id) return undefined;
-  const step = ScriptStep.safeParse({ tool: call.name, on: details.on, args: details.on ? args : { ref, ...args } });
+  // A program is exported as the calls that it made.
+  if (call.name === runCode.name) return undefined;
+  const step = ScriptStep.safeParse({
+    tool: call.name,
+    on: details.on ?? on,
+    args: details.on ? args : { ref, ...args },
+  });
   return step.success ? { ...step.data, answer: details.answer } : undefined;
 }
 

@@ -2,13 +2,16 @@
 import { failed } from "../../../agent/index.ts";
 import { clip } from "../../../browser/clip.ts";
 import { LOOKING_TOOLS } from "../../../browser/tools/index.ts";
+import type { Write } from "../../../protocol/actions.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
 import { toScriptStep } from "../output/replay.ts";
 import type { CallResult, Executor, Suspension } from "../run/executor.ts";
 import { describeWrites } from "../run/notes.ts";
-import { publishResult, showArgs } from "../run/progress-events.ts";
+import { publishCall, publishResult, showArgs } from "../run/progress-events.ts";
 import { summarizeResult } from "../run/public-results.ts";
+import type { Asked, State } from "../storage/state.ts";
 import type { Store } from "../storage/store.ts";
+import { numberOf } from "../writes/rows.ts";
 import type { Request } from "./interpret.ts";
 import type { ProgramJournal } from "./journal.ts";
 import { blameCall } from "./report.ts";
@@ -41,9 +44,12 @@ export class ProgramCalls {
 
     // What goes into a file is the program's data, which events do not carry.
     const shown = showArgs(this.#store, tool === "save_file" ? { name: Object(args).name } : args);
-    const call = journal.open({ tool, args: shown, line, digest });
+    const call = this.#store.commit(() => {
+      publishCall(this.#store, { name: tool, args: shown });
+      return journal.open({ tool, args: shown, line, digest });
+    });
     const caller = { is: "program", execution: journal.program.execution } as const;
-    const end = await this.#executor.attempt({ id: "", name: tool, args }, caller, signal, shown);
+    const end = await this.#executor.attempt({ id: "", name: tool, args }, caller, signal);
     signal.throwIfAborted();
     if ("stop" in end) return end.stop === "suspend" ? end : undefined;
     this.#record(call, end, args);
@@ -57,34 +63,52 @@ export class ProgramCalls {
     if (!call) return;
     const sent = LOOKING_TOOLS.has(call.tool) ? [] : this.#store.writes.listWatchedAfter(call.writesBefore);
     const why = sent.length > 0 ? describeWrites("It is not made again, since it had sent", sent) : "It sent nothing.";
-    this.takeAnswer({ ...failed(`This call was cut off, and has no result. ${why}`), redo: sent.length === 0 });
+    this.#answer(call, { ...failed(`This call was cut off, and has no result. ${why}`), redo: sent.length === 0 });
   }
 
-  /** What came of an interrupt. Code cannot catch a failure here: a person said no, or a write may have left. */
-  takeAnswer(result: CallResult): void {
+  /** Takes what came of an interrupt, if there was one, and the writes on which a browser was lost. */
+  catchUp(answer: CallResult | undefined, doubted: Write[]): void {
     const { journal } = this;
-    const call = journal.openCall;
+    if (answer && journal.openCall) this.#answer(journal.openCall, answer);
+    else if (answer?.failed || answer?.halts) this.#halt(answer.brief ?? answer.text);
+
+    // The writes of a call that was cut off are that call's to answer for.
+    const limit = journal.openCall?.writesBefore ?? Infinity;
+    const earlier = doubted.filter(({ id, action_id }) => action_id && numberOf(id) <= limit);
+    if (earlier.length === 0 || this.#store.spec.request.on_doubt === "warn") return;
+    this.#halt(describeWrites("The browser was lost before a page had shown what came of", earlier));
+  }
+
+  /** Makes again what a restore has lost, such as a password that was filled in, and notes what stays lost. */
+  async noteRestore({ lost, report }: NonNullable<State["restored"]>, asked: Asked | undefined): Promise<void> {
+    const { records, writes } = this.#store;
+    const { calls, program } = this.journal;
+    const shownBy = lost ? records.get("shown")?.actionId : undefined;
+    const hasLosses = Boolean(report?.losses.length);
+    const latestWrite = numberOf(writes.listWatchedAfter(program.writesBefore).at(-1)?.id ?? "w0");
+    let lostPage =
+      shownBy && writes.doubts().some(({ action_id }) => action_id === shownBy)
+        ? `it no longer shows what came of action ${shownBy}, which is now in doubt`
+        : undefined;
+    for (const call of listLostCalls(calls, { hasLosses, latestWrite, pressesAgain: Boolean(asked?.grant) })) {
+      const step = lostPage ? undefined : call.result?.repeat;
+      const again = step && (await this.#executor.repeat(step, program.execution));
+      if (!again || again.failed || again.halts) lostPage ??= `it lacks what ${call.tool} did at line ${call.line}`;
+    }
+    if (lostPage) this.journal.update({ lostPage });
+  }
+
+  /** Code cannot catch a failure that is given here: a person said no, or a write may have left. */
+  #answer(call: ProgramCall, result: CallResult): void {
+    const { journal } = this;
     this.#store.commit(() => {
-      if (!call) return this.halt(result.failed || result.halts ? (result.brief ?? result.text) : undefined);
       this.#record(call, { ...result, halts: result.failed ? !result.redo : result.halts }, call.args);
       if (result.failed && result.redo) journal.rewind(journal.calls.length - 1);
     });
   }
 
-  /** Ends the program before its next call, for a reason that none of its calls gave. */
-  halt(text: string | undefined): void {
-    if (text && !this.journal.program.halt) this.journal.update({ halt: { text, call: this.journal.calls.length } });
-  }
-
-  /** Makes again what a restore has lost, such as a password that was filled in. Gives the reason if it cannot. */
-  async mendPage(restore: { hasLosses: boolean; pressesAgain: boolean }): Promise<string | undefined> {
-    const { calls, program } = this.journal;
-    const latestWrite = this.#store.writes.latestWatched;
-    for (const { tool, line, result } of listLostCalls(calls, { ...restore, latestWrite })) {
-      const again = result?.repeat && (await this.#executor.repeat(result.repeat, program.execution));
-      if (!again || again.failed || again.halts) return `it lacks what ${tool} did at line ${line}`;
-    }
-    return undefined;
+  #halt(text: string): void {
+    if (!this.journal.program.halt) this.journal.update({ halt: { text, call: this.journal.calls.length } });
   }
 
   #findObstacle(tool: string, args: unknown): string | undefined {

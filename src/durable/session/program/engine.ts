@@ -70,10 +70,12 @@ class Engine {
       if (!this.#isFull(1)) this.#refusals = 0;
       return size;
     };
-    let emscripten: Pick<QuickJSEmscriptenModule, "callbacks"> | undefined;
-    const emscriptenModule = { preRun: [(loaded: QuickJSEmscriptenModule) => void (emscripten = loaded)] };
-    const options = { wasmModule: await loadQuickJs(), wasmMemory, emscriptenModule };
+    // Emscripten hands its module to `preRun`, and nothing else gives the callbacks that QuickJS's C code calls.
+    const started: QuickJSEmscriptenModule[] = [];
+    const emscriptenModule = { wasmMemory, preRun: [(module: QuickJSEmscriptenModule) => started.push(module)] };
+    const options = { wasmModule: await loadQuickJs(), emscriptenModule };
     this.#quickJs = await newQuickJSWASMModuleFromVariant(newVariant(variant, options));
+    const [emscripten] = started;
     if (!emscripten) throw new Error("QuickJS did not start.");
     // An ordinary interrupt is swallowed by an async function, whose caller loops on. A throw unwinds all of QuickJS.
     emscripten.callbacks.shouldInterrupt = () => {

@@ -57,7 +57,12 @@ export class ProgramJournal {
   open(request: Pick<ProgramCall, "tool" | "args" | "line" | "digest">): ProgramCall {
     const { records, writes } = this.#store;
     return this.#store.commit((state) => {
-      const call = { ...request, number: state.programCalls ?? 0, step: state.step, writesBefore: writes.count };
+      const call = {
+        ...request,
+        number: state.programCalls ?? 0,
+        callId: this.#program.callId,
+        writesBefore: writes.count,
+      };
       state.programCalls = call.number + 1;
       records.put("programCall", call.number, call);
       this.#calls.push(call);

@@ -39,7 +39,7 @@ export class Marks {
     };
     const field = EXPANDED[tool];
     if (field && marked?.[field]) args[field] = protect(marked[field]) ?? args[field];
-    for (const target of ["on", "to"]) {
+    for (const target of ["on", "ref", "to", "to_ref"]) {
       if (marked?.[target]?.in) args[target].in = protect(marked[target].in) ?? args[target].in;
     }
     return args;

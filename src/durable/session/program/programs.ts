@@ -1,11 +1,21 @@
 // Carries out `run_code`. A program's calls pass the executor like any other, and go into a journal of their own.
-import { type Call, type Done, failed, type History, parseArgs, type ToolResult } from "../../../agent/index.ts";
+import {
+  type Call,
+  type Done,
+  doneTool,
+  failed,
+  findTool,
+  type History,
+  parseArgs,
+  type ToolResult,
+} from "../../../agent/index.ts";
 import type { Browser } from "../../../browser/browser.ts";
 import { LOOKING_TOOLS } from "../../../browser/tools/index.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
 import type { Files } from "../browser/files.ts";
 import type { Caller, Executor, Halt } from "../run/executor.ts";
 import { describeDoubts, describeWrites } from "../run/notes.ts";
+import { publishCall } from "../run/progress-events.ts";
 import type { Store } from "../storage/store.ts";
 import { ProgramCalls } from "./calls.ts";
 import { type Ending, interpret } from "./interpret.ts";
@@ -45,6 +55,13 @@ export class Programs {
     return journal && new ProgramCalls(this.#parts, journal);
   }
 
+  /** A session of 0.1.0 has no such tool, and `deny_tools` takes it from a model or a script. */
+  accepts(call: Call, caller: Caller): boolean {
+    return (
+      call.name === runCode.name && (caller.is === "code" || !findTool(this.#parts.executor.prompt.tools, call).refusal)
+    );
+  }
+
   /** Starts the program or resumes it. Only the request's own code ends the run. */
   async execute(
     call: Call,
@@ -56,7 +73,8 @@ export class Programs {
     try {
       ({ code } = parseArgs(call.name, RunCodeArgs, call.args));
     } catch (error) {
-      return void executor.refuse(call, failed(Object(error).message));
+      publishCall(store, call);
+      return void executor.record(call, store.secrets.redactAll(failed(Object(error).message)));
     }
     const calls = this.findRunning() ?? this.#begin(call, caller);
     const { journal } = calls;
@@ -89,11 +107,11 @@ export class Programs {
   }
 
   #begin(call: Call, caller: Caller): ProgramCalls {
-    const { store, executor } = this.#parts;
+    const { store } = this.#parts;
     // The request's code is one execution for good. A second call of it is a follow-up, which goes on where it failed.
     const earlier = caller.is === "code" ? ProgramJournal.read(store) : undefined;
     const journal = store.commit(() => {
-      if (caller.is !== "code") executor.announce(call);
+      publishCall(store, call);
       if (!earlier) return ProgramJournal.begin(store, call.id, caller.is === "code" ? CODE_EXECUTION : call.id);
       earlier.rewind(earlier.program.retryFrom ?? earlier.calls.length);
       earlier.update({ callId: call.id, halt: undefined, retryFrom: undefined });
@@ -118,8 +136,8 @@ export class Programs {
     let done: Done | undefined;
     if (caller.is === "code" && "json" in conclusion) {
       const args = conclusion.done ?? { message: result.details?.summary, data };
-      const end = await executor.checkDone(args, signal);
-      if ("stop" in end) done = end;
+      const end = await doneTool(store.spec.request.output_schema).run(args, undefined, signal);
+      if ("stop" in end) done = end.stop === "done" ? end : undefined;
       else fault = { text: `Its value was not accepted. ${end.text.slice(end.text.indexOf("\n") + 1)}` };
     }
     if (fault) result = reportFault(fault, account);

@@ -31,7 +31,8 @@ export interface Program {
 
 export interface ProgramCall {
   number: number;
-  step: number;
+  /** Of its `run_code`. */
+  callId: string;
   tool: string;
   /** As events show them. */
   args: unknown;

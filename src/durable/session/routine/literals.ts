@@ -32,7 +32,13 @@ function holds(text: string, value: string): boolean {
 
 function listSpellings(value: string): string[] {
   const inQuery = new URLSearchParams({ "": value }).toString().slice(1);
-  return [value, JSON.stringify(value).slice(1, -1), value.replaceAll("'", "\\'"), inQuery, inQuery.replaceAll("+", "%20")];
+  return [
+    value,
+    JSON.stringify(value).slice(1, -1),
+    value.replaceAll("'", "\\'"),
+    inQuery,
+    inQuery.replaceAll("+", "%20"),
+  ];
 }
 
 /** `given` is what the routine said before it had this input: its task, its address and its earlier code. */

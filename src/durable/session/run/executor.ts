@@ -15,13 +15,16 @@ import {
 import type { Press } from "../../../browser/actions/action.ts";
 import type { Browser } from "../../../browser/browser.ts";
 import { type Checkpoint, takeCheckpoint } from "../../../browser/checkpoint/index.ts";
+import { hasTrouble } from "../../../browser/gate/report.ts";
 import type { Observation } from "../../../browser/reading/observation.ts";
 import { renderObservation, summarizeObservation } from "../../../browser/reading/render.ts";
 import type { BrowserTool } from "../../../browser/tools/define.ts";
 import { browserTools, LOOKING_TOOLS } from "../../../browser/tools/index.ts";
+import type { ScriptStep } from "../../../protocol/requests.ts";
 import type { Files } from "../browser/files.ts";
 import { addSafePoint, type Checkpoints } from "../browser/safe-points.ts";
 import { toScriptStep } from "../output/replay.ts";
+import { runCode } from "../program/tool.ts";
 import type { Ask, CallDetails, Kinds } from "../storage/state.ts";
 import type { Store } from "../storage/store.ts";
 import { confirmActionTool, readShown } from "../writes/evidence.ts";
@@ -30,17 +33,27 @@ import { askHumanTool } from "./ask-human.ts";
 import { writeSystemPrompt } from "./notes.ts";
 import { publishCall } from "./progress-events.ts";
 
-export const DENIABLE_TOOLS = [...browserTools.map(({ name }) => name), "ask_human", "confirm_action"];
+export const DENIABLE_TOOLS = [...browserTools.map(({ name }) => name), "ask_human", "confirm_action", runCode.name];
 
-/** Who makes a call. Each run of a session is one execution of its script. `resumes` is the id of an approved action. */
-export type Caller = { is: "model" | "script" | "session"; execution?: string; resumes?: string };
+/**
+ * Who makes a call. `code` is the request, which calls `run_code`, and `program` is whatever that runs. Each run of a
+ * session is one execution of its script. `resumes` is the id of an approved action.
+ */
+export type Caller = { is: "model" | "script" | "code" | "program" | "session"; execution?: string; resumes?: string };
 
 /** The call stays open until a person has answered. */
 export type Suspension = { stop: "suspend"; value: Ask };
 
+/** A caller stops for a person, or yields because the session has something to see to first. */
+export type Halt = Suspension | { stop: "yield" };
+
 /** A redacted result, with the page as the call left it, which is committed together with the result. */
 export type CallResult = ToolResult & {
   page?: { url: string | null; checkpoint?: Checkpoint; shown?: Kinds["shown"]; saved?: Kinds["savedFile"] };
+  /** What a program gets. */
+  value?: unknown;
+  /** A write was blocked or is in doubt, so a program must not go on. */
+  halts?: boolean;
 };
 
 interface Parts {
@@ -66,13 +79,19 @@ export class Executor {
       confirmActionTool(parts.store, parts.browser),
       doneTool(parts.store.spec.request.output_schema),
     ];
-    this.prompt = loadPrompt(parts.store, [...browserTools.filter(({ isUnlisted }) => !isUnlisted), ...this.#ownTools]);
+    this.prompt = loadPrompt(parts.store, [
+      ...browserTools.filter(({ isUnlisted }) => !isUnlisted),
+      runCode,
+      ...this.#ownTools,
+    ]);
   }
 
   /** Makes a call that is open in the history, and answers it there unless a person must be asked first. */
   async execute(call: Call, caller: Caller, signal: AbortSignal): Promise<Done | Suspension | undefined> {
     const { store, history } = this.#parts;
-    const end = await this.#attempt(call, caller, signal);
+    signal.throwIfAborted();
+    publishCall(store, call);
+    const end = await this.attempt(call, caller, signal);
     signal.throwIfAborted();
     if (!("stop" in end)) return void this.record(call, end);
     if (end.stop === "suspend") return { ...end, value: { ...end.value, callId: call.id } };
@@ -84,10 +103,8 @@ export class Executor {
   }
 
   /** Makes a call and leaves the journal alone. */
-  async #attempt(call: Call, caller: Caller, signal: AbortSignal): Promise<CallResult | Done | Suspension> {
+  async attempt(call: Call, caller: Caller, signal: AbortSignal): Promise<CallResult | Done | Suspension> {
     const { store } = this.#parts;
-    signal.throwIfAborted();
-    publishCall(store, call);
     const unlisted = browserTools.filter(
       ({ name, isUnlisted }) => isUnlisted && !store.spec.request.deny_tools.includes(name),
     );
@@ -101,33 +118,38 @@ export class Executor {
     const observation = await this.#runTool(tool, call.args, caller, signal);
     const acts = !LOOKING_TOOLS.has(tool.name);
     const ask = acts && askForHeld(this.#parts.browser);
-    if (!ask) return this.finish(observation, { acts, signal });
+    if (!ask) return this.finish(observation, { acts, signal, shoots: caller.is !== "program" });
     const details = { on: observation.on, args: observation.scriptArgs };
     return { stop: "suspend", value: { ...ask, details } };
   }
 
   /** The session's own call, which is no step and ignores `deny_tools`. A request that it holds is asked about next. */
-  async callForSession(name: "navigate" | "read_page", args: object): Promise<CallResult> {
-    const tool = findBrowserTool(name);
-    if (!tool) throw new Error(`There is no tool ${name}.`);
-    const observation = await this.#runTool(tool, args, { is: "session" }, this.#parts.signal);
+  async callForSession(name: "navigate" | "read_page", args: object, { isRead = true } = {}): Promise<CallResult> {
+    const observation = await this.#runTool(getBrowserTool(name), args, { is: isRead ? "session" : "program" });
     // A safe point for a mere look after a restore would reset the count of recoveries in a row.
     return LOOKING_TOOLS.has(name) ? this.word(observation) : this.finish(observation);
   }
 
   /** Makes a call of an approved action again. The gate lets it send only what was approved. */
   pressAgain({ tool: name, args, execution }: Press, actionId: string): Promise<Observation> {
-    const tool = findBrowserTool(name);
-    if (!tool) throw new Error(`There is no tool ${name}.`);
-    return this.#runTool(tool, args, { is: "session", resumes: actionId, execution }, this.#parts.signal);
+    return this.#runTool(getBrowserTool(name), args, { is: "session", resumes: actionId, execution });
+  }
+
+  /** Makes a program's call again, to bring back what a restore has lost. It is not journalled. */
+  async repeat({ tool, on, args }: ScriptStep, execution: string): Promise<CallResult> {
+    const aimed = { ...args, ...(on && { ref: JSON.stringify(on) }) };
+    return this.word(await this.#runTool(getBrowserTool(tool), aimed, { is: "program", execution }));
   }
 
   /** Words an observation, and readies the safe point that is committed with it. */
-  async finish(observation: Observation, { acts = true, signal = this.#parts.signal } = {}): Promise<CallResult> {
+  async finish(
+    observation: Observation,
+    { acts = true, shoots = true, signal = this.#parts.signal } = {},
+  ): Promise<CallResult> {
     const { store, browser, files } = this.#parts;
     const page = acts || store.writes.has("told") ? await this.capturePage() : { url: browser.url };
     signal.throwIfAborted();
-    if (acts && store.state.step > 0) files.keepScreenshot(() => browser.screenshot());
+    if (acts && shoots && store.state.step > 0) files.keepScreenshot(() => browser.screenshot());
     return { ...this.word(observation), page: page && { ...page, saved: observation.saved } };
   }
 
@@ -140,21 +162,22 @@ export class Executor {
   }
 
   word(observation: Observation): CallResult {
-    const { secrets } = this.#parts.store;
+    const { secrets, spec } = this.#parts.store;
     const { image, ...result } = renderObservation(observation);
     const summary = summarizeObservation(observation, (text) => secrets.redact(text));
     const details: CallDetails = { on: observation.on, args: observation.scriptArgs, summary };
-    return { ...secrets.redactAll({ ...result, details }), ...(image && { image }) };
+    const halts = hasTrouble(observation.gate, spec.request.on_doubt);
+    return { ...secrets.redactAll({ ...result, details }), value: observation.value, halts, ...(image && { image }) };
   }
 
   /** One transaction holds the result, its event, its step for an exported script, and its safe point. */
-  record(call: Call, { page, ...result }: CallResult): void {
+  record(call: Call, { page, value: _value, halts: _halts, ...result }: CallResult): void {
     const { store, history } = this.#parts;
     store.commit((state) => {
       const step = toScriptStep(call, result);
       if (step) store.records.put("script", state.entries, store.secrets.redactAll(step));
       history.answer(call, result, findBrowserTool(call.name));
-      this.#keepPage(page);
+      this.keep({ page });
     });
   }
 
@@ -162,7 +185,7 @@ export class Executor {
   recordAside({ page, text, brief = text, pinned, failed }: CallResult, occasion: string): void {
     this.#parts.store.commit(() => {
       this.#parts.history.append({ kind: "user", text, pinned, failure: failed ? `${occasion}: ${brief}` : undefined });
-      this.#keepPage(page);
+      this.keep({ page });
     });
   }
 
@@ -170,15 +193,19 @@ export class Executor {
   async #runTool(
     tool: BrowserTool,
     args: unknown,
-    { execution, resumes }: Caller,
-    signal: AbortSignal,
+    { is, execution, resumes }: Caller,
+    signal = this.#parts.signal,
   ): Promise<Observation> {
-    const observation = await tool.run(args, this.#parts.browser, signal, { execution, resumes });
+    const { browser } = this.#parts;
+    browser.observer.hasReader = is !== "program";
+    const observation = await tool.run(args, browser, signal, { execution, resumes, strict: is === "program" });
+    browser.observer.hasReader = true;
     signal.throwIfAborted();
     return observation;
   }
 
-  #keepPage(page: CallResult["page"]): void {
+  /** The safe point of a result, to be called within the commit that records it. */
+  keep({ page }: Pick<CallResult, "page">): void {
     const { store, checkpoints, files } = this.#parts;
     if (page?.saved) files.keep(page.saved);
     if (page) store.update({ url: store.secrets.redactAll(page.url) });
@@ -192,6 +219,12 @@ export class Executor {
 
 function findBrowserTool(name: string): BrowserTool | undefined {
   return browserTools.find((tool) => tool.name === name);
+}
+
+function getBrowserTool(name: string): BrowserTool {
+  const tool = findBrowserTool(name);
+  if (!tool) throw new Error(`There is no tool ${name}.`);
+  return tool;
 }
 
 /** The prompt and the tool list are frozen at a session's start: a change would void the provider's cache and signatures. */

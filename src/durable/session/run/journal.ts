@@ -30,7 +30,7 @@ export class StoredJournal implements Journal {
     store.commit((state) => {
       const number = state.entries++;
       store.records.put("entry", number, entry);
-      state.spent.seconds += (now - this.#countedUntil) / 1000;
+      this.countTime();
       if ("usage" in entry) {
         state.usage = addUsage(state.usage, entry.usage);
         state.spent.usage = addUsage(state.spent.usage, entry.usage);
@@ -45,9 +45,18 @@ export class StoredJournal implements Journal {
           at,
           firstEntry: number,
           firstSafePoint: state.safePoints,
+          firstProgramCall: state.programCalls ?? 0,
         });
       }
       publishEntry(store, entry);
+    });
+  }
+
+  /** Every entry does this. A program's calls make no entries, so it does it when it stops. */
+  countTime(): void {
+    const now = Date.now();
+    this.#store.commit((state) => {
+      state.spent.seconds += (now - this.#countedUntil) / 1000;
     });
     this.#countedUntil = now;
   }

@@ -1,5 +1,5 @@
 // The one place where a call or a journal entry becomes a public event.
-import type { Call, Entry } from "../../../agent/index.ts";
+import type { Call, Entry, ToolResult } from "../../../agent/index.ts";
 import type { Retry } from "../../../agent/retry.ts";
 import { clip } from "../../../browser/clip.ts";
 import type { Store } from "../storage/store.ts";
@@ -9,11 +9,18 @@ const TEXT_CHARS = 4000;
 
 type Publisher = Pick<Store, "progress" | "secrets">;
 
-export function publishCall(store: Publisher, call: Call): void {
-  const args = store.secrets.redactAll(call.args ?? {});
+export function showArgs({ secrets }: Pick<Store, "secrets">, given: unknown): unknown {
+  const args = secrets.redactAll(given ?? {});
   const text = JSON.stringify(args);
-  const shown = text.length > TEXT_CHARS ? { abridged: clip(text, TEXT_CHARS) } : args;
-  store.progress({ kind: "action", tool: call.name, args: shown });
+  return text.length > TEXT_CHARS ? { abridged: clip(text, TEXT_CHARS) } : args;
+}
+
+export function publishCall(store: Publisher, call: Pick<Call, "name" | "args">): void {
+  store.progress({ kind: "action", tool: call.name, args: showArgs(store, call.args) });
+}
+
+export function publishResult(store: Publisher, tool: string, result: ToolResult): void {
+  store.progress({ kind: "action_result", tool, ok: !result.failed, summary: summarizeResult(result) });
 }
 
 export function publishRetry(store: Publisher, { reason, attempt, delayMs }: Retry): void {
@@ -25,8 +32,6 @@ export function publishEntry(store: Publisher, entry: Entry): void {
   if (entry.kind === "reply" && entry.text.trim()) {
     store.progress({ kind: "message", from: "model", text: clip(store.secrets.redact(entry.text), TEXT_CHARS) });
   }
-  if (entry.kind === "result") {
-    store.progress({ kind: "action_result", tool: entry.name, ok: !entry.failed, summary: summarizeResult(entry) });
-  }
+  if (entry.kind === "result") publishResult(store, entry.name, entry);
   if (entry.kind === "summary") store.progress({ kind: "compacted" });
 }

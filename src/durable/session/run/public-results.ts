@@ -2,6 +2,7 @@
 import { type Message, type ResultEntry, recap, type ToolResult } from "../../../agent/index.ts";
 import { clip } from "../../../browser/clip.ts";
 import { RAW_TOOLS } from "../../../browser/tools/index.ts";
+import { runCode } from "../program/tool.ts";
 import type { CallDetails } from "../storage/state.ts";
 import type { Store } from "../storage/store.ts";
 
@@ -18,8 +19,13 @@ export function summarizeResult(result: ToolResult): string {
   return detailsOf(result).summary ?? clip(result.text.split("\n", 1)[0] ?? "", SUMMARY_CHARS);
 }
 
+/** A program can return what a raw tool gave it. */
+export function isPrivate(tool: string): boolean {
+  return RAW_TOOLS.has(tool) || tool === runCode.name;
+}
+
 export function toPublicResult(result: ResultEntry): ResultEntry {
-  if (!RAW_TOOLS.has(result.name)) return result;
+  if (!isPrivate(result.name)) return result;
   const { summary } = detailsOf(result);
   const text = summary ? `${summary} (${OWNER_ONLY})` : OWNER_ONLY;
   return { ...result, text, brief: text };

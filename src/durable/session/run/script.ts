@@ -31,7 +31,7 @@ interface Circumstances {
   mayHaveWritten(): boolean;
 }
 
-const START_ANEW = "Start a new session, and name a model if one should take over.";
+export const START_ANEW = "Start a new session, and name a model if one should take over.";
 
 /** Gives nothing once the model is to go on. */
 export function runScript<Halt>(
@@ -45,6 +45,11 @@ export function runScript<Halt>(
     for (;;) {
       const halt = beforeStep?.();
       if (halt) return halt;
+      // A step that runs a program stays open across a wait or a crash.
+      const [open] = findPlace(history.messages) ? history.unansweredCalls() : [];
+      const stop = open && (await makeCall(limited, open));
+      if (stop) return stop;
+      if (open) continue;
       const move = chooseMove(history.messages, circumstances);
       if (move.is === "hand_over") return undefined;
       signal.throwIfAborted();

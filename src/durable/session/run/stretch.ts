@@ -19,23 +19,24 @@ import { registryOf } from "../../stubs.ts";
 import type { SessionBrowser } from "../browser/session-browser.ts";
 import { completeRun, type Failure, failRun } from "../control/endings.ts";
 import { raiseInterrupt } from "../interrupts/interrupts.ts";
+import { ProgramJournal } from "../program/journal.ts";
+import { Programs } from "../program/programs.ts";
+import { describeCalls } from "../program/report.ts";
 import type { Secrets } from "../secrets/secrets.ts";
 import type { Ask } from "../storage/state.ts";
 import type { Store } from "../storage/store.ts";
 import { askForHeld } from "../writes/held.ts";
-import { begin, catchUp, readInbox } from "./catch-up.ts";
-import { type Caller, Executor, type Suspension } from "./executor.ts";
+import { begin, catchUp, readInbox, reopenStart } from "./catch-up.ts";
+import { runRequestCode } from "./code.ts";
+import { type Caller, Executor, type Halt } from "./executor.ts";
 import { readHistory, StoredJournal } from "./journal.ts";
-import { describeDoubts, describeWrites } from "./notes.ts";
+import { briefModel, describeDoubts, describeWrites } from "./notes.ts";
 import { publishRetry } from "./progress-events.ts";
-import { recapProgress } from "./public-results.ts";
+import { detailsOf, recapProgress } from "./public-results.ts";
 import { runScript } from "./script.ts";
 
 const PAUSE: Ask = { kind: "pause", message: "The run was paused.", fields: [], request: null };
 const PROFILE_RETRY_SECONDS = [1, 2, 4, 8, 15, 30];
-
-/** A caller stops for a person, or yields because the session has something to see to first. */
-type Halt = Suspension | { stop: "yield" };
 
 interface Stretch {
   store: Store;
@@ -43,6 +44,7 @@ interface Stretch {
   browser: Browser;
   history: History;
   executor: Executor;
+  programs: Programs;
   /** Aborts when the session stops running, or loses its browser. */
   signal: AbortSignal;
 }
@@ -65,9 +67,11 @@ export async function runStretch(store: Store, seat: SessionBrowser, signal: Abo
   const model = chooseModel(store);
   await within(signal).race(loadProfile(store, seat, signal));
   const browser = await seat.open(signal);
-  const history = new History(new StoredJournal(store, signal));
+  const journal = new StoredJournal(store, signal);
+  const history = new History(journal);
   const executor = new Executor({ store, browser, history, signal, checkpoints: seat.checkpoints, files: seat.files });
-  const stretch = { store, seat, browser, history, executor, signal };
+  const programs = new Programs({ store, browser, history, executor, files: seat.files });
+  const stretch = { store, seat, browser, history, executor, programs, signal };
   seat.user = "agent";
   if (history.isEmpty) await within(signal).race(begin(stretch));
   const heldAnew = await within(signal).race(catchUp(stretch));
@@ -79,26 +83,30 @@ export async function runStretch(store: Store, seat: SessionBrowser, signal: Abo
     if (ask) return waitForPerson(stretch, ask);
     refuseFullSession(store);
     const end = await makeCalls(stretch, model);
+    signal.throwIfAborted();
+    if (history.unansweredCalls().length > 0) journal.countTime();
     if (end.stop === "yield") continue;
     if (end.stop === "suspend") return waitForPerson(stretch, end.value);
     // A call that ran out of time was left midway, so the page may not show what it sent.
     if (end.stop === "error" && end.code === "max_seconds") store.writes.doubtUncovered();
     else await Promise.all([seat.keep(signal), within(signal).race(seat.files.finishScreenshots())]);
     signal.throwIfAborted();
-    if (end.stop === "error") return failRun(store, { ...end, progress: recapProgress(store) });
+    if (end.stop === "error") return failRun(store, { ...end, progress: describeProgress(store) });
     if (store.state.inbox.length === 0 && !browser.gate.held) return completeRun(store, end);
   }
 }
 
-/** The script has the first turn, and the model goes on where the script hands over. */
+/** The script or the code has the first turn, and the model goes on where that hands over. */
 async function makeCalls(stretch: Stretch, model: Model | undefined): Promise<Done | Halt | ErrorOutcome> {
   const { store, executor, signal } = stretch;
-  const { script, mode } = store.spec.request;
-  const end =
-    script?.length &&
-    (await runScript(toCallerOptions(stretch, { is: "script", execution: `run ${store.state.run}` }), store));
+  const { script, code, mode } = store.spec.request;
+  const end = code
+    ? await runRequestCode(toCallerOptions(stretch, { is: "code" }), store, () => reopenStart(stretch))
+    : script?.length &&
+      (await runScript(toCallerOptions(stretch, { is: "script", execution: `run ${store.state.run}` }), store));
   if (end) return end;
   if (!model) throw new Error("The session has neither a script nor a model to go on with.");
+  if (!store.state.usedModel) await within(signal).race(handOver(stretch));
   return runLoop({
     ...toCallerOptions(stretch, { is: "model" }),
     ...executor.prompt,
@@ -110,9 +118,28 @@ async function makeCalls(stretch: Stretch, model: Model | undefined): Promise<Do
   });
 }
 
-function toCallerOptions({ store, browser, history, executor, signal }: Stretch, caller: Caller): CallerOptions<Halt> {
+/** Code reads no outlines, so the model that takes over from it has yet to see the page. */
+async function handOver({ store, browser, history, executor }: Stretch): Promise<void> {
+  const page =
+    store.spec.request.code && !browser.gate.held ? await executor.callForSession("read_page", {}) : undefined;
+  const text = briefModel(store);
+  store.commit((state) => {
+    state.usedModel = true;
+    if (text) history.append({ kind: "user", text, pinned: true });
+    if (page) history.append({ kind: "user", text: page.text });
+  });
+}
+
+function describeProgress(store: Store): string {
+  const program = store.spec.request.code && !store.state.usedModel ? ProgramJournal.read(store) : undefined;
+  return program ? describeCalls(program.calls) : recapProgress(store);
+}
+
+function toCallerOptions(stretch: Stretch, caller: Caller): CallerOptions<Halt> {
+  const { store, browser, history, executor, programs, signal } = stretch;
   const { limits, spent } = store.state;
-  const needsAttention = () => store.state.inbox.length > 0 || store.state.pause || browser.gate.held || isFull(store);
+  const needsAttention = () =>
+    Boolean(store.state.inbox.length > 0 || store.state.pause || browser.gate.held || isFull(store));
   return {
     history,
     signal,
@@ -124,7 +151,10 @@ function toCallerOptions({ store, browser, history, executor, signal }: Stretch,
     },
     spent: { ...spent },
     beforeStep: () => (needsAttention() ? { stop: "yield" } : undefined),
-    executeCall: (call, callSignal) => executor.execute(call, caller, callSignal),
+    executeCall: (call, callSignal) =>
+      programs.accepts(call, caller)
+        ? programs.execute(call, caller, { signal: callSignal, mustYield: needsAttention })
+        : executor.execute(call, caller, callSignal),
   };
 }
 
@@ -138,7 +168,7 @@ async function findUnannouncedResult(
   // The calls that came after `done` in its reply were skipped, and do not count.
   const last = messages.findLast((message) => message.kind !== "result" || !message.redo);
   if (last?.kind !== "result") return store.spec.request.mode === "cli" ? readFinalAnswer(last) : undefined;
-  if (last.name !== "done" || last.failed) return undefined;
+  if (last.name !== "done" || last.failed) return detailsOf(last).done;
   const done = await doneTool().run(lastReply?.calls.find(({ id }) => id === last.callId)?.args, undefined, signal);
   return "stop" in done && done.stop === "done" ? done : undefined;
 }

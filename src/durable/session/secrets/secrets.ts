@@ -1,11 +1,11 @@
 import { isOnDomains } from "../../../protocol/addresses.ts";
+import { PLACEHOLDER } from "../../../protocol/placeholders.ts";
 import type { Settings } from "../../../protocol/settings.ts";
 import type { Records } from "../../records.ts";
 import type { Cached, Caches } from "../storage/caches.ts";
 import type { Kinds } from "../storage/state.ts";
 import { createRedactor } from "./redaction.ts";
 
-const PLACEHOLDER = /\{\{\s*secret\s*:\s*([\w-]+)\s*\}\}/gi;
 /** A local model's server takes any key, and one such as "ollama" is an ordinary word. */
 const REAL_KEY_CHARS = 12;
 

@@ -1,7 +1,7 @@
 // All that a session stores. It stays readable for ever: upgrade.ts opens the forms of earlier releases.
 
 import { type Entry, NO_USAGE, type Usage } from "../../../agent/entries.ts";
-import type { Tool } from "../../../agent/tool.ts";
+import type { Done, Tool } from "../../../agent/tool.ts";
 import type { ActionFacts } from "../../../browser/actions/action.ts";
 import type { Grant } from "../../../browser/actions/approval.ts";
 import type { Checkpoint } from "../../../browser/checkpoint/index.ts";
@@ -20,6 +20,7 @@ import { RECORDS_TABLE } from "../../records.ts";
 import type { RoutineRun, RunEnding } from "../../routines/run.ts";
 import type { Need } from "../../slots/lease.ts";
 import { isTakenOver, type Phases } from "../control/phases.ts";
+import type { Program, ProgramCall } from "../program/stored.ts";
 
 export const MIGRATIONS = [
   `${RECORDS_TABLE}
@@ -87,8 +88,21 @@ export interface Kinds {
   entry: Entry;
   /** By the number of the entry that holds its result. */
   script: Replay["script"][number] & { answer?: unknown };
+  program: Program;
+  /** By number, across all programs. */
+  programCall: ProgramCall;
+  /** What a call of the latest program returned, by the call's number. */
+  programValue: unknown;
   /** By step. */
-  step: { step: number; run: number; at: string; firstEntry: number; firstSafePoint: number; screenshot?: string };
+  step: {
+    step: number;
+    run: number;
+    at: string;
+    firstEntry: number;
+    firstSafePoint: number;
+    firstProgramCall?: number;
+    screenshot?: string;
+  };
   /** By number. */
   safePoint: SafePoint;
   /** By the id of its safe point. */
@@ -131,6 +145,8 @@ export type CallDetails = {
   answer?: Answer;
   /** What anyone who follows the session may see of the result. */
   summary?: string;
+  /** How the request's code ended the run. */
+  done?: Done;
 };
 
 /** What a run stops for. */
@@ -183,10 +199,12 @@ export interface State extends Phases {
   entries: number;
   /** The latest summary, before which no entry is needed to go on. */
   firstEntry: number;
+  programCalls?: number;
   nextRef: number;
   safePoints: number;
   safePoint: SafePoint | null;
 
+  /** A model has had a turn, or is about to. */
   usedModel?: boolean;
   /** The caller asked for a pause, and the run has yet to stop for it. */
   pause: boolean;

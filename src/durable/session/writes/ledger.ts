@@ -42,6 +42,15 @@ export class Ledger {
     return this.#select("step >= ? AND watched ORDER BY number", firstStep).map(toWrite);
   }
 
+  get count(): number {
+    return this.#select("number = (SELECT max(number) FROM writes)")[0]?.number ?? 0;
+  }
+
+  /** The watched writes that have left since the ledger held `count`. */
+  listWatchedAfter(count: number): Write[] {
+    return this.#select("number > ? AND watched AND verdict IS NOT 'unsent' ORDER BY number", count).map(toWrite);
+  }
+
   uncovered(): Write[] {
     return this.#select("stage != 'covered' ORDER BY +number").map(toWrite);
   }
