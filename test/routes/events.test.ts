@@ -6,7 +6,7 @@ import { call } from "../support/fake-models.ts";
 import { SOON, useRig } from "../support/rig.ts";
 import { ask, done } from "../support/steps.ts";
 
-const rig = useRig({ entry: "test/support/faulty-worker.ts" });
+const rig = useRig({ blank: true, entry: "test/support/faulty-worker.ts" });
 const step = { tool: "tabs" };
 
 function openSocket(session, after = 0) {

@@ -1,7 +1,8 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { startLocalService } from "../../src/cli/local/service.ts";
+import { type LocalOptions, startLocalService } from "../../src/cli/local/service.ts";
+import { buildWorker } from "../../src/cli/local/worker.ts";
 import { startBrowserPool } from "./browser-pool.ts";
 
 const KEY = "alice-test-key-0123456789";
@@ -30,6 +31,22 @@ export interface ServiceOptions {
 
 export type Service = Awaited<ReturnType<typeof startService>>;
 
+/**
+ * `npm start` puts a process between itself and workerd, to clear up the browsers that the binding launches. Loading
+ * Miniflare there is half the cost of a start, so a test whose service launches no browser does without it.
+ */
+async function startFromThisProcess({ entry, settings, state, port = 0, onLog }: LocalOptions) {
+  const [{ startWorkerd }, worker] = await Promise.all([import("../../src/cli/local/workerd.ts"), buildWorker(entry)]);
+  const miniflare = startWorkerd({ worker, settings, state, port, inspect: false }, onLog);
+  let killed: Promise<void> | undefined;
+  return {
+    url: (await miniflare.ready).origin,
+    pids: () => ({ browsers: [] }),
+    // Miniflare ends workerd with SIGKILL.
+    kill: () => (killed ??= miniflare.dispose()),
+  };
+}
+
 /** The real service, on the code of `npm start`. */
 export async function startService(options: ServiceOptions = {}) {
   const state = options.state ?? mkdtempSync(join(tmpdir(), "belay-state-"));
@@ -45,7 +62,8 @@ export async function startService(options: ServiceOptions = {}) {
       lines.push(line);
       if (process.env.BELAY_TEST_LOGS) console.log(line);
     };
-    return startLocalService({ ...options, settings: Object.fromEntries(given), state, port, onLog });
+    const starter = process.env.VITEST && settings.BROWSER_CDP_URL ? startFromThisProcess : startLocalService;
+    return starter({ ...options, settings: Object.fromEntries(given), state, port, onLog });
   }
 
   let running = await start(options.port);

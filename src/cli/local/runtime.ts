@@ -3,17 +3,7 @@
 import type { ChildProcess } from "node:child_process";
 import { subscribe } from "node:diagnostics_channel";
 import { rmSync } from "node:fs";
-import { dirname } from "node:path";
-import { convertV4MiniflareOptions, Miniflare } from "miniflare";
-import type { BuiltWorker } from "./worker.ts";
-
-export interface Start {
-  worker: BuiltWorker;
-  settings: Record<string, string>;
-  state: string;
-  port: number;
-  inspect: boolean;
-}
+import { type Start, startWorkerd } from "./workerd.ts";
 
 export type Report =
   | { kind: "ready"; url: string; inspectorUrl: string | undefined }
@@ -46,27 +36,11 @@ async function end(): Promise<void> {
   process.exit();
 }
 
-async function start({ worker, settings, state, port, inspect }: Start): Promise<void> {
-  const miniflare = new Miniflare(
-    convertV4MiniflareOptions({
-      ...worker.options,
-      modules: [
-        { type: "ESModule", path: worker.script },
-        { type: "CompiledWasm", path: worker.wasm },
-      ],
-      modulesRoot: dirname(worker.script),
-      bindings: settings,
-      host: "127.0.0.1",
-      port,
-      inspectorPort: inspect ? 0 : undefined,
-      resourcePersistencePath: state,
-      cf: false,
-      logRequests: false, // A signed link's URL is a credential.
-      handleStructuredLogs: ({ message }) => report({ kind: "log", line: message }),
-    }),
-  );
+async function start(options: Start): Promise<void> {
+  const miniflare = startWorkerd(options, (line) => report({ kind: "log", line }));
   const { origin } = await miniflare.ready;
-  report({ kind: "ready", url: origin, inspectorUrl: inspect ? (await miniflare.getInspectorURL()).href : undefined });
+  const inspectorUrl = options.inspect ? (await miniflare.getInspectorURL()).href : undefined;
+  report({ kind: "ready", url: origin, inspectorUrl });
 }
 
 const [scratch = ""] = process.argv.slice(2);

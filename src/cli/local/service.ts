@@ -5,8 +5,9 @@ import { extname, join, resolve } from "node:path";
 import { EXIT, Failure } from "../failure.ts";
 import { offerChromium } from "./chromium.ts";
 import { QUIET_WRANGLER } from "./paths.ts";
-import type { Report, Start } from "./runtime.ts";
+import type { Report } from "./runtime.ts";
 import { buildWorker } from "./worker.ts";
+import type { Start } from "./workerd.ts";
 
 export interface LocalOptions {
   settings: Record<string, string>;
