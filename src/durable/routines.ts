@@ -6,7 +6,7 @@ import { configOf, type Env } from "./env.ts";
 import { hasCode, isUnchanged, readDefinition } from "./routines/definition.ts";
 import { MIGRATIONS, RoutineStore } from "./routines/routine-store.ts";
 import type { RunReport } from "./routines/run.ts";
-import { claimUniqueInput, prepareRun, takeReport, type UniqueClaim } from "./routines/runs.ts";
+import { claimUniqueInput, prepareRun, startRepair, takeReport, type UniqueClaim } from "./routines/runs.ts";
 import type { Repair } from "./routines/session-table.ts";
 import { addByCaller, chooseVersion } from "./routines/versions.ts";
 import { listRoutines, listVersions, showRoutine } from "./routines/view.ts";
@@ -80,9 +80,8 @@ export class Routines extends DurableObject<Env> {
     return toReply(() => claimUniqueInput(this.#store, claim, { transact: this.#transact, sessionExists }));
   }
 
-  /** Returns false if the session has to wait for another repair. */
   startRepair(repair: Repair) {
-    return toReply(() => !this.#store.findById(repair.routine) || this.#store.sessions.startRepair(repair));
+    return toReply(() => startRepair(this.#store, repair));
   }
 
   report(report: RunReport) {

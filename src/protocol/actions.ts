@@ -33,7 +33,9 @@ export const Action = z.object({
   unsent: z
     .object({ method: z.string(), url: z.string(), operation: z.string().nullable(), reason: z.string() })
     .optional()
-    .describe("The request that did not leave, and why: approval, denied, read_only, doubt, repeat or unattended."),
+    .describe(
+      "The request that did not leave, and why: approval, denied, read_only, trial, doubt, repeat or unattended.",
+    ),
 });
 export type Action = z.infer<typeof Action>;
 

@@ -35,11 +35,13 @@ export interface Circumstances {
   /** The approvals that were given with `always`. */
   standing(): Grant[];
   redact(text: string): string;
+  /** True if a routine's code on trial made the action, and no earlier run has written to that place. */
+  isBeyondTrial?(request: Outgoing, action: Action): boolean;
 }
 
 export type Fence = "scheme" | "allow_list" | "private";
 
-export type BlockReason = Repeat | { is: "read_only" | "denied" | "unattended" | "restoring" | "farewell" };
+export type BlockReason = Repeat | { is: "read_only" | "trial" | "denied" | "unattended" | "restoring" | "farewell" };
 
 /** What a person is asked about. */
 export interface Question {
@@ -137,6 +139,8 @@ function judgeWrite(
   if (circumstances.actor() === "person") return { is: "send", watched };
   if (cause.own === "load" && cause.isRestored) return { is: "block", reason: { is: "restoring" } };
   if (action && policy.writes === "none" && !isHarmless) return { is: "block", reason: { is: "read_only" } };
+  if (action && !isHarmless && circumstances.isBeyondTrial?.(request, action))
+    return { is: "block", reason: { is: "trial" } };
   if (action?.approval === "denied") return { is: "block", reason: { is: "denied" } };
 
   const isPoll = !cause.own && cause.isTimed && isProgressCheck(request);

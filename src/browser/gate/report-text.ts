@@ -46,6 +46,8 @@ function explain(reason: BlockReport["reason"]): string {
       return "the page sent it as it was being left";
     case "read_only":
       return 'this session may only read (writes is "none"). Do not try another way, and say in your result what was not done';
+    case "trial":
+      return "the routine's code is on trial, and no earlier run has written there. Only a model or a person can send it, if the task needs it";
     case "denied":
       return "its action was not approved";
     case "unrecorded":

@@ -7,6 +7,7 @@ import { type Definition, hasCode, learnOf } from "./definition.ts";
 import { type RoutineStore, refuseMissing } from "./routine-store.ts";
 import type { RoutineRun, RunReport } from "./run.ts";
 import { makeRunRequest } from "./run-request.ts";
+import type { Repair } from "./session-table.ts";
 import { type Holder, hashUniqueInput, refuseDuplicate } from "./unique-inputs.ts";
 import { addByModel, countRun, findAwaitingReview, takesCodeFor } from "./versions.ts";
 
@@ -91,6 +92,12 @@ export async function claimUniqueInput(
     if (isOverdue) abandoned = holder;
     else await scheduler.wait(LOOK_AGAIN_MS);
   }
+}
+
+export function startRepair(store: RoutineStore, repair: Repair): { isTurn: boolean; takesCode: boolean } {
+  const routine = store.findById(repair.routine);
+  if (!routine) return { isTurn: true, takesCode: false };
+  return { isTurn: store.sessions.startRepair(repair), takesCode: takesCodeFor(routine.versions, repair.version) };
 }
 
 export function takeReport(store: RoutineStore, { routine: run, session, ending, isErased }: RunReport): void {

@@ -10,6 +10,7 @@ const REPAIR_MS = 3_600_000;
 
 export interface Repair {
   routine: string;
+  version: number;
   session: string;
   run: number;
   /** The repair waits while another of this batch is under way. */

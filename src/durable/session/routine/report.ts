@@ -13,16 +13,18 @@ export function isRoutineAtWork({ spec, records }: Pick<Store, "spec" | "records
 }
 
 export function mayLearn(store: Pick<Store, "spec" | "records">): boolean {
-  return isRoutineAtWork(store) && store.spec.routine?.learn !== "off";
+  return isRoutineAtWork(store) && store.spec.routine?.learn !== "off" && !store.records.get("learning")?.isTooLate;
 }
 
 /** Called in the commit that ends the run. */
 export function noteEnding(store: Session & Pick<Store, "writes" | "outbox">, hasSucceeded: boolean): void {
   const { spec, state, records, writes } = store;
   if (!isRoutineAtWork(store) || spec.routine?.isDryRun) return;
-  const outcome = !hasSucceeded ? "failed" : state.usedModel ? "needed_model" : "succeeded";
+  // A write that was blocked only after the code had returned stopped nothing, and must still fail the trial.
+  const hasStrayed = () => spec.routine?.trial && writes.listActions().some(({ unsent }) => unsent?.reason === "trial");
+  const outcome = !hasSucceeded ? "failed" : state.usedModel ? "needed_model" : hasStrayed() ? "failed" : "succeeded";
   const ending: RunEnding = { run: state.run, outcome };
-  if (hasSucceeded) {
+  if (outcome !== "failed") {
     const places = new Set(writes.list().flatMap((write) => placesOf(write, spec.request.input)));
     ending.places = [...places].slice(-LIMITS.routine_places);
     ending.code = findNewCode(store);
@@ -44,8 +46,7 @@ export function warnOfRoutine(store: Session, hasSucceeded: boolean): Warning[] 
   const warnings: Warning[] = [];
   if (store.state.usedModel) {
     const what = (request.code ?? request.script) ? "did not finish this run" : "has no code";
-    const saved = hasSaved ? "It saved new code" : "It saved no new code, so the next run may need it too";
-    const message = `Version ${version} of the routine ${name} ${what}, and a model did the work. ${saved}.`;
+    const message = `Version ${version} of the routine ${name} ${what}, so a model did the work. It wrote ${hasSaved ? "new" : "no"} code for later runs.`;
     warnings.push({ code: "routine_needed_model", message });
   }
   if (reviewVersion !== null || (hasSaved && learn === "review")) {

@@ -108,6 +108,7 @@ export function readInbox({ store, history, programs }: Parts): void {
   if (store.state.inbox.length === 0) return;
   store.commit((state) => {
     programs.stopForMessage();
+    store.records.remove("doneBeforeSaving");
     skipCalls(history, "a message from the caller came first");
     for (const sent of state.inbox.splice(0)) {
       const isFollowUp = typeof sent !== "string";

@@ -25,6 +25,7 @@ import type { Files } from "../browser/files.ts";
 import { addSafePoint, type Checkpoints } from "../browser/safe-points.ts";
 import { toScriptStep } from "../output/replay.ts";
 import { runCode } from "../program/tool.ts";
+import { listRoutineTools } from "../routine/save-routine.ts";
 import type { Ask, CallDetails, Kinds } from "../storage/state.ts";
 import type { Store } from "../storage/store.ts";
 import { confirmActionTool, readShown } from "../writes/evidence.ts";
@@ -77,6 +78,7 @@ export class Executor {
     this.#ownTools = [
       askHumanTool(parts.store),
       confirmActionTool(parts.store, parts.browser),
+      ...listRoutineTools(parts.store),
       doneTool(parts.store.spec.request.output_schema),
     ];
     this.prompt = loadPrompt(parts.store, [

@@ -22,6 +22,8 @@ import { raiseInterrupt } from "../interrupts/interrupts.ts";
 import { ProgramJournal } from "../program/journal.ts";
 import { Programs } from "../program/programs.ts";
 import { describeCalls } from "../program/report.ts";
+import { askForCode } from "../routine/learning.ts";
+import { REPAIR_UNDER_WAY, startRepair } from "../routine/repair.ts";
 import type { Secrets } from "../secrets/secrets.ts";
 import type { Ask } from "../storage/state.ts";
 import type { Store } from "../storage/store.ts";
@@ -106,8 +108,12 @@ async function makeCalls(stretch: Stretch, model: Model | undefined): Promise<Do
       (await runScript(toCallerOptions(stretch, { is: "script", execution: `run ${store.state.run}` }), store));
   if (end) return end;
   if (!model) throw new Error("The session has neither a script nor a model to go on with.");
+  const mustYield = () => needsAttention(stretch);
+  const repair = await startRepair(store, mustYield, signal);
+  if (repair === "interrupted") return { stop: "yield" };
+  if (repair === "timed_out") throw new RunFailure(REPAIR_UNDER_WAY);
   if (!store.state.usedModel) await within(signal).race(handOver(stretch));
-  return runLoop({
+  const last = await runLoop({
     ...toCallerOptions(stretch, { is: "model" }),
     ...executor.prompt,
     model,
@@ -116,6 +122,12 @@ async function makeCalls(stretch: Stretch, model: Model | undefined): Promise<Do
       [describeWrites("Writes sent so far", store.writes.listWatched(0)), describeDoubts(store)].join("\n").trim(),
     onEvent: (event) => void (event.type === "retry" && !signal.aborted && publishRetry(store, event)),
   });
+  if (last.stop === "yield" || last.stop === "suspend" || mustYield()) return last;
+  return askForCode(store, stretch.history, last) ?? { stop: "yield" };
+}
+
+function needsAttention({ store, browser }: Stretch): boolean {
+  return Boolean(store.state.inbox.length > 0 || store.state.pause || browser.gate.held || isFull(store));
 }
 
 /** Code reads no outlines, so the model that takes over from it has yet to see the page. */
@@ -136,10 +148,9 @@ function describeProgress(store: Store): string {
 }
 
 function toCallerOptions(stretch: Stretch, caller: Caller): CallerOptions<Halt> {
-  const { store, browser, history, executor, programs, signal } = stretch;
+  const { store, history, executor, programs, signal } = stretch;
   const { limits, spent } = store.state;
-  const needsAttention = () =>
-    Boolean(store.state.inbox.length > 0 || store.state.pause || browser.gate.held || isFull(store));
+  const mustYield = () => needsAttention(stretch);
   return {
     history,
     signal,
@@ -150,10 +161,10 @@ function toCallerOptions(stretch: Stretch, caller: Caller): CallerOptions<Halt> 
       maxCostUsd: limits.max_cost_usd,
     },
     spent: { ...spent },
-    beforeStep: () => (needsAttention() ? { stop: "yield" } : undefined),
+    beforeStep: () => (mustYield() ? { stop: "yield" } : undefined),
     executeCall: (call, callSignal) =>
       programs.accepts(call, caller)
-        ? programs.execute(call, caller, { signal: callSignal, mustYield: needsAttention })
+        ? programs.execute(call, caller, { signal: callSignal, mustYield })
         : executor.execute(call, caller, callSignal),
   };
 }

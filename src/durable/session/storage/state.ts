@@ -76,8 +76,13 @@ export interface Kinds {
   loadedProfile: string | null;
   /** How the latest run of the routine ended. */
   routineEnding: RunEnding;
-  /** Present once the model has called `save_routine` or been reminded to. `code` is the latest that was accepted. */
-  learning: { code?: string };
+  /**
+   * Present once the model needs no reminder of `save_routine`. `code` is the latest that was accepted. It `isTooLate`
+   * if the routine had got another version by the time the model began.
+   */
+  learning: { code?: string; isTooLate?: boolean };
+  /** The result that the model gave before it was asked for the routine's code. */
+  doneBeforeSaving: Done;
   /** The page at the latest interrupt, as base64 of a JPEG. */
   screenshot: string;
   /** What `save_file` wrote, by name. */

@@ -1,8 +1,10 @@
 import type { Actor } from "../../../browser/gate/decide.ts";
 import type { GateHost } from "../../../browser/gate/gate.ts";
+import { CODE_EXECUTION } from "../program/programs.ts";
+import { placesOf } from "../routine/places.ts";
 import type { Store } from "../storage/store.ts";
 
-type Session = Pick<Store, "spec" | "settings" | "secrets" | "writes" | "grants" | "records" | "commit">;
+type Session = Pick<Store, "spec" | "settings" | "secrets" | "writes" | "grants" | "records" | "commit" | "state">;
 
 /** Joins one browser's gate to the session. `readActor` gives nothing once that browser is no longer the session's. */
 export function makeGateHost(store: Session, readActor: () => Actor | undefined): GateHost {
@@ -24,6 +26,13 @@ export function makeGateHost(store: Session, readActor: () => Actor | undefined)
     earlier: (hash, identity) => writes.earlier(hash, identity),
     grants: () => grants.list(),
     standing: () => grants.listStanding(),
+    isBeyondTrial(request, { execution }) {
+      const known = spec.routine?.trial;
+      // What the code has set off can still write after the model has taken over.
+      if (!known || (store.state.usedModel && execution !== CODE_EXECUTION)) return false;
+      const write = { ...request, url: secrets.redact(request.url) };
+      return !placesOf(write, spec.request.input).some((place) => known.includes(place));
+    },
     record: (write) =>
       whileOurs(() => {
         const ids = writes.record(write, readActor() === "person" ? "person" : "agent");
