@@ -5,6 +5,7 @@ import type { SessionEvent } from "../protocol/events.ts";
 import type { Status } from "../protocol/lifecycle.ts";
 import type {
   ActionList,
+  Assignment,
   Delivery,
   EventPage,
   ProfileInfo,
@@ -169,6 +170,11 @@ export class Belay {
 
   async writes(id: string, options?: RequestOptions): Promise<Write[]> {
     return (await this.#transport.json<{ writes: Write[] }>("GET", `${toPath(id)}/writes`, options)).writes;
+  }
+
+  /** What the session was asked to do: its task, start address, instructions, code or script, and input. */
+  async assignment(id: string, options?: RequestOptions): Promise<Assignment> {
+    return this.#transport.json("GET", `${toPath(id)}/assignment`, options);
   }
 
   async deliveries(id: string, options?: RequestOptions): Promise<Delivery[]> {

@@ -21,9 +21,13 @@ export function toSegment(name: string): string {
   return encodeURIComponent(text);
 }
 
-export function toKeyHeader({ idempotencyKey }: KeyedOptions): Record<string, string> {
+export function makeKey(): string {
   // randomUUID is missing from pages that are served over plain http.
-  const key = idempotencyKey?.trim() ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
+  return crypto.getRandomValues(new Uint32Array(4)).join("-");
+}
+
+export function toKeyHeader({ idempotencyKey }: KeyedOptions): Record<string, string> {
+  const key = idempotencyKey?.trim() ?? makeKey();
   if (!/^[ -~]+$/.test(key)) throw new BelayError("invalid_request", "idempotencyKey: must be printable ASCII");
   return { "idempotency-key": key };
 }

@@ -22,7 +22,7 @@ import { UnreadableSession } from "./session/control/unreadable.ts";
 import { type CommandResult, describeAsked, respond, resume, startTakeover } from "./session/interrupts/interrupts.ts";
 import { readReplay } from "./session/output/replay.ts";
 import { hasRoom } from "./session/output/subscribers.ts";
-import { type Audience, listEvents } from "./session/output/view.ts";
+import { type Audience, assignmentOf, listEvents } from "./session/output/view.ts";
 import { listDeliveries } from "./session/output/webhook.ts";
 import { readLabel } from "./session/storage/label.ts";
 import { Store } from "./session/storage/store.ts";
@@ -105,6 +105,10 @@ export class Session extends DurableObject<Env> {
 
   events(caller: Caller, page: PageQuery) {
     return toReply(() => listEvents(this.#open(caller).store, page, audienceOf(caller)));
+  }
+
+  assignment(caller: Caller) {
+    return toReply(() => assignmentOf(this.#open(caller).store));
   }
 
   replay(caller: Caller, page: PageQuery) {

@@ -84,6 +84,17 @@ export const Replay = z.object({
 });
 export type Replay = z.infer<typeof Replay>;
 
+/** What a session was asked to do, without its policy and with no secret's value. */
+export const Assignment = z.object({
+  task: z.string().optional(),
+  start_url: z.string().optional(),
+  instructions: z.string().optional(),
+  code: z.string().optional(),
+  script: z.array(ScriptStep).optional(),
+  input: z.record(z.string(), z.unknown()).optional(),
+});
+export type Assignment = z.infer<typeof Assignment>;
+
 export const SlotCounts = z.object({
   slots: z.object({ max: z.int(), used: z.int() }),
   browsers: z.object({ max: z.int(), open: z.int() }),

@@ -3,7 +3,16 @@ import { hashJson, randomId } from "../crypto/ids.ts";
 import { sessionOf } from "../durable/session-stub.ts";
 import { registryOf } from "../durable/stubs.ts";
 import { type ErrorCode, Refusal } from "../protocol/errors.ts";
-import { ActionList, DeliveryList, Replay, SafePointList, SessionPage, Task, WriteList } from "../protocol/replies.ts";
+import {
+  ActionList,
+  Assignment,
+  DeliveryList,
+  Replay,
+  SafePointList,
+  SessionPage,
+  Task,
+  WriteList,
+} from "../protocol/replies.ts";
 import * as requests from "../protocol/requests.ts";
 import { Session } from "../protocol/session.ts";
 import { defineEvents } from "./events.ts";
@@ -131,6 +140,16 @@ export const sessions = [
   ...defineViews("sessionKey", "/v1/sessions/:id"),
   ...defineViews("watchLink", "/w/:token/session", "ByWatchLink"),
   defineEvents("GET /e/:token", "listEventsByLink", "eventsLink"),
+  define(
+    "GET /v1/sessions/:id/assignment",
+    "getAssignment",
+    "sessionKey",
+    "The task, code and input that it was given",
+    {
+      reply: Assignment,
+      handle: ({ session, caller }) => session.assignment(caller),
+    },
+  ),
   define("GET /v1/sessions/:id/deliveries", "listDeliveries", "sessionKey", "Webhooks and their outcomes", {
     reply: DeliveryList,
     handle: async ({ session, caller }) => ({ deliveries: await session.deliveries(caller) }),

@@ -11,6 +11,25 @@ export function formatSpan(ms: number): string {
   return unit ? formatCount(Math.floor(seconds / unit[1]), unit[0]) : "less than a minute";
 }
 
+export function formatAge(at: string): string {
+  const age = Date.now() - Date.parse(at);
+  return age < 60_000 ? "just now" : `${formatSpan(age)} ago`;
+}
+
+/** In the reader's time zone, unless another is given. */
+export function formatTime(at: string, timeZone?: string): string {
+  return new Date(at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short", timeZone });
+}
+
+/** Text stands as it is, since JSON would bury its quotes in backslashes. */
+export function formatValues(values: unknown): string {
+  const show = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value));
+  if (typeof values !== "object" || !values || Array.isArray(values)) return show(values);
+  return Object.entries(values)
+    .map(([name, value]) => `${name}: ${show(value)}`)
+    .join(", ");
+}
+
 export function formatCount(count: number, noun: string): string {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }

@@ -146,6 +146,7 @@ it("describes the real replies of every route, and the real events and webhooks"
   for (const address of [
     links.watch,
     links.events,
+    `${path}/assignment`,
     `${path}/deliveries`,
     "/v1/sessions?status=completed&limit=1",
     "/v1/slots",

@@ -5,7 +5,7 @@ import type { Interrupt, Session } from "../../protocol/session.ts";
 import { ApprovalDetails, ApprovalSummary } from "../approval.tsx";
 import { toHost } from "../format.ts";
 import { Address, AnswerControls, readAnswerForm, TimeLeft, toHeadline } from "../interrupt.tsx";
-import { useAction } from "./parts.tsx";
+import { useAction } from "./hooks.ts";
 
 export interface SessionProps {
   belay: Belay;

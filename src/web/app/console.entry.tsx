@@ -1,6 +1,14 @@
 import { render, useEffect, useState } from "hono/jsx/dom";
 import { Belay } from "../../client/belay.ts";
+import { readAddress } from "./address.tsx";
 import { Home } from "./home.tsx";
+import { BatchList } from "./routines/batch-list.tsx";
+import { BatchView } from "./routines/batch-view.tsx";
+import { RoutineList } from "./routines/routine-list.tsx";
+import { RoutineView } from "./routines/routine-view.tsx";
+import { SaveRoutine } from "./routines/save-routine.tsx";
+import { Schedules } from "./routines/schedules.tsx";
+import { Secrets } from "./routines/secrets.tsx";
 import { SessionView } from "./session-view.tsx";
 import { forgetKey, readKey, SignIn } from "./sign-in.tsx";
 
@@ -9,14 +17,29 @@ const url = new URL(mount.dataset.root ?? "./", location.href).href;
 /** A problem shows at once, and the views try again by themselves. */
 const impatient = { url, retrySeconds: 0 };
 
+const SECTIONS = { "": "Runs", routines: "Routines", batches: "Batches", schedules: "Schedules", secrets: "Secrets" };
+
+function choosePage(belay: Belay, [section, id, part]: string[], query: URLSearchParams) {
+  const props = { belay, query };
+  if (section === "sessions" && id) {
+    return part === "save" ? <SaveRoutine belay={belay} id={id} /> : <SessionView belay={belay} id={id} />;
+  }
+  if (section === "routines") return id ? <RoutineView {...props} name={id} /> : <RoutineList belay={belay} />;
+  if (section === "batches") return id ? <BatchView {...props} id={id} /> : <BatchList {...props} />;
+  if (section === "schedules") return <Schedules belay={belay} />;
+  return section === "secrets" ? <Secrets belay={belay} /> : <Home {...props} />;
+}
+
 function Console() {
   const [key, setKey] = useState(readKey);
-  const [route, setRoute] = useState(location.hash);
-  useEffect(() => addEventListener("hashchange", () => setRoute(location.hash)), []);
+  const [{ path, query }, setAddress] = useState(readAddress);
+  useEffect(() => addEventListener("hashchange", () => setAddress(readAddress())), []);
+  useEffect(() => void scrollTo(0, 0), [path]);
   if (!key) return <SignIn url={url} onKey={setKey} />;
 
   const belay = new Belay({ ...impatient, key });
-  const id = /^#\/sessions\/([\w-]+)$/.exec(route)?.[1];
+  const parts = path.split("/").slice(1);
+  const section = parts[0] === "sessions" ? "" : parts[0];
   function signOut() {
     forgetKey();
     setKey(null);
@@ -28,12 +51,19 @@ function Console() {
           <a class="brand" href="#/">
             Belay
           </a>
+          <nav class="views" aria-label="Sections">
+            {Object.entries(SECTIONS).map(([name, label]) => (
+              <a href={`#/${name}`} aria-current={name === section ? "page" : undefined}>
+                {label}
+              </a>
+            ))}
+          </nav>
           <button type="button" class="small" onClick={signOut}>
             Sign out
           </button>
         </div>
       </header>
-      {id ? <SessionView key={id} belay={belay} id={id} /> : <Home belay={belay} route={route} />}
+      <div key={path}>{choosePage(belay, parts, query)}</div>
     </div>
   );
 }

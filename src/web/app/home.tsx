@@ -1,27 +1,18 @@
-import { useEffect } from "hono/jsx/dom";
 import type { Belay, ListFilter } from "../../client/belay.ts";
 import { STATUSES } from "../../protocol/lifecycle.ts";
 import type { SessionSummary } from "../../protocol/replies.ts";
-import { formatCost, formatCount, formatSpan, toHost } from "../format.ts";
+import { formatAge, formatCost, formatCount, toHost } from "../format.ts";
+import { bind, Pager } from "./address.tsx";
+import { usePolled, useTitle } from "./hooks.ts";
 import { NewTask } from "./new-task.tsx";
-import { Empty, Problem, STATUS_LOOKS, Stats, StatusBadge, usePolled } from "./parts.tsx";
+import { Empty, Rows, STATUS_LOOKS, Stats, StatusBadge, Summary } from "./parts.tsx";
 
 const PAGE_SIZE = 25;
 
-/** The filters live in the address, so that Back and a bookmark bring them back. */
-export function Home({ belay, route }: { belay: Belay; route: string }) {
-  const query = new URLSearchParams(route.slice("#/?".length));
+export function Home({ belay, query }: { belay: Belay; query: URLSearchParams }) {
   const slots = usePolled(() => belay.slots(), []);
-  const list = usePolled(async () => belay.list(toFilter(query)), [route]);
-  const { sessions, next_cursor } = list.value ?? {};
-  useEffect(() => {
-    document.title = "Runs · Belay";
-  }, []);
-
-  function go(changes: Record<string, string>) {
-    const entries = Object.entries({ ...Object.fromEntries(query), cursor: "", ...changes });
-    location.hash = `/?${new URLSearchParams(entries.filter(([, value]) => value))}`;
-  }
+  const list = usePolled(async () => belay.list(toFilter(query)), [query.toString()]);
+  useTitle("Runs");
   return (
     <main class="page">
       <NewTask belay={belay} />
@@ -37,54 +28,32 @@ export function Home({ belay, route }: { belay: Belay; route: string }) {
           />
         )}
       </div>
-      <Filters query={query} onChange={go} />
-      <Problem error={list.error ?? slots.error} />
-      {!sessions ? (
-        !list.error && <p class="muted">Loading…</p>
-      ) : sessions.length > 0 ? (
-        <ul class="rows" aria-label="Runs">
-          {sessions.map((session) => (
-            <Row key={session.id} session={session} />
-          ))}
-        </ul>
-      ) : query.size > 0 ? (
-        <Empty title="No run matches these filters">
-          <a href="#/">Show all runs</a>
-        </Empty>
-      ) : (
-        <Empty title="No runs yet">Start a task above. Those started through the API or MCP show here too.</Empty>
-      )}
-      <div class="actions">
-        {query.has("cursor") && (
-          <button type="button" class="small" onClick={() => go({})}>
-            Newest
-          </button>
-        )}
-        {next_cursor && (
-          <button type="button" class="small" onClick={() => go({ cursor: next_cursor })}>
-            Older
-          </button>
-        )}
-      </div>
+      <Filters query={query} />
+      <Rows
+        name="Runs"
+        rows={list.value?.sessions.map((session) => <Row key={session.id} session={session} />)}
+        error={list.error ?? slots.error}
+        empty={
+          query.size > 0 ? (
+            <Empty title="No run matches these filters">
+              <a href="#/">Show all runs</a>
+            </Empty>
+          ) : (
+            <Empty title="No runs yet">Start a task above. Those started through the API or MCP show here too.</Empty>
+          )
+        }
+      />
+      <Pager query={query} next={list.value?.next_cursor} />
     </main>
   );
 }
 
-function Filters({ query, onChange }: { query: URLSearchParams; onChange: (changes: Record<string, string>) => void }) {
-  function bind(name: string) {
-    return {
-      value: query.get(name) ?? "",
-      // The `onChange` of Hono's JSX fires at every key, as React's does.
-      ref: (control: HTMLInputElement | HTMLSelectElement | null) => {
-        if (control) control.onchange = () => onChange({ [name]: control.value.trim() });
-      },
-    };
-  }
+function Filters({ query }: { query: URLSearchParams }) {
   return (
     <search class="filters">
       <label>
         Status
-        <select {...bind("status")}>
+        <select {...bind(query, "status")}>
           <option value="">Any</option>
           {STATUSES.map((status) => (
             <option value={status}>{STATUS_LOOKS[status][0]}</option>
@@ -95,15 +64,15 @@ function Filters({ query, onChange }: { query: URLSearchParams; onChange: (chang
       </label>
       <label>
         Metadata
-        <input placeholder="ticket=42" autocapitalize="off" {...bind("metadata")} />
+        <input placeholder="ticket=42" autocapitalize="off" {...bind(query, "metadata")} />
       </label>
       <label>
         From
-        <input type="date" {...bind("from")} />
+        <input type="date" {...bind(query, "from")} />
       </label>
       <label>
         To
-        <input type="date" {...bind("to")} />
+        <input type="date" {...bind(query, "to")} />
       </label>
     </search>
   );
@@ -127,9 +96,8 @@ function toFilter(query: URLSearchParams): ListFilter {
 
 function Row({ session }: { session: SessionSummary }) {
   const { id, task, step, usage, created_at } = session;
-  const age = Date.now() - Date.parse(created_at);
   const facts = [
-    age < 60_000 ? "just now" : `${formatSpan(age)} ago`,
+    formatAge(created_at),
     toHost(session.url),
     formatCount(step, "step"),
     usage.cost_usd ? formatCost(usage.cost_usd) : "",
@@ -137,10 +105,7 @@ function Row({ session }: { session: SessionSummary }) {
   return (
     <li>
       <a class="row" href={`#/sessions/${id}`}>
-        <span class="grow">
-          <span class="clip">{task ?? "A script"}</span>
-          <span class="hint">{facts.filter(Boolean).join(" · ")}</span>
-        </span>
+        <Summary title={task ?? "A script or a program"} facts={facts} />
         <StatusBadge status={session.status} success={session.success} />
       </a>
     </li>

@@ -5,7 +5,8 @@ import type { SessionEvent } from "../../protocol/events.ts";
 import type { Replay } from "../../protocol/replies.ts";
 import { ActionLine, RequestLine } from "../approval.tsx";
 import { Address } from "../interrupt.tsx";
-import { Clock, Empty, Problem, saveFile, usePolled } from "./parts.tsx";
+import { usePolled } from "./hooks.ts";
+import { Clock, Empty, Rows, saveFile } from "./parts.tsx";
 
 interface Source {
   belay: Belay;
@@ -137,12 +138,6 @@ export function Script({ script }: Pick<Replay, "script">) {
   );
 }
 
-function Log({ name, rows, error, about }: { name: string; rows?: Child[]; error?: Error; about: string }) {
-  if (!rows) return error ? <Problem error={error} /> : <p class="muted">Loading…</p>;
-  if (rows.length === 0) return <Empty title={`No ${name.toLowerCase()}`}>{about}</Empty>;
-  return (
-    <ol class="rows" aria-label={name}>
-      {rows}
-    </ol>
-  );
+function Log({ about, ...list }: { name: string; rows?: Child[]; error?: Error; about: string }) {
+  return <Rows {...list} empty={<Empty title={`No ${list.name.toLowerCase()}`}>{about}</Empty>} />;
 }

@@ -1,5 +1,6 @@
 import type { Belay } from "../../client/belay.ts";
-import { Problem, toError, useAction } from "./parts.tsx";
+import { parseJson, Submit, TextField } from "./forms.tsx";
+import { useAction } from "./hooks.ts";
 
 /** The service's default has no value here, so that the other fields may give `writes`. */
 const WRITES = [
@@ -14,7 +15,8 @@ export function NewTask({ belay }: { belay: Belay }) {
     const given = Object.entries(plain).filter(([, value]) => value.trim());
     const rules = approve.trim() ? { approve: [{ url: approve }] } : {};
     const request = { ...Object.fromEntries(given), ...rules };
-    const extra = parseFields(more);
+    const parsed = parseJson(more, "The other fields are");
+    const extra = Array.isArray(parsed) ? { script: parsed } : parsed;
     // Dropping either of two values silently could drop an approval rule.
     const twice = Object.keys(extra).find((name) => Object.hasOwn(request, name));
     if (twice) throw new Error(`${twice} is given both in the form and in the other fields. Remove one.`);
@@ -40,10 +42,10 @@ export function NewTask({ belay }: { belay: Belay }) {
         <summary>Options</summary>
         <div class="stack">
           <div class="columns">
-            <Option name="start_url" label="Start address" example="shop.example" />
-            <Option name="approve" label="Ask before sending to" example="shop.example/checkout*" />
-            <Option name="model" label="Model" example="The service's default" />
-            <Option name="profile" label="Profile" example="A saved login's name" />
+            <TextField name="start_url" label="Start address" placeholder="shop.example" />
+            <TextField name="approve" label="Ask before sending to" placeholder="shop.example/checkout*" />
+            <TextField name="model" label="Model" placeholder="The service's default" />
+            <TextField name="profile" label="Profile" placeholder="A saved login's name" />
           </div>
           <div class="field">
             <label for="more">Other fields, as JSON</label>
@@ -59,31 +61,7 @@ export function NewTask({ belay }: { belay: Belay }) {
           </div>
         </div>
       </details>
-      <Problem error={error} />
-      <div class="actions">
-        <button type="submit" class="primary" disabled={busy}>
-          Start task
-        </button>
-      </div>
+      <Submit label="Start task" busy={busy} error={error} />
     </form>
   );
-}
-
-function Option({ name, label, example }: { name: string; label: string; example: string }) {
-  return (
-    <div class="field">
-      <label for={name}>{label}</label>
-      <input id={name} name={name} placeholder={example} autocapitalize="off" spellcheck={false} />
-    </div>
-  );
-}
-
-function parseFields(text: string): object {
-  try {
-    const parsed: unknown = JSON.parse(text.trim() || "{}");
-    if (typeof parsed !== "object" || !parsed) throw new Error("expected an object");
-    return Array.isArray(parsed) ? { script: parsed } : parsed;
-  } catch (thrown) {
-    throw new Error(`The other fields are not valid JSON: ${toError(thrown).message}`);
-  }
 }

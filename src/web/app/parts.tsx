@@ -1,7 +1,10 @@
-import { type Child, useEffect, useState } from "hono/jsx/dom";
+import type { Child } from "hono/jsx/dom";
+import { BelayError } from "../../client/error.ts";
 import type { Status } from "../../protocol/lifecycle.ts";
 
-export const STATUS_LOOKS: Record<Status, [label: string, tone: string]> = {
+export type Look = [label: string, tone: string];
+
+export const STATUS_LOOKS: Record<Status, Look> = {
   queued: ["Queued", "plain"],
   running: ["Running", "busy"],
   waiting_human: ["Needs a person", "warn"],
@@ -10,9 +13,12 @@ export const STATUS_LOOKS: Record<Status, [label: string, tone: string]> = {
   cancelled: ["Cancelled", "plain"],
 };
 
-export function StatusBadge({ status, success }: { status: Status; success?: boolean | null }) {
-  const [label, tone] = status === "completed" && success === false ? ["Unsuccessful", "bad"] : STATUS_LOOKS[status];
+export function Badge({ look: [label, tone] }: { look: Look }) {
   return <span class={`badge ${tone}`}>{label}</span>;
+}
+
+export function StatusBadge({ status, success }: { status: Status; success?: boolean | null }) {
+  return <Badge look={status === "completed" && success === false ? ["Unsuccessful", "bad"] : STATUS_LOOKS[status]} />;
 }
 
 export function Stats({ values }: { values: Record<string, Child> }) {
@@ -46,64 +52,80 @@ export function Problem({ error }: { error: Error | undefined }) {
   );
 }
 
+/** A list that may still be loading, or be empty. After a failure it keeps the rows that it had. */
+export function Rows({ name, rows, error, empty }: { name: string; rows?: Child[]; error?: Error; empty: Child }) {
+  return (
+    <>
+      <Problem error={error} />
+      {!rows ? (
+        !error && <p class="muted">Loading…</p>
+      ) : rows.length === 0 ? (
+        empty
+      ) : (
+        <ol class="rows" aria-label={name}>
+          {rows}
+        </ol>
+      )}
+    </>
+  );
+}
+
+/** The inside of a list's row: one line that names it, and its facts below. */
+export function Summary({ title, facts }: { title: Child; facts: (string | false | null)[] }) {
+  return (
+    <span class="grow">
+      <span class="clip">{title}</span>
+      <span class="hint clip">{facts.filter(Boolean).join(" · ")}</span>
+    </span>
+  );
+}
+
+/** Stands in for a page until what it shows has loaded, and once that is gone. */
+export function Absent({ noun, error, children }: { noun: string; error?: Error; children: Child }) {
+  return (
+    <main class="page">
+      {isGone(error) ? (
+        <Empty title={`This ${noun} is not here`}>{children}</Empty>
+      ) : error ? (
+        <Problem error={error} />
+      ) : (
+        <p class="muted">Loading…</p>
+      )}
+    </main>
+  );
+}
+
+export function isGone(error: Error | undefined): boolean {
+  return error instanceof BelayError && ["not_found", "link_expired"].includes(error.code);
+}
+
+export function Tabs<Name extends string>(props: {
+  label: string;
+  names: readonly Name[];
+  chosen: Name;
+  onChoose: (name: Name) => void;
+}) {
+  return (
+    <nav class="views" aria-label={props.label}>
+      {props.names.map((name) => (
+        <button
+          type="button"
+          aria-pressed={name === props.chosen ? "true" : "false"}
+          onClick={() => props.onChoose(name)}
+        >
+          {name}
+        </button>
+      ))}
+    </nav>
+  );
+}
+
 export function Clock({ at }: { at: string }) {
   return (
     <time class="hint" datetime={at} title={at}>
       {new Date(at).toLocaleTimeString()}
     </time>
   );
-}
-
-export function toError(thrown: unknown): Error {
-  return thrown instanceof Error ? thrown : new Error(String(thrown));
-}
-
-/** Runs what a button or a form starts, and keeps its progress and its failure for the view. */
-export function useAction() {
-  const [state, setState] = useState<{ busy: boolean; error?: Error }>({ busy: false });
-  function run(action: () => Promise<unknown>): void {
-    setState({ busy: true });
-    action().then(
-      () => setState({ busy: false }),
-      (thrown) => setState({ busy: false, error: toError(thrown) }),
-    );
-  }
-  function submit(action: (typed: Record<string, string>, form: HTMLFormElement) => Promise<unknown>) {
-    return (event: Event) => {
-      event.preventDefault();
-      const form = event.target;
-      if (state.busy || !(form instanceof HTMLFormElement && event instanceof SubmitEvent)) return;
-      const entries = [...new FormData(form, event.submitter)].map(([name, value]) => [name, String(value)]);
-      run(() => action(Object.fromEntries(entries), form));
-    };
-  }
-  return { ...state, run, submit };
-}
-
-const POLL_MS = 2000;
-
-/** Loads now, and again and again while the page is in view. A failure keeps the last value. */
-export function usePolled<Value>(load: () => Promise<Value>, inputs: unknown[]) {
-  const [state, setState] = useState<{ value?: Value; error?: Error }>({});
-  useEffect(() => {
-    let wanted = true;
-    async function poll() {
-      if (!wanted) return;
-      if (!document.hidden) {
-        const news = await load().then(
-          (value) => ({ value, error: undefined }),
-          (thrown) => ({ error: toError(thrown) }),
-        );
-        if (wanted) setState((old) => ({ ...old, ...news }));
-      }
-      setTimeout(poll, POLL_MS);
-    }
-    void poll();
-    return () => {
-      wanted = false;
-    };
-  }, inputs);
-  return state;
 }
 
 export function saveFile(name: string, contents: Blob): void {

@@ -1,13 +1,12 @@
 import { useEffect, useState } from "hono/jsx/dom";
 import type { Belay } from "../../client/belay.ts";
-import { BelayError } from "../../client/error.ts";
 import { hasEnded } from "../../protocol/lifecycle.ts";
-import type { Session } from "../../protocol/session.ts";
-import { formatCost, formatCount, shorten } from "../format.ts";
+import { formatCost, formatCount, formatTime, shorten } from "../format.ts";
 import { TASK_CHARS, WholeTask } from "../interrupt.tsx";
 import { Asked, type SessionProps } from "./asked.tsx";
+import { useAction, useTitle } from "./hooks.ts";
 import { Actions, Events, SafePoints, Script, Writes } from "./logs.tsx";
-import { Empty, Problem, STATUS_LOOKS, Stats, StatusBadge, saveFile, useAction } from "./parts.tsx";
+import { Absent, isGone, Problem, STATUS_LOOKS, Stats, StatusBadge, saveFile, Tabs } from "./parts.tsx";
 import { Steps } from "./steps.tsx";
 import { useSession } from "./use-session.ts";
 
@@ -17,28 +16,16 @@ export function SessionView({ belay, id, readOnly }: { belay: Belay; id: string;
   const { watched, error, refresh } = useSession(belay, id);
   const [view, setView] = useState<(typeof VIEWS)[number]>("Steps");
   const status = watched?.session.status;
-  useEffect(() => {
-    document.title = `${status ? STATUS_LOOKS[status][0] : "Run"} · Belay`;
-  }, [status]);
-
-  const gone = error instanceof BelayError && ["not_found", "link_expired"].includes(error.code);
-  if (gone || !watched) {
+  useTitle(status ? STATUS_LOOKS[status][0] : "Run");
+  if (!watched || isGone(error)) {
     return (
-      <main class="page">
-        {gone ? (
-          <Empty title="This run is not here">
-            It was erased, or the link is wrong or too old. {!readOnly && <a href="#/">Show all runs</a>}
-          </Empty>
-        ) : error ? (
-          <Problem error={error} />
-        ) : (
-          <p class="muted">Loading…</p>
-        )}
-      </main>
+      <Absent noun="run" error={error}>
+        It was erased, or the link is wrong or too old. {!readOnly && <a href="#/">Show all runs</a>}
+      </Absent>
     );
   }
   const { session, steps } = watched;
-  const task = session.task ?? "A script";
+  const task = session.task ?? "A script or a program";
   const takesMessages = status !== "cancelled" && !(status === "completed" && session.model === "script");
   const warnings = session.result?.warnings ?? [];
   const props = { belay, session, readOnly, refresh };
@@ -56,7 +43,7 @@ export function SessionView({ belay, id, readOnly }: { belay: Belay; id: string;
         <h1 dir="auto">{shorten(task, TASK_CHARS)}</h1>
         <WholeTask task={task} />
       </div>
-      <Figures session={session} />
+      <Figures {...props} />
       <Problem error={error} />
       {session.writes_in_doubt > 0 && (
         <p class="notice warn">
@@ -68,13 +55,7 @@ export function SessionView({ belay, id, readOnly }: { belay: Belay; id: string;
       <Outcome {...props} />
       <Actions actions={watched.actions} />
       {!readOnly && takesMessages && <Composer {...props} />}
-      <nav class="views" aria-label="Views of this run">
-        {VIEWS.map((name) => (
-          <button type="button" aria-pressed={name === view ? "true" : "false"} onClick={() => setView(name)}>
-            {name}
-          </button>
-        ))}
-      </nav>
+      <Tabs label="Views of this run" names={VIEWS} chosen={view} onChoose={setView} />
       <div>
         {view === "Steps" && <Steps belay={belay} id={id} steps={steps} status={session.status} />}
         {view === "Writes" && <Writes belay={belay} id={id} />}
@@ -86,20 +67,25 @@ export function SessionView({ belay, id, readOnly }: { belay: Belay; id: string;
   );
 }
 
-function Figures({ session }: { session: Session }) {
-  const { usage } = session;
+function Figures({ session, readOnly }: SessionProps) {
+  const { usage, routine, batch_id } = session;
+  const link = (path: string, text: string) => (readOnly ? text : <a href={`#/${path}`}>{text}</a>);
   const metadata = Object.entries(session.metadata).map(([key, value]) => `${key}=${value}`);
   return (
     <Stats
       values={{
         "Place in queue": session.queue_position ?? undefined,
-        Model: session.model,
+        Routine: routine
+          ? link(`routines/${routine.name}?version=${routine.version}`, `${routine.name}@${routine.version}`)
+          : undefined,
+        Batch: batch_id ? link(`batches/${batch_id}`, shorten(batch_id, 12)) : undefined,
+        Model: session.model === "script" ? "none" : session.model,
         Run: session.run > 1 ? session.run : undefined,
         Steps: session.step,
         Tokens: (usage.input_tokens + usage.output_tokens).toLocaleString("en"),
         Cost: formatCost(usage.cost_usd),
         Browser: `${Math.round(usage.browser_seconds)} s${session.browser === "none" ? "" : `, ${session.browser}`}`,
-        Started: new Date(session.created_at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" }),
+        Started: formatTime(session.created_at),
         Metadata: metadata.join(", ") || undefined,
       }}
     />
@@ -108,9 +94,9 @@ function Figures({ session }: { session: Session }) {
 
 function Commands({ belay, session, refresh }: SessionProps) {
   const { id, status } = session;
-  const { busy, error, run } = useAction();
+  const { busy, error, press } = useAction();
   function command(question: string | undefined, action: () => Promise<unknown>) {
-    return () => (!question || confirm(question)) && run(() => action().then(refresh));
+    return press(() => action().then(refresh), question);
   }
   // The run goes on to its next safe point, which can take a while.
   const [pausing, setPausing] = useState(false);
@@ -126,6 +112,11 @@ function Commands({ belay, session, refresh }: SessionProps) {
       <a class="hint" href={session.links.watch} target="_blank" rel="noreferrer">
         Read-only link
       </a>
+      {hasEnded(status) && !session.routine && (
+        <a class="button small" href={`#/sessions/${id}/save`}>
+          Save as routine
+        </a>
+      )}
       {status === "running" && (
         <button type="button" class="small" disabled={busy || pausing} onClick={pause}>
           {pausing ? "Pausing…" : "Pause"}
@@ -175,7 +166,7 @@ function Outcome({ belay, session: { result, error, files }, readOnly }: Session
               type="button"
               class="small"
               aria-label={`Download ${name}`}
-              onClick={() => download.run(save(id, name))}
+              onClick={download.press(save(id, name))}
             >
               Download
             </button>

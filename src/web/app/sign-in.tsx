@@ -1,6 +1,7 @@
 import { Belay } from "../../client/belay.ts";
 import { BelayError } from "../../client/error.ts";
-import { Problem, useAction } from "./parts.tsx";
+import { useAction } from "./hooks.ts";
+import { Problem } from "./parts.tsx";
 
 const STORED_AS = "belay-key";
 

@@ -2,7 +2,7 @@ import { useEffect, useRef, useState } from "hono/jsx/dom";
 import type { Belay } from "../../client/belay.ts";
 import { hasEnded, type Status } from "../../protocol/lifecycle.ts";
 import type { ReplayStep } from "../../protocol/replies.ts";
-import { formatCost, formatCount } from "../format.ts";
+import { formatCost, formatCount, formatValues } from "../format.ts";
 import { Address } from "../interrupt.tsx";
 import { WriteLine } from "./logs.tsx";
 import { Clock, Empty } from "./parts.tsx";
@@ -104,15 +104,6 @@ function summarize({ message, calls: [call] }: ReplayStep): string {
   return call?.result?.split("\n", 1)[0]?.replace(/ \[ref=\w+\]/g, "") ?? "…";
 }
 
-/** Text stands as it is, since JSON would bury an expression's quotes in backslashes. */
-function formatArgs(args: unknown): string {
-  const show = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value));
-  if (typeof args !== "object" || !args) return show(args);
-  return Object.entries(args)
-    .map(([name, value]) => `${name}: ${show(value)}`)
-    .join(", ");
-}
-
 function StepDetails({ step }: { step: ReplayStep }) {
   const { usage } = step;
   const url = step.safe_points.at(-1)?.url;
@@ -128,7 +119,7 @@ function StepDetails({ step }: { step: ReplayStep }) {
       {step.calls.map(({ tool, args, ok, result }) => (
         <div class="call">
           <p>
-            <span class="method">{tool}</span> <code class="prose">{formatArgs(args)}</code>{" "}
+            <span class="method">{tool}</span> <code class="prose">{formatValues(args)}</code>{" "}
             {ok === false && <span class="badge bad">failed</span>}
           </p>
           {result ? <pre>{result}</pre> : ok === null && <p class="hint">No result yet.</p>}

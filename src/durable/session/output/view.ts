@@ -2,7 +2,7 @@
 import type { Usage } from "../../../agent/entries.ts";
 import { signLink } from "../../../crypto/links.ts";
 import type { SessionEvent } from "../../../protocol/events.ts";
-import type { EventPage, SessionSummary } from "../../../protocol/replies.ts";
+import type { Assignment, EventPage, SessionSummary } from "../../../protocol/replies.ts";
 import type { PageQuery } from "../../../protocol/requests.ts";
 import type { Interrupt, Session, TokenUsage } from "../../../protocol/session.ts";
 import { browserOf } from "../storage/state.ts";
@@ -86,6 +86,11 @@ export function summaryOf(store: Pick<Store, "spec" | "state" | "secrets">): Ses
   const { phase } = store.state;
   const success = phase.is === "completed" ? phase.result.success : null;
   return { ...basics, task: basics.task?.slice(0, SUMMARY_TASK_CHARS) ?? null, success };
+}
+
+export function assignmentOf({ spec, secrets }: Pick<Store, "spec" | "secrets">): Assignment {
+  const { task, start_url, instructions, code, script, input } = spec.request;
+  return secrets.redactAll({ task, start_url, instructions, code, script, input });
 }
 
 export function viewOf(store: Store, audience: Audience, queuePosition: number | null): Session {
