@@ -25,12 +25,20 @@ export async function startVisitor() {
       await page.goto(url);
       return page;
     },
+    async signIn(url: string, key: string, options?: BrowserContextOptions): Promise<Page> {
+      const page = await this.open(url, options);
+      await page.getByLabel("API key").fill(key);
+      await press(page, "Sign in");
+      return page;
+    },
     stop: () => browser.close(),
   };
 }
 
+export const press = (page: Page, name: string) => page.getByRole("button", { name, exact: true }).click();
+
 /** Waits for the text, and checks that it made no element and did not widen the page. */
-export async function expectPlainText(page: Page, ...texts: string[]) {
+export async function expectPlainText(page: Page, ...texts: (string | RegExp)[]) {
   for (const text of texts) await page.getByText(text).first().waitFor();
   expect(await page.locator(".planted, body script").count()).toBe(0);
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(

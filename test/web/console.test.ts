@@ -4,7 +4,7 @@ import { Belay } from "../../src/client/index.ts";
 import { startService } from "../support/service.ts";
 import { startSite } from "../support/site.ts";
 import { ask, click, done, fill } from "../support/steps.ts";
-import { expectPlainText, MARKUP, PHONE, startVisitor } from "../support/visitor.ts";
+import { expectPlainText, MARKUP, PHONE, press, startVisitor } from "../support/visitor.ts";
 
 let service, site, visitor, belay;
 const slowPage = Promise.withResolvers();
@@ -22,15 +22,8 @@ beforeAll(async () => {
 });
 afterAll(() => Promise.all([service?.stop(), site?.stop(), visitor?.stop()]));
 
-const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
 const shows = (page, status) => page.getByRole("status").getByText(status, { exact: true }).waitFor();
-
-async function signIn(key, options, route = "") {
-  const page = await visitor.open(`${service.url}/${route}`, options);
-  await page.getByLabel("API key").fill(key);
-  await press(page, "Sign in");
-  return page;
-}
+const signIn = (key, options, route = "") => visitor.signIn(`${service.url}/${route}`, key, options);
 
 async function download(page, name) {
   const [file] = await Promise.all([page.waitForEvent("download"), press(page, name)]);

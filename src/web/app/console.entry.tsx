@@ -9,7 +9,7 @@ import { RoutineView } from "./routines/routine-view.tsx";
 import { SaveRoutine } from "./routines/save-routine.tsx";
 import { Schedules } from "./routines/schedules.tsx";
 import { Secrets } from "./routines/secrets.tsx";
-import { SessionView } from "./session-view.tsx";
+import { SessionView } from "./session/session-view.tsx";
 import { forgetKey, readKey, SignIn } from "./sign-in.tsx";
 
 const mount = document.getElementById("console") ?? document.body;

@@ -4,7 +4,7 @@ import { formatAge } from "../../format.ts";
 import { go } from "../address.tsx";
 import { useAction } from "../hooks.ts";
 import { Badge, Empty, Problem, Summary, Tabs } from "../parts.tsx";
-import { Changes, Listing } from "./listing.tsx";
+import { Changes, Listing } from "../listing.tsx";
 import { VERSION_LOOKS } from "./routine-list.tsx";
 
 type Version = RoutineVersionList["versions"][number];

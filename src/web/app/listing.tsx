@@ -6,10 +6,12 @@ const UNSEEN = /(?!\t)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
 /** Two long texts with nothing in common would keep the page busy for minutes. */
 const MOST_CHANGED_LINES = 2000;
 
+const TAGS: Record<string, "ins" | "del" | "mark"> = { "+": "ins", "-": "del", "!": "mark" };
+
 const toLines = (text: string) => (text.trim() ? text.trimEnd().split(/\r?\n/) : []);
 
 function Line({ number, sign = " ", text }: { number?: number; sign?: string; text: string }) {
-  const Tag = sign === "+" ? "ins" : sign === "-" ? "del" : "span";
+  const Tag = TAGS[sign] ?? "span";
   return (
     <Tag class={sign === "+" ? "good" : "bad"} data-line={number} data-sign={sign}>
       <code>{text.replace(UNSEEN, (unseen) => `\\u{${unseen.codePointAt(0)?.toString(16)}}`) || "\n"}</code>
@@ -17,11 +19,11 @@ function Line({ number, sign = " ", text }: { number?: number; sign?: string; te
   );
 }
 
-export function Listing({ text }: { text: string }) {
+export function Listing({ text, failedLine }: { text: string; failedLine?: number }) {
   return (
     <pre class="listing">
       {toLines(text).map((line, index) => (
-        <Line number={index + 1} text={line} />
+        <Line number={index + 1} sign={index + 1 === failedLine ? "!" : " "} text={line} />
       ))}
     </pre>
   );

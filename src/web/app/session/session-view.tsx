@@ -1,12 +1,12 @@
 import { useEffect, useState } from "hono/jsx/dom";
-import type { Belay } from "../../client/belay.ts";
-import { hasEnded } from "../../protocol/lifecycle.ts";
-import { formatCost, formatCount, formatTime, shorten } from "../format.ts";
-import { TASK_CHARS, WholeTask } from "../interrupt.tsx";
+import type { Belay } from "../../../client/belay.ts";
+import { hasEnded } from "../../../protocol/lifecycle.ts";
+import { formatCost, formatCount, formatTime, shorten } from "../../format.ts";
+import { TASK_CHARS, WholeTask } from "../../interrupt.tsx";
 import { Asked, type SessionProps } from "./asked.tsx";
-import { useAction, useTitle } from "./hooks.ts";
+import { useAction, useTitle } from "../hooks.ts";
 import { Actions, Events, SafePoints, Script, Writes } from "./logs.tsx";
-import { Absent, isGone, Problem, STATUS_LOOKS, Stats, StatusBadge, saveFile, Tabs } from "./parts.tsx";
+import { Absent, isGone, Problem, STATUS_LOOKS, Stats, StatusBadge, saveFile, Tabs } from "../parts.tsx";
 import { Steps } from "./steps.tsx";
 import { useSession } from "./use-session.ts";
 

@@ -1,11 +1,11 @@
 import { useEffect, useRef, useState } from "hono/jsx/dom";
-import type { Belay } from "../../client/belay.ts";
-import { sleep } from "../../client/transport.ts";
-import type { Action } from "../../protocol/actions.ts";
-import type { SessionEvent } from "../../protocol/events.ts";
-import type { Replay } from "../../protocol/replies.ts";
-import type { Session } from "../../protocol/session.ts";
-import { toError } from "./hooks.ts";
+import type { Belay } from "../../../client/belay.ts";
+import { sleep } from "../../../client/transport.ts";
+import type { Action } from "../../../protocol/actions.ts";
+import type { SessionEvent } from "../../../protocol/events.ts";
+import type { Replay } from "../../../protocol/replies.ts";
+import type { Session } from "../../../protocol/session.ts";
+import { toError } from "../hooks.ts";
 
 /** A place in the queue, a late screenshot and a follow-up from elsewhere come without an event. */
 const IDLE_MS = 3000;

@@ -1,11 +1,11 @@
 import { useState } from "hono/jsx/dom";
-import type { Belay } from "../../client/belay.ts";
-import { BelayError } from "../../client/error.ts";
-import type { Interrupt, Session } from "../../protocol/session.ts";
-import { ApprovalDetails, ApprovalSummary } from "../approval.tsx";
-import { toHost } from "../format.ts";
-import { Address, AnswerControls, readAnswerForm, TimeLeft, toHeadline } from "../interrupt.tsx";
-import { useAction } from "./hooks.ts";
+import type { Belay } from "../../../client/belay.ts";
+import { BelayError } from "../../../client/error.ts";
+import type { Interrupt, Session } from "../../../protocol/session.ts";
+import { ApprovalDetails, ApprovalSummary } from "../../approval.tsx";
+import { toHost } from "../../format.ts";
+import { Address, AnswerControls, readAnswerForm, TimeLeft, toHeadline } from "../../interrupt.tsx";
+import { useAction } from "../hooks.ts";
 
 export interface SessionProps {
   belay: Belay;

@@ -1,12 +1,12 @@
 import type { Child } from "hono/jsx/dom";
-import type { Belay } from "../../client/belay.ts";
-import type { Action, Write } from "../../protocol/actions.ts";
-import type { SessionEvent } from "../../protocol/events.ts";
-import type { Replay } from "../../protocol/replies.ts";
-import { ActionLine, RequestLine } from "../approval.tsx";
-import { Address } from "../interrupt.tsx";
-import { usePolled } from "./hooks.ts";
-import { Clock, Empty, Rows, saveFile } from "./parts.tsx";
+import type { Belay } from "../../../client/belay.ts";
+import type { Action, Write } from "../../../protocol/actions.ts";
+import type { SessionEvent } from "../../../protocol/events.ts";
+import type { Replay } from "../../../protocol/replies.ts";
+import { ActionLine, RequestLine } from "../../approval.tsx";
+import { Address } from "../../interrupt.tsx";
+import { usePolled } from "../hooks.ts";
+import { Clock, Empty, Rows, saveFile } from "../parts.tsx";
 
 interface Source {
   belay: Belay;

@@ -1,11 +1,12 @@
 import { useEffect, useRef, useState } from "hono/jsx/dom";
-import type { Belay } from "../../client/belay.ts";
-import { hasEnded, type Status } from "../../protocol/lifecycle.ts";
-import type { ReplayStep } from "../../protocol/replies.ts";
-import { formatCost, formatCount, formatValues } from "../format.ts";
-import { Address } from "../interrupt.tsx";
+import type { Belay } from "../../../client/belay.ts";
+import { hasEnded, type Status } from "../../../protocol/lifecycle.ts";
+import type { ReplayStep } from "../../../protocol/replies.ts";
+import { formatCost, formatCount } from "../../format.ts";
+import { Address } from "../../interrupt.tsx";
+import { CallDetails, groupCalls } from "./calls.tsx";
 import { WriteLine } from "./logs.tsx";
-import { Clock, Empty } from "./parts.tsx";
+import { Clock, Empty } from "../parts.tsx";
 
 interface Props {
   belay: Belay;
@@ -81,20 +82,30 @@ export function Steps({ belay, id, steps, status }: Props) {
         {steps.map((each, at) => (
           <li key={each.step}>
             <button type="button" class="step" aria-current={at === index ? "true" : "false"} onClick={() => pick(at)}>
-              <span class="muted">{each.step}</span>
-              <span class="clip">
-                <strong>{each.calls.map(({ tool }) => tool).join(", ")}</strong> {summarize(each)}
-              </span>
-              {each.calls.some(({ ok }) => ok === false) ? (
-                <span class="badge bad">failed</span>
-              ) : (
-                each.writes.length > 0 && <span class="badge busy">{formatCount(each.writes.length, "write")}</span>
-              )}
+              <StepLine step={each} />
             </button>
           </li>
         ))}
       </ol>
     </div>
+  );
+}
+
+function StepLine({ step }: { step: ReplayStep }) {
+  // A program may catch the failure of one of its calls.
+  const calls = groupCalls(step.calls).map(({ call }) => call);
+  return (
+    <>
+      <span class="muted">{step.step}</span>
+      <span class="clip">
+        <strong>{calls.map(({ tool }) => tool).join(", ")}</strong> {summarize(step)}
+      </span>
+      {calls.some(({ ok }) => ok === false) ? (
+        <span class="badge bad">failed</span>
+      ) : (
+        step.writes.length > 0 && <span class="badge busy">{formatCount(step.writes.length, "write")}</span>
+      )}
+    </>
   );
 }
 
@@ -116,14 +127,8 @@ function StepDetails({ step }: { step: ReplayStep }) {
     <div class="stack">
       {url && <Address url={url} />}
       {step.message && <p class="prose">{step.message}</p>}
-      {step.calls.map(({ tool, args, ok, result }) => (
-        <div class="call">
-          <p>
-            <span class="method">{tool}</span> <code class="prose">{formatValues(args)}</code>{" "}
-            {ok === false && <span class="badge bad">failed</span>}
-          </p>
-          {result ? <pre>{result}</pre> : ok === null && <p class="hint">No result yet.</p>}
-        </div>
+      {groupCalls(step.calls).map((group) => (
+        <CallDetails {...group} />
       ))}
       {step.writes.map((write) => (
         <p class="actions">
