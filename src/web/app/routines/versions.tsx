@@ -3,8 +3,8 @@ import type { RoutineVersionList } from "../../../protocol/routines.ts";
 import { formatAge } from "../../format.ts";
 import { go } from "../address.tsx";
 import { useAction } from "../hooks.ts";
-import { Badge, Empty, Problem, Summary, Tabs } from "../parts.tsx";
 import { Changes, Listing } from "../listing.tsx";
+import { Badge, Empty, Problem, Summary, Tabs } from "../parts.tsx";
 import { VERSION_LOOKS } from "./routine-list.tsx";
 
 type Version = RoutineVersionList["versions"][number];

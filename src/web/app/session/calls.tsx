@@ -30,7 +30,9 @@ export function CallDetails({ call: { tool, args, ok, result }, made }: { call: 
         <span class="method">{tool}</span> {typeof code !== "string" && <code class="prose">{formatValues(args)}</code>}{" "}
         {ok === false && <span class="badge bad">failed</span>}
       </p>
-      {typeof code === "string" && <Listing text={code} failedLine={ok === false && last?.ok === false ? last.line : undefined} />}
+      {typeof code === "string" && (
+        <Listing text={code} failedLine={ok === false && last?.ok === false ? last.line : undefined} />
+      )}
       {last && <ProgramCalls calls={made} />}
       {last && result ? (
         <details>

@@ -3,10 +3,10 @@ import type { Belay } from "../../../client/belay.ts";
 import { hasEnded } from "../../../protocol/lifecycle.ts";
 import { formatCost, formatCount, formatTime, shorten } from "../../format.ts";
 import { TASK_CHARS, WholeTask } from "../../interrupt.tsx";
-import { Asked, type SessionProps } from "./asked.tsx";
 import { useAction, useTitle } from "../hooks.ts";
-import { Actions, Events, SafePoints, Script, Writes } from "./logs.tsx";
 import { Absent, isGone, Problem, STATUS_LOOKS, Stats, StatusBadge, saveFile, Tabs } from "../parts.tsx";
+import { Asked, type SessionProps } from "./asked.tsx";
+import { Actions, Events, SafePoints, Script, Writes } from "./logs.tsx";
 import { Steps } from "./steps.tsx";
 import { useSession } from "./use-session.ts";
 

@@ -4,9 +4,9 @@ import { hasEnded, type Status } from "../../../protocol/lifecycle.ts";
 import type { ReplayStep } from "../../../protocol/replies.ts";
 import { formatCost, formatCount } from "../../format.ts";
 import { Address } from "../../interrupt.tsx";
+import { Clock, Empty } from "../parts.tsx";
 import { CallDetails, groupCalls } from "./calls.tsx";
 import { WriteLine } from "./logs.tsx";
-import { Clock, Empty } from "../parts.tsx";
 
 interface Props {
   belay: Belay;
