@@ -170,7 +170,7 @@ it("filters the list by status, metadata and day", async () => {
     belay.create({ task, metadata: { ticket }, script: [done("Over", { success })] }, { wait: 50 });
   await Promise.all([make(`Good ${MARKUP}`, "a&b=c", true), make("Poor", 7, false)]);
   const page = await signIn(service.key, PHONE);
-  const listed = () => expect.poll(() => page.locator("a.row .clip").allInnerTexts(), { timeout: 30_000 });
+  const listed = () => expect.poll(() => page.locator("a.row .clip:first-child").allInnerTexts(), { timeout: 30_000 });
   await expectPlainText(page, `Good ${MARKUP}`, "Poor");
   await page.getByLabel("Status").selectOption("Unsuccessful");
   await listed().toEqual(["Poor"]);
