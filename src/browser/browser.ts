@@ -40,6 +40,8 @@ export interface BrowserOptions {
   refs?: { next: number };
   /** Replaces each `{{secret:NAME}}`, or throws a message for the model. */
   revealSecrets(text: string, hostname: string): string;
+  /** Replaces only those that stand for one-time codes, each with a new code, for which it may have to wait. */
+  revealCodes?(text: string, hostname: string, signal: AbortSignal): Promise<string>;
   timeouts?: Partial<typeof TIMEOUTS>;
 }
 

@@ -181,7 +181,8 @@ export interface PageApi {
 
   hostname(): string;
   planFill(id: number, value: string, secret: boolean): FillPlan | Obstacle;
-  typeSecret(text: string): Promise<void>;
+  /** A field that gets a one-time code is not filled again after a restore. */
+  typeSecret(text: string, isCode: boolean): Promise<void>;
   readBack(id: number): { value: string; hidden: boolean; spread: boolean; caveat?: string } | null;
   commitFill(id: number): void;
 

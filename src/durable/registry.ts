@@ -6,6 +6,7 @@ import { Refusal } from "../protocol/errors.ts";
 import { LIMITS } from "../protocol/limits.ts";
 import type { ProfileInfo, SessionSummary } from "../protocol/replies.ts";
 import type { ListQuery } from "../protocol/requests.ts";
+import type { SecretBody } from "../protocol/secrets.ts";
 import type { StorageState } from "../protocol/storage-state.ts";
 import { BATCH_INDEX_TABLE, BatchIndex } from "./batch-index.ts";
 import { migrate } from "./database.ts";
@@ -14,19 +15,22 @@ import { configOf, type Env } from "./env.ts";
 import { RECORDS_TABLE, Records } from "./records.ts";
 import { toReply } from "./rpc.ts";
 import { RUN_INDEX_TABLES, RunIndex } from "./run-index.ts";
+import { type CodeClaim, STORED_SECRETS_TABLES, StoredSecrets } from "./stored-secrets.ts";
 
 const MIGRATIONS = [
   `${RUN_INDEX_TABLES} ${RECORDS_TABLE}
    CREATE TABLE profiles (name TEXT PRIMARY KEY, size INTEGER NOT NULL, updated_at TEXT NOT NULL);`,
   BATCH_INDEX_TABLE,
+  STORED_SECRETS_TABLES,
 ];
 
-/** One owner's list of sessions, and their profiles. */
+/** One owner's list of sessions, their profiles and their stored secrets. */
 export class Registry extends DurableObject<Env> {
   readonly #sql = this.ctx.storage.sql;
   readonly #runs = new RunIndex(this.#sql);
   readonly #batches = new BatchIndex(this.#sql);
-  readonly #records = new Records<{ profile: StorageState }>(this.#sql, configOf(this.env).keyring);
+  readonly #records = new Records<{ profile: StorageState; secret: SecretBody }>(this.#sql, configOf(this.env).keyring);
+  readonly #secrets = new StoredSecrets(this.#sql, this.#records);
   #diagnosis: Promise<Diagnosis> | undefined;
 
   constructor(ctx: DurableObjectState, env: Env) {
@@ -111,6 +115,27 @@ export class Registry extends DurableObject<Env> {
       this.#records.remove("profile", name);
       return this.#sql.exec("DELETE FROM profiles WHERE name = ? RETURNING name", name).toArray().length > 0;
     });
+  }
+
+  listSecrets() {
+    return toReply(() => this.#secrets.list());
+  }
+
+  /** For a session that is being created. No route may return these. */
+  readSecrets(names: string[]) {
+    return toReply(() => this.#secrets.read(names));
+  }
+
+  putSecret(name: string, secret: SecretBody) {
+    return this.#change(() => this.#secrets.put(name, secret));
+  }
+
+  removeSecret(name: string) {
+    return this.#change(() => this.#secrets.remove(name));
+  }
+
+  claimCode(claim: CodeClaim) {
+    return this.#change(() => this.#secrets.claimCode(claim));
   }
 
   /** Runs here because a session's work runs in an object too. Callers at the same time share one browser. */

@@ -23,6 +23,8 @@ export const LIMITS = {
   schema_bytes: 64 * KB,
   secrets: 50,
   secret_chars: 4096,
+  secrets_per_owner: 1000,
+  code_wait_seconds: 600,
   domains: 50,
   approval_rules: 50,
   pattern_chars: 1000,

@@ -1,8 +1,12 @@
 import { z } from "zod";
 import { Domains } from "./addresses.ts";
 import { LIMITS } from "./limits.ts";
-import { Name } from "./session.ts";
 import { readTotp } from "./totp.ts";
+
+export const StoredName = z
+  .string()
+  .trim()
+  .regex(/^\w[\w.@-]{0,99}$/, "must be 1 to 100 letters, digits or _ . @ -");
 
 const Value = z.string().min(1).max(LIMITS.secret_chars);
 const Seed = z
@@ -38,7 +42,7 @@ export const Secret = z
   .strictObject({
     ...own,
     domains: Domains.optional(),
-    stored: z.string().trim().pipe(Name).optional().describe("The name of a stored secret, in place of the others."),
+    stored: StoredName.optional().describe("The name of a stored secret, in place of the others."),
   })
   .superRefine(checkForm(["value", "totp", "stored"]));
 export type Secret = z.infer<typeof Secret>;

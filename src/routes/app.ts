@@ -12,6 +12,7 @@ import { profiles } from "./profiles.ts";
 import { type App, discardUnreadBody } from "./request.ts";
 import { routines } from "./routines.ts";
 import { schedules } from "./schedules.ts";
+import { secrets } from "./secrets.ts";
 import { defineMcp, defineOpenApi, service } from "./service.ts";
 import { sessions } from "./sessions.ts";
 
@@ -25,7 +26,17 @@ const DEFAULT_HEADERS = {
 
 export const app = new Hono<App>({ strict: false });
 
-const operations = [...sessions, ...files, ...profiles, ...routines, ...batches, ...schedules, ...pages, ...service];
+const operations = [
+  ...sessions,
+  ...files,
+  ...profiles,
+  ...secrets,
+  ...routines,
+  ...batches,
+  ...schedules,
+  ...pages,
+  ...service,
+];
 operations.push(defineMcp(operations, app), defineOpenApi(operations));
 
 app.use(discardUnreadBody, async (c, next) => {

@@ -88,6 +88,9 @@ it("describes the real replies of every route, and the real events and webhooks"
     origins: [{ origin: site.url, localStorage: [{ name: "a", value: "b" }] }],
   });
   await call(200, "GET", "/v1/profiles");
+  await call(200, "PUT", "/v1/secrets/pin", { value: "4711", domains: ["shop.example"] });
+  await call(200, "GET", "/v1/secrets");
+  await call(204, "DELETE", "/v1/secrets/pin");
 
   const request = {
     start_url: site.url,

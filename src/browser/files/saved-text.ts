@@ -74,6 +74,11 @@ function isRecord(row: unknown): row is object {
   return typeof row === "object" && row !== null && !Array.isArray(row);
 }
 
+function isAlike(one: string, other: string): boolean {
+  const simplify = (text: string) => text.toLowerCase().replace(/[\s_-]/g, "");
+  return simplify(one) === simplify(other);
+}
+
 function arrange(rows: object[], columns: string[], dropsOthers: boolean): unknown[][] {
   const known = new Set(columns);
   return rows.map((row, at) => {
@@ -97,9 +102,11 @@ export function addRows(name: string, earlier: Ending, rows: unknown[], wanted?:
     throw new Error(`The file's columns are ${JSON.stringify(before.columns)}, and not those. Nothing was saved.`);
   }
   const keys = [...new Set(records.flatMap((row) => Object.keys(row)))];
-  const unknown = records.length > 0 && !before.columns ? wanted?.filter((column) => !keys.includes(column)) : [];
-  if (wanted && unknown?.length === wanted.length) {
-    throw new Error(`No row has any of those columns. They have ${JSON.stringify(keys)}. Nothing was saved.`);
+  const misspelt = wanted?.find((column) => !keys.includes(column) && keys.some((key) => isAlike(key, column)));
+  const stray =
+    misspelt ?? (keys.length > 0 && !wanted?.some((column) => keys.includes(column)) ? wanted?.[0] : undefined);
+  if (stray !== undefined) {
+    throw new Error(`No row has ${JSON.stringify(stray)}. They have ${JSON.stringify(keys)}. Nothing was saved.`);
   }
   const lists = records.length > 0 ? [] : rows.map((row) => (Array.isArray(row) ? row : [row]));
   const top = lists[0]?.map((cell) => String(cell ?? ""));

@@ -1,6 +1,6 @@
 import { CHECKPOINT_LIMITS, type FormValue, type FrameState } from "../checkpoint/shape.ts";
 import { sendNode } from "./channel.ts";
-import { secretFields } from "./secret-fields.ts";
+import { codeFields, secretFields } from "./secret-fields.ts";
 
 const MAX_CONTROLS = 2000;
 const SMALL_PAGE_ELEMENTS = 5000;
@@ -93,7 +93,8 @@ export function readForms(): Pick<FrameState, "values" | "unkept"> {
     const entry: FormValue = { key, label: nameControl(control), value: readValue(control) };
     if (secretFields.has(control)) entry.secret = true;
     const size = JSON.stringify(entry).length;
-    if (control.matches(UNKEPT) || size > chars || values.length >= MAX_CONTROLS) unkept.add(entry.label);
+    if (control.matches(UNKEPT) || codeFields.has(control) || size > chars || values.length >= MAX_CONTROLS)
+      unkept.add(entry.label);
     else {
       values.push(entry);
       chars -= size;

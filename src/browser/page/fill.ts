@@ -5,7 +5,7 @@ import { sendNode } from "./channel.ts";
 import { elementOf, GONE, idOf } from "./nodes.ts";
 import { watchChanges } from "./rest.ts";
 import { findHiddenControl, identify, isEditingHost, statedRoleOf, TOGGLE_ROLES } from "./roles.ts";
-import { secretFields } from "./secret-fields.ts";
+import { codeFields, secretFields } from "./secret-fields.ts";
 import { hidesValue, isChecked, labelOption, listOptions, readValue } from "./states.ts";
 import { shorten, tidy } from "./text.ts";
 import { findFocus, hasCallbacks, is, isShown, isWithin, lineageOf, queryAll } from "./tree.ts";
@@ -181,11 +181,12 @@ export const planFill: PageApi["planFill"] = (id, value, isSecret) => {
 };
 
 /** Keys go to whichever frame has the focus, and another frame can take it at any moment. This reaches only ours. */
-export const typeSecret: PageApi["typeSecret"] = async (text) => {
+export const typeSecret: PageApi["typeSecret"] = async (text, isCode) => {
   for (const key of text.length <= 100 ? text : [text]) {
     const field = findFocus();
     if (!field?.matches(":read-write")) return;
     secretFields.add(field);
+    if (isCode) codeFields.add(field);
     const keyCode = key.toUpperCase().charCodeAt(0);
     const send = (type: string) =>
       field.dispatchEvent(new KeyboardEvent(type, { key, keyCode, bubbles: true, composed: true, cancelable: true }));

@@ -20,13 +20,21 @@ interface Entry {
   frame: Frame;
   value: string;
   isSecret: boolean;
+  isCode: boolean;
 }
 
-async function type({ frame, value, isSecret }: Entry, plan: FillPlan & { by: "typing" }): Promise<void> {
+async function reveal({ options }: Browser, frame: Frame, typed: string, signal: AbortSignal) {
+  const hostname = await ask(frame, "hostname");
+  const withCodes = (await options.revealCodes?.(typed, hostname, signal)) ?? typed;
+  signal.throwIfAborted();
+  return { text: options.revealSecrets(withCodes, hostname), isCode: withCodes !== typed };
+}
+
+async function type({ frame, value, isSecret, isCode }: Entry, plan: FillPlan & { by: "typing" }): Promise<void> {
   // An editor keeps a selection of its own, which follows the browser's a moment later.
   if (plan.rich && !plan.empty) await pressChords(frame, SELECT_ALL).then(() => ask(frame, "rest", 0));
   if (value === "") return plan.empty ? undefined : pressChords(frame, ERASE);
-  if (isSecret) return ask(frame, "typeSecret", value);
+  if (isSecret) return ask(frame, "typeSecret", value, isCode);
   return plan.rich ? insertText(frame, value) : typeText(frame, value);
 }
 
@@ -69,9 +77,10 @@ export const fill = browserTool({
     const { frame } = target;
     const isSecret = /\{\{\s*secret\s*:/i.test(typed);
     // An id holds within one document only, so the value cannot reach a page that replaces this one.
-    const value = unescapePlaceholders(
-      isSecret ? browser.options.revealSecrets(typed, await ask(frame, "hostname")) : typed,
-    );
+    const { text, isCode } = isSecret
+      ? await reveal(browser, frame, typed, call.signal)
+      : { text: typed, isCode: false };
+    const value = unescapePlaceholders(text);
     browser.actions.aim(frame, { ...target, entered: typed });
     if (!target.view.signIn) browser.actions.noteEntered(frame.tab, value);
     browser.beginInput(frame, false);
@@ -85,7 +94,7 @@ export const fill = browserTool({
       if (isObstacle(outcome)) throw refuse(target, "filled", outcome);
       browser.beginInput(frame, false);
     } else if (plan?.by === "typing") {
-      await enter(browser, { frame, value, isSecret }, plan).catch(unlessBlocked);
+      await enter(browser, { frame, value, isSecret, isCode }, plan).catch(unlessBlocked);
     }
 
     const notes = await browser.settle();

@@ -3,8 +3,11 @@ import { Browser } from "../../../browser/browser.ts";
 import { restoreCheckpoint, takeCheckpoint } from "../../../browser/checkpoint/index.ts";
 import { closeBrowser, inheritBrowser, type Launched, launchBrowser } from "../../../browser/connection/launch.ts";
 import type { Actor } from "../../../browser/gate/decide.ts";
+import type { CodeClaim } from "../../stored-secrets.ts";
+import { registryOf } from "../../stubs.ts";
 import { failRun } from "../control/endings.ts";
 import { hasBrowser } from "../control/phases.ts";
+import { takeCode } from "../secrets/one-time-code.ts";
 import type { Store } from "../storage/store.ts";
 import { isShownStill } from "../writes/evidence.ts";
 import { makeGateHost } from "../writes/gate-host.ts";
@@ -155,12 +158,16 @@ export class SessionBrowser {
       },
     };
     const revealSecrets = (text: string, hostname: string) => secrets.reveal(text, hostname);
+    const claim = (code: CodeClaim) => registryOf(store.env, spec.owner).claimCode(code);
+    const revealCodes = (text: string, hostname: string, signal: AbortSignal) =>
+      secrets.revealCodes(text, hostname, (totp) => takeCode(totp, claim, signal));
     return Browser.open(launched.connection, {
       viewport: spec.request.viewport,
       gate,
       files: this.files,
       refs,
       revealSecrets,
+      revealCodes,
     });
   }
 }

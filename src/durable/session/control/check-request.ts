@@ -10,6 +10,7 @@ import { configOf, type Env } from "../../env.ts";
 import { mayReach } from "../output/webhook.ts";
 import { checkCode } from "../program/sandbox.ts";
 import { DENIABLE_TOOLS } from "../run/executor.ts";
+import { resolveSecrets } from "../secrets/resolve.ts";
 import type { Spec } from "../storage/state.ts";
 
 /** Gives what the checks have looked up. A routine `mayLackModel`, since each of its runs can name one. */
@@ -33,7 +34,7 @@ export async function checkRequest(env: Env, owner: string, request: CreateReque
   if (codeFault) refuseField("code", codeFault);
   const limits = limitsOf({ model, request });
   const inputFiles = await findFiles(new OwnerFiles(env.FILES, owner), request.files);
-  return { model, limits, inputFiles };
+  return { model, limits, inputFiles, secrets: await resolveSecrets(env, owner, request.secrets) };
 }
 
 /** The limits of a run. A script's own steps, and the one step of `code`, do not use up the default of `max_steps`. */

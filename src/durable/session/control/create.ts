@@ -25,12 +25,12 @@ export async function admitSession(env: Env, creation: Creation): Promise<FirstR
   const { request: whole, routine } = given.routine
     ? await routinesOf(env, owner).prepareRun(given)
     : { request: given, routine: undefined };
-  const { secrets, files, ...request } = whole;
-  const { model, limits, inputFiles } = await checkRequest(env, owner, whole);
+  const { secrets: named, files, ...request } = whole;
+  const { model, limits, inputFiles, secrets } = await checkRequest(env, owner, whole);
 
   const spec = {
     ...{ id, owner, origin, model, request, inputFiles, batch, routine },
-    givenSecrets: showSecrets(secrets),
+    givenSecrets: showSecrets(named),
     createdAt: new Date().toISOString(),
     nonce: randomId("n"),
     salt: randomId("s"),
@@ -40,12 +40,7 @@ export async function admitSession(env: Env, creation: Creation): Promise<FirstR
   const state = firstState(limits);
   await slotsOf(env).admit({ ...needOf(spec, state), version: state.revision });
   await claimUniqueInput(env, spec);
-  return {
-    spec,
-    state,
-    standingGrants,
-    secrets: Object.entries(secrets).map(([name, secret]) => ({ name, domains: [], ...secret })),
-  };
+  return { spec, state, standingGrants, secrets };
 }
 
 /** This comes last, so that no other refusal uses the input up. */

@@ -14,7 +14,12 @@ const INPUT_CHARS = 20_000;
 
 export function writeSystemPrompt({ spec, secrets }: Pick<Store, "spec" | "secrets">): string {
   const { instructions, allowed_domains, approve, writes, mode } = spec.request;
-  const names = secrets.list().map(({ name, domains }) => `${placeholderOf(name)} (on ${domains.join(", ")})`);
+  const names = secrets
+    .list()
+    .map(
+      ({ name, domains, totp }) =>
+        `${placeholderOf(name)} (${totp ? "a new one-time code at each fill, " : ""}on ${domains.join(", ")})`,
+    );
   const files = spec.inputFiles.map(({ id, name }) => `${JSON.stringify(name)} (${id})`);
   const parts = [
     "You carry out one task in a real browser, for someone who is not watching. Act on your own, and do no more than the task asks. Use ask_human only for what you cannot find or decide yourself.",

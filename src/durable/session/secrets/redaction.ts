@@ -175,3 +175,13 @@ export function createRedactor(hidden: { value: string; mask: string }[]): (text
     return redacted + text.slice(done);
   };
 }
+
+/** A code is only six digits, which would often turn up within an order's number, so it must be a number of its own. */
+export function createCodeRedactor(codes: { code: string; mask: string }[]): (text: string) => string {
+  const start = String.raw`(?:(?<!\d)|(?<=%(?:25)?[\da-f]{2}|\\u[\da-f]{4}))`;
+  const patterns = codes.map(({ code, mask }) => ({
+    pattern: new RegExp(`${start}${[...code].join(GAP)}(?!\\d)`, "gi"),
+    mask,
+  }));
+  return (text) => patterns.reduce((rest, { pattern, mask }) => rest.replace(pattern, mask), text);
+}

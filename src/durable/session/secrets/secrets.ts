@@ -1,16 +1,23 @@
 import { isOnDomains } from "../../../protocol/addresses.ts";
 import { PLACEHOLDER } from "../../../protocol/placeholders.ts";
+import type { SecretBody } from "../../../protocol/secrets.ts";
 import type { Settings } from "../../../protocol/settings.ts";
+import { readTotp, type Totp } from "../../../protocol/totp.ts";
 import type { Records } from "../../records.ts";
 import type { Cached, Caches } from "../storage/caches.ts";
 import type { Kinds } from "../storage/state.ts";
-import { createRedactor } from "./redaction.ts";
+import { createCodeRedactor, createRedactor } from "./redaction.ts";
 
 /** A local model's server takes any key, and one such as "ollama" is an ordinary word. */
 const REAL_KEY_CHARS = 12;
 
 export function placeholderOf(name: string): string {
   return `{{secret:${name}}}`;
+}
+
+function totpOf({ totp: typed }: SecretBody): Totp | undefined {
+  const totp = typed === undefined ? undefined : readTotp(typed);
+  return totp && "seed" in totp ? totp : undefined;
 }
 
 /** A session's secrets: filled on their own domains, and masked everywhere. */
@@ -40,27 +47,57 @@ export class Secrets {
 
   reveal(text: string, hostname: string): string {
     return text.replace(PLACEHOLDER, (_, name: string) => {
-      const secrets = this.list();
-      const secret = secrets.findLast((secret) => secret.name === name);
-      if (!secret) {
-        const names = [...new Set(secrets.map((secret) => secret.name))].join(", ") || "none";
-        throw new Error(`There is no secret named ${name} (known: ${names}). ask_human can ask for one.`);
-      }
-      if (secret.value && isOnDomains(hostname, secret.domains)) return secret.value;
-      const allowed = secret.domains.join(", ") || "no site";
-      throw new Error(`The secret ${name} may be filled on ${allowed}, and this field is on ${hostname || "no site"}.`);
+      const { value } = this.#findFor(name, hostname);
+      if (value === undefined) throw new Error(`The secret ${name} is a one-time code, which only fill can enter.`);
+      return value;
     });
+  }
+
+  /** Replaces the placeholders of one-time codes, and leaves the others. Each code is masked before it is given out. */
+  async revealCodes(text: string, hostname: string, take: (totp: Totp) => Promise<string>): Promise<string> {
+    // All are checked first, so that a fill that cannot be made uses up no code.
+    const named = new Set([...text.matchAll(PLACEHOLDER)].map(([, name = ""]) => name));
+    const codes = new Map<string, string>();
+    for (const secret of [...named].map((name) => this.#findFor(name, hostname))) {
+      const totp = totpOf(secret);
+      if (!totp) continue;
+      const made = { name: secret.name, code: await take(totp) };
+      this.#records.put("codes", 0, [...(this.#records.get("codes") ?? []), made]);
+      this.#redactor.forget();
+      codes.set(made.name, made.code);
+    }
+    return text.replace(PLACEHOLDER, (placeholder, name: string) => codes.get(name) ?? placeholder);
   }
 
   redact(text: string): string {
     return this.#redactor.get()(text);
   }
 
+  #findFor(name: string, hostname: string): Kinds["secrets"][number] {
+    const secrets = this.list();
+    const secret = secrets.findLast((secret) => secret.name === name);
+    if (!secret) {
+      const names = [...new Set(secrets.map((secret) => secret.name))].join(", ") || "none";
+      throw new Error(`There is no secret named ${name} (known: ${names}). ask_human can ask for one.`);
+    }
+    if (isOnDomains(hostname, secret.domains)) return secret;
+    const allowed = secret.domains.join(", ") || "no site";
+    throw new Error(`The secret ${name} may be filled on ${allowed}, and this field is on ${hostname || "no site"}.`);
+  }
+
   #createRedactor() {
-    return createRedactor([
-      ...this.list().flatMap(({ name, value }) => (value ? { value, mask: placeholderOf(name) } : [])),
+    const valuesOf = (secret: SecretBody) =>
+      [secret.value, secret.totp, totpOf(secret)?.seed].filter((value) => value !== undefined);
+    const redactValues = createRedactor([
+      ...this.list().flatMap((secret) =>
+        valuesOf(secret).map((value) => ({ value, mask: placeholderOf(secret.name) })),
+      ),
       ...this.#keys.map((value) => ({ value, mask: "[provider key]" })),
     ]);
+    const codes = (this.#records.get("codes") ?? []).map(({ name, code }) => ({ code, mask: placeholderOf(name) }));
+    const redactCodes = createCodeRedactor(codes);
+    // In this order, a code is found also where it was typed straight after a password that ends in a digit.
+    return (text: string) => redactCodes(redactValues(text));
   }
 
   /** Redacts every string inside a JSON value. */

@@ -57,6 +57,8 @@ export interface Kinds {
   spec: Spec;
   state: State;
   secrets: (SecretBody & { name: string })[];
+  /** The one-time codes that were made, which stay masked. */
+  codes: { name: string; code: string }[];
   prompt: { system: string; tools: Pick<Tool, "name" | "description" | "parameters">[] };
   /** Only the latest is kept, since Belay resumes from no other. */
   checkpoint: Checkpoint;
