@@ -164,10 +164,15 @@ it("makes a routine from a session, with its policy and without what a person en
   const steps = [ask("question", "Code?", [{ name: "OTP", type: "secret" }])];
   const session = await rig.start({ ...policy, script: steps, secrets: { PIN }, metadata: { ticket: 1 } });
   await rig.answer(session, { OTP: "otp-value-1234" });
-  const body = { from_session: session.id, task: "Pay {{input:user}}" };
+  const body = { from_session: session.id, task: "Pay" };
   const saved = (await put("saved", body)).body;
   expect(saved).toMatchObject({ ...policy, task: body.task, script: steps, session_id: session.id, learn: "review" });
   expect([saved.secrets, saved.metadata]).toEqual([{ PIN: { type: "value", domains: PIN.domains } }, {}]);
   expect((await put("saved", { ...saved, secrets: { PIN } })).body.version).toBe(1);
+  // The script would pay the same person for every input.
+  expect((await put("saved", { ...body, task: "Pay {{input:user}}" })).body).toMatchObject({
+    ...policy,
+    state: "no_code",
+  });
   expectRefusal(await rig.api("PUT", "/v1/routines/saved", body, { key: rig.service.otherKey }), 404, "session");
 });

@@ -40,7 +40,9 @@ export function readDefinition(body: RoutineRequest, source?: CreateRequest, cur
   const wanted = Object.entries(given).filter(([name]) => !READ_ONLY_FIELDS.includes(name));
   // The input and the tags of one run say nothing about the next.
   const inherited = source && { ...source, input: undefined, metadata: undefined };
-  const program = hasCode(body) && { code: undefined, script: undefined };
+  // Steps that read no input would do the session's own task again, whatever the new task says.
+  const ignoresInput = listPlaceholders(body.task).length > 0 && !/\binput\b/.test(source?.code ?? "");
+  const program = (hasCode(body) || ignoresInput) && { code: undefined, script: undefined };
   const request = parseOrRefuse(CreateRequest, { ...inherited, ...program, ...Object.fromEntries(wanted) });
   // As the routine's own schema read it, with its placeholders whole.
   const start_url = body.start_url ?? request.start_url;

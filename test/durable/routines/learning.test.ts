@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { call, findRef } from "../../support/fake-models.ts";
-import { useRig, WAIT } from "../../support/rig.ts";
+import { progressOf, SOON, useRig, WAIT } from "../../support/rig.ts";
 
 let label = "Order";
 const form = ({ url }) => `<form method=post action="/items/${new URL(url).searchParams.get("item")}/order">
@@ -35,6 +35,7 @@ async function define(name, fields = {}) {
   const put = async (changes = {}) => (await rig.api("PUT", `/v1/routines/${name}`, { ...body, ...changes })).body;
   const routine = {
     views,
+    plan: (...given) => moves.push(...given),
     put,
     read: async (path = "") => (await rig.api("GET", `/v1/routines/${name}${path}`)).body,
     async run(input, ...given) {
@@ -130,6 +131,36 @@ it("takes no code from a run that failed, or that a newer PUT overtook", async (
   });
   expect(await routine.read()).toMatchObject({ version: 4, code: "return 'newer';", repairing: false });
   expect((await routine.read("/versions")).versions).toHaveLength(4);
+});
+
+it("has a batch's rows that fail together take turns with the model, and asks only the first for code", async () => {
+  const code = "if (input.item !== 'mug') throw new Error('Changed');";
+  const routine = await define("crowded", { code, start_url: undefined });
+  const asked = Promise.withResolvers();
+  const answer = Promise.withResolvers();
+  function stall() {
+    asked.resolve(undefined);
+    return answer.promise;
+  }
+  routine.plan(stall, done(), done());
+  const inputs = items.slice(0, 3).map((item) => ({ item }));
+  const { id } = (await rig.api("POST", "/v1/batches", { routine: "crowded", inputs, concurrency: 2 })).body;
+  await asked.promise;
+  async function listWaits() {
+    const { rows } = (await rig.api("GET", `/v1/batches/${id}/rows`)).body;
+    const started = rows.filter((row) => row.session_id);
+    const events = await Promise.all(started.map(async (row) => (await rig.events({ id: row.session_id })) ?? []));
+    return progressOf(events.flat(), "retry");
+  }
+  await expect.poll(listWaits, SOON).toMatchObject([{ reason: expect.stringContaining("Another row") }]);
+  expect(routine.views).toHaveLength(1);
+  answer.resolve(save("return input.item;"));
+  expect((await rig.api("GET", `/v1/batches/${id}${WAIT}`)).body).toMatchObject({
+    status: "completed",
+    counts: { failed: 0 },
+  });
+  expect(routine.views.map(({ text }) => text.includes("save_routine"))).toEqual([true, true, false]);
+  expect(await routine.read()).toMatchObject({ version: 2, repairing: false });
 });
 
 it("runs code where the service has no model, and then fails instead of healing", async () => {

@@ -16,14 +16,15 @@ const RULES = `The code does the whole task from the start, for any input:
 /** A part of what the model is told before its first turn. */
 export function briefOnRoutine(store: Pick<Store, "spec" | "records">): string | undefined {
   if (!mayLearn(store)) return undefined;
-  const { code, script, start_url } = store.spec.request;
+  const { code, script, start_url, output_schema } = store.spec.request;
   const lead =
     (code ?? script)
       ? "This task is a routine, whose code has stopped. Finish this run first. Then, if the code would fail in the same way again, give the whole mended code to save_routine. Do not run it: that would do the task twice."
       : "This task is a routine, which will be run again with other inputs and without you. Do this run first. Then give save_routine the code for those runs. Do not run it: that would do the task twice.";
   const start = start_url ? "It starts on the page on which this run started." : "It starts on a blank page.";
   const targets = "If you call done before save_routine, you are shown the exact targets of your steps.";
-  return `${lead} ${targets}\n${RULES}\n${start}`;
+  const value = output_schema ? " Its value must fit the schema of done's data." : "";
+  return `${lead} ${targets}\n${RULES}\n${start}${value}`;
 }
 
 /**
