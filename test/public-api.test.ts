@@ -1,13 +1,14 @@
 // test/fixtures/public-api.txt lists what has been released, one fact a line. No line may ever stop being true.
 // To add new facts to it: EXTEND_API=1 npm test -- test/public-api.test.ts
-import { execFile } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
-import { promisify } from "node:util";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { expect, it } from "vitest";
 import { Agent } from "../src/agent/library.ts";
 import { EXIT } from "../src/cli/failure.ts";
+import { program } from "../src/cli/program.ts";
+import { Batches } from "../src/client/batches.ts";
 import { Belay } from "../src/client/index.ts";
+import { Routines, Schedules, Secrets } from "../src/client/stored.ts";
 import { ERROR_STATUS, RUN_ERROR_CODES } from "../src/protocol/errors.ts";
 import { SETTING_NAMES } from "../src/protocol/settings.ts";
 import { call } from "./support/fake-models.ts";
@@ -63,7 +64,7 @@ async function describeMcp({ url, key }) {
   await client.connect(new StreamableHTTPClientTransport(new URL("/mcp", url), { requestInit }));
   const { tools } = await client.listTools();
   await client.close();
-  const fields = (schema) => Object.keys(schema.properties);
+  const fields = (schema) => Object.keys(schema?.properties ?? {});
   return tools.flatMap(({ name, inputSchema, outputSchema }) => [
     `mcp ${name} needs only [${inputSchema.required ?? ""}]`,
     ...fields(inputSchema).map((field) => `mcp ${name} takes ${field}`),
@@ -71,13 +72,12 @@ async function describeMcp({ url, key }) {
   ]);
 }
 
-async function describeCli() {
-  const help = async (...words) =>
-    (await promisify(execFile)(process.execPath, ["src/cli/main.ts", ...words, "--help"])).stdout;
-  const commands = (await help()).match(/(?<=^ {2})(?!help)[a-z]+/gm);
-  const flags = async (command) =>
-    (await help(command)).match(/(?<=^ {2}(-\w, )?)--[a-z-]+/gm).map((flag) => `cli ${command} ${flag}`);
-  return (await Promise.all(commands.map(flags))).flat();
+function describeCli(parent, prefix = "cli") {
+  return parent.commands.flatMap((command) => {
+    const name = `${prefix} ${command.name()}`;
+    const flags = command.helpInformation().match(/(?<=^ {2}(-\w, )?)--[a-z-]+/gm);
+    return [...flags.map((flag) => `${name} ${flag}`), ...describeCli(command, name)];
+  });
 }
 
 function describeExports(name, path, ...classes) {
@@ -96,8 +96,8 @@ it("keeps everything that was ever released, and records what is new", async () 
   const facts = new Set([
     ...describeHttp((await service.api("GET", "/openapi.json")).body),
     ...(await describeMcp(service)),
-    ...(await describeCli()),
-    ...describeExports("belay-browser", "src/client/index.ts", Belay),
+    ...describeCli(program),
+    ...describeExports("belay-browser", "src/client/index.ts", Belay, Routines, Batches, Schedules, Secrets),
     ...describeExports("belay-browser/agent", "src/agent/library.ts", Agent),
     ...tools.flatMap(({ name, input_schema }) => [...describeSchema(`tool ${name}`, input_schema, true)]),
     ...Object.entries(ERROR_STATUS).map(([code, status]) => `refusal ${code} is ${status}`),

@@ -13,8 +13,11 @@ export function onFile<Value>(path: string, operate: () => Value): Value {
 }
 
 /** `-` is standard input. */
-export function readText(path: string): string {
-  const bytes = onFile(path, () => readFileSync(path === "-" ? 0 : path));
+export function readBytes(path: string): Buffer<ArrayBuffer> {
+  return onFile(path, () => readFileSync(path === "-" ? 0 : path));
+}
+
+export function readText(path: string, bytes = readBytes(path)): string {
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
   } catch {
@@ -23,12 +26,15 @@ export function readText(path: string): string {
 }
 
 export function readJson(path: string): unknown {
-  const text = readText(path);
+  return parseJson(path, readText(path));
+}
+
+export function parseJson(source: string, text: string): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
     // The parser's message can quote the file, which may hold secrets.
     const cause = String(error).replace(/^SyntaxError: |, (\.\.\.)?".*$/gs, "");
-    throw new Failure(`${path} is not valid JSON: ${cause}.`);
+    throw new Failure(`${source} is not valid JSON: ${cause}.`);
   }
 }

@@ -3,6 +3,8 @@ import { DOUBT_MEANS, OUTCOME_WORDS, splitValues, wordAction } from "../client/a
 import type { Interrupt, Session, SessionEvent } from "../client/index.ts";
 import type { Action, AskedAction, Change, Write } from "../protocol/actions.ts";
 import type { Progress } from "../protocol/events.ts";
+import type { TokenUsage } from "../protocol/session.ts";
+import { EXIT } from "./failure.ts";
 
 type Style = Parameters<typeof styleText>[0];
 
@@ -19,6 +21,35 @@ export function toLine(text: string, width = 200): string {
 export function printJson(value: unknown): void {
   console.log(JSON.stringify(value, null, 2));
 }
+
+/** Prints the API's reply for `--json`, and else the text. */
+export function printReply({ json }: { json?: boolean }, reply: unknown, text: string): number {
+  if (json) printJson(reply);
+  else if (text) console.log(text);
+  return EXIT.ok;
+}
+
+/** Prints the API's reply for `--json`, and else the cells in columns. */
+export function printList(flags: { json?: boolean }, reply: object, lines: string[][], whenEmpty: string): number {
+  const plain = lines.map((cells) => cells.map((cell) => toLine(cell)));
+  const widths = plain[0]?.map((_, at) => Math.max(...plain.map((cells) => cells[at]?.length ?? 0))) ?? [];
+  const pad = (cells: string[]) => cells.map((cell, at) => cell.padEnd(widths[at] ?? 0));
+  printReply(flags, reply, plain.map((cells) => pad(cells).join("  ").trimEnd()).join("\n"));
+  if (flags.json) return EXIT.ok;
+  if (lines.length === 0) console.error(whenEmpty);
+  if ("next_cursor" in reply && reply.next_cursor) console.error(`There are more: add --cursor ${reply.next_cursor}`);
+  return EXIT.ok;
+}
+
+/** A name and its value on each line. Those without a value are left out. */
+export function toFacts(facts: Record<string, string | null | undefined>): string {
+  const indent = (value: string) => toPlain(value).replaceAll("\n", `\n${" ".repeat(10)}`);
+  return Object.entries(facts)
+    .flatMap(([name, value]) => (value ? name.padEnd(10) + indent(value) : []))
+    .join("\n");
+}
+
+export const toMinute = (time: string) => `${time.slice(0, 16)}Z`;
 
 export function describeWrite({ method, url, status, in_doubt }: Write): string {
   return toLine(`${method} ${url}${status ? ` → ${status}` : ""}${in_doubt ? " (in doubt)" : ""}`);
@@ -42,10 +73,13 @@ export function describeCall(tool: string, args: unknown): string {
   return toLine([tool, ...Object.entries(args ?? {}).map(([name, value]) => `${name}=${show(name, value)}`)].join(" "));
 }
 
-export function describeUsage({ step, usage }: Pick<Session, "step" | "usage">): string {
+export function describeTokens(usage: TokenUsage): string {
   const cost = usage.cost_usd ? `, $${usage.cost_usd.toFixed(4)}` : "";
-  const tokens = (usage.input_tokens + usage.output_tokens).toLocaleString("en");
-  return `${step} ${step === 1 ? "step" : "steps"}, ${tokens} tokens${cost}, ${Math.round(usage.browser_seconds)} s of browser`;
+  return `${(usage.input_tokens + usage.output_tokens).toLocaleString("en")} tokens${cost}`;
+}
+
+export function describeUsage({ step, usage }: Pick<Session, "step" | "usage">): string {
+  return `${step} ${step === 1 ? "step" : "steps"}, ${describeTokens(usage)}, ${Math.round(usage.browser_seconds)} s of browser`;
 }
 
 function describeChange({ label, was, now }: Change): string {

@@ -109,7 +109,7 @@ function conclude(session: Session, { json, download }: WatchOptions): number {
   return EXIT.waiting;
 }
 
-function suggestAnswer({ interrupt }: Session): string {
+export function suggestAnswer({ interrupt }: Pick<Session, "interrupt">): string {
   if (interrupt?.action?.in_doubt) return "--happened (or --approve to send it again, or --deny)";
   if (interrupt?.kind === "approval")
     return `--approve (or --deny${offersAlways(interrupt.action) ? ", or --always" : ""})`;

@@ -5,6 +5,7 @@ import { registryOf } from "../durable/stubs.ts";
 import { Batch, BatchListQuery, BatchPage, BatchRequest, RowPage, RowsQuery } from "../protocol/batches.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { LIMITS } from "../protocol/limits.ts";
+import { TOOLS } from "./mcp/tools.ts";
 import { define, NoFields } from "./operation.ts";
 import type { Context } from "./request.ts";
 import { streamRowsCsv, wantsCsv } from "./rows-csv.ts";
@@ -44,6 +45,7 @@ export const batches = [
       if (key && !isNew) c.status(200);
       return batch;
     },
+    tool: TOOLS.createBatch,
   }),
   define("GET /v1/batches", "listBatches", "key", "Batches, newest first", {
     query: BatchListQuery,
@@ -53,11 +55,13 @@ export const batches = [
       const found = await Promise.all(ids.map((id) => batchOf(c.env, id).read(owner, NO_WAIT).catch(omitErased)));
       return { batches: found.flat(), next_cursor };
     },
+    tool: TOOLS.listBatches,
   }),
   define("GET /v1/batches/:id", "getBatch", "key", "The batch", {
     ...WAITS,
     refusals: ["limit_reached"],
     handle: ({ c, owner, query }) => batchIn(c).read(owner, query),
+    tool: TOOLS.getBatch,
   }),
   define("GET /v1/batches/:id/rows", "listRows", "key", "The rows, with their results", {
     description: "With Accept: text/csv, all rows from the cursor on, in one file.",
@@ -73,17 +77,20 @@ export const batches = [
         "content-disposition": `attachment; filename="${c.req.param("id")?.trim()}.csv"`,
       });
     },
+    tool: TOOLS.listRows,
   }),
   define("POST /v1/batches/:id/retry", "retryBatch", "key", "Retry the failed rows, and go on", {
     ...WAITS,
     body: NoFields,
     refusals: ["invalid_state"],
     handle: ({ c, owner, query }) => batchIn(c).retry(owner, query),
+    tool: TOOLS.retryBatch,
   }),
   define("POST /v1/batches/:id/cancel", "cancelBatch", "key", "Cancel the rows that have not ended", {
     ...WAITS,
     body: NoFields,
     handle: ({ c, owner, query }) => batchIn(c).cancel(owner, query),
+    tool: TOOLS.cancelBatch,
   }),
   define("DELETE /v1/batches/:id", "deleteBatch", "key", "Cancel if need be, and erase it with its rows' sessions", {
     handle: ({ c, owner }) => batchIn(c).erase(owner),

@@ -36,8 +36,8 @@ interface Row<Query = unknown, Body = unknown, Reply = Content | undefined> {
   tool?: Tool;
 }
 
-/** The tool of an operation that replies with a session. Its arguments are the body's fields. */
-interface Tool {
+/** An operation's MCP tool. Its arguments are the parts of the path, and the fields of the body or else of the query. */
+export interface Tool {
   name: string;
   title: string;
   description: string;
@@ -45,6 +45,7 @@ interface Tool {
   annotations?: ToolAnnotations;
   /** Takes the place of the operation's body. */
   input?: z.ZodObject;
+  /** By default, the tool waits if the reply is a session or a batch. */
   waits?: false;
   choosePath?(body: Record<string, unknown>): string;
 }

@@ -5,6 +5,7 @@ import { sessionOf } from "../durable/session-stub.ts";
 import { parseOrRefuse } from "../protocol/errors.ts";
 import { RoutineName, RoutineRef } from "../protocol/requests.ts";
 import { Routine, RoutineList, RoutineRequest, RoutineVersionList } from "../protocol/routines.ts";
+import { TOOLS } from "./mcp/tools.ts";
 import { define, NoFields } from "./operation.ts";
 import type { Context } from "./request.ts";
 
@@ -18,6 +19,7 @@ export const routines = [
   define("GET /v1/routines", "listRoutines", "key", "Stored routines", {
     reply: RoutineList,
     handle: async ({ c, owner }) => ({ routines: await routinesOf(c.env, owner).list() }),
+    tool: TOOLS.listRoutines,
   }),
   define("PUT /v1/routines/:name", "putRoutine", "key", "Store a routine. A change makes a version", {
     body: RoutineRequest,
@@ -27,11 +29,13 @@ export const routines = [
       const source = body.from_session ? await sessionOf(c.env, body.from_session).request({ owner }) : undefined;
       return routinesOf(c.env, owner).put(owner, nameIn(c), body, source);
     },
+    tool: TOOLS.putRoutine,
   }),
   define("GET /v1/routines/:name", "getRoutine", "key", "A routine at its current version, or name@3 at its third", {
     reply: Routine,
     refusals: ["invalid_request"],
     handle: ({ c, owner }) => routinesOf(c.env, owner).read(nameIn(c, RoutineRef)),
+    tool: TOOLS.getRoutine,
   }),
   define("DELETE /v1/routines/:name", "deleteRoutine", "key", "Erase a routine, its versions and its unique inputs", {
     refusals: ["invalid_request"],
@@ -52,5 +56,6 @@ export const routines = [
       const { n } = parseOrRefuse(z.object({ n: Version }), c.req.param());
       return routinesOf(c.env, owner).use(nameIn(c), n);
     },
+    tool: TOOLS.useRoutineVersion,
   }),
 ];

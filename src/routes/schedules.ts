@@ -3,6 +3,7 @@ import { schedulesOf } from "../durable/batch-stub.ts";
 import { parseOrRefuse } from "../protocol/errors.ts";
 import { RoutineName } from "../protocol/requests.ts";
 import { Schedule, ScheduleList, ScheduleRequest } from "../protocol/schedules.ts";
+import { TOOLS } from "./mcp/tools.ts";
 import { define } from "./operation.ts";
 import type { Context } from "./request.ts";
 
@@ -16,10 +17,12 @@ export const schedules = [
     refusals: ["limit_reached"],
     handle: ({ c, owner, body }) =>
       schedulesOf(c.env, owner).put({ name: nameIn(c), owner, origin: new URL(c.req.url).origin }, body),
+    tool: TOOLS.putSchedule,
   }),
   define("GET /v1/schedules", "listSchedules", "key", "Schedules, by name", {
     reply: ScheduleList,
     handle: async ({ c, owner }) => ({ schedules: await schedulesOf(c.env, owner).list() }),
+    tool: TOOLS.listSchedules,
   }),
   define("GET /v1/schedules/:name", "getSchedule", "key", "A schedule, with its next time and its latest sessions", {
     reply: Schedule,
@@ -27,5 +30,6 @@ export const schedules = [
   }),
   define("DELETE /v1/schedules/:name", "deleteSchedule", "key", "Erase a schedule, and leave its sessions", {
     handle: ({ c, owner }) => schedulesOf(c.env, owner).remove(nameIn(c)),
+    tool: TOOLS.deleteSchedule,
   }),
 ];

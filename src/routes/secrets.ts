@@ -2,6 +2,7 @@ import { z } from "zod";
 import { registryOf } from "../durable/stubs.ts";
 import { parseOrRefuse, Refusal } from "../protocol/errors.ts";
 import { SecretBody, SecretInfo, SecretList, StoredName } from "../protocol/secrets.ts";
+import { TOOLS } from "./mcp/tools.ts";
 import { define } from "./operation.ts";
 import type { Context } from "./request.ts";
 
@@ -13,6 +14,7 @@ export const secrets = [
   define("GET /v1/secrets", "listSecrets", "key", "Stored secrets, without their values", {
     reply: SecretList,
     handle: async ({ c, owner }) => ({ secrets: await registryOf(c.env, owner).listSecrets() }),
+    tool: TOOLS.listSecrets,
   }),
   define("PUT /v1/secrets/:name", "putSecret", "key", "Store a secret, or the key of one-time codes", {
     body: SecretBody,

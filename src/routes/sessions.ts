@@ -117,7 +117,7 @@ export const sessions = [
       name: "browser_start",
       title: "Start a browser task",
       description:
-        'Hands a task to a browser agent. Say the goal, the site, and what to report. Only `task` is needed. If the task may spend money or change anything, set writes: "ask", which holds each action that writes until a person agrees. If it only reads, set writes: "none".',
+        'Hands a task to a browser agent. Say the goal, the site, and what to report. Only `task` is needed. If the task may spend money or change anything, set writes: "ask", which holds each action that writes until a person agrees. If it only reads, set writes: "none". In place of a task, `routine` runs a saved routine with `input`, and `code` runs JavaScript with no model, such as: await navigate({url}); await fill({on: {role: "textbox", name: "Search"}, value: input.user}); await click({on: {role: "button", name: "Go"}}); return await table({});',
       // The route checks the name. Its pattern uses \p{L}, which the regular expressions of Python clients cannot read.
       input: requests.CreateRequest.safeExtend({
         profile: z.string().optional().describe("A name under which logins are kept from one task to the next."),

@@ -25,3 +25,14 @@ it("still orders once when the service is killed in mid-checkout and the model p
   expect(stdout.match(/ write: POST \S+\/checkout$/gm)).toHaveLength(1);
   expect(code).toBe(0);
 }, 120_000);
+
+it("orders each row of a CSV once, and heals once when the shop changes a label", async () => {
+  const { code, stdout } = await makeUser().belay(["demo", "--batch"]);
+  expect(stdout).toMatch(/model is a stand-in.*\n-.*"Place order".*\n\+.*"Buy now".*6 rows: each order once\.\n$/s);
+  expect(stdout.match(/(?<=^Row \d .*: completed, ).*/gm)).toEqual([
+    ...[1001, 1002, 1003].map((order) => `{"order":${order}}. Version 1, no model.`),
+    '{"order":1004}. Version 1, its code failed, and the stand-in model finished the row.',
+    ...[1005, 1006].map((order) => `{"order":${order}}. Version 2, no model.`),
+  ]);
+  expect(code).toBe(0);
+}, 120_000);

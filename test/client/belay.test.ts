@@ -135,3 +135,26 @@ it("stores, reads and erases files and profiles", async () => {
   await belay.deleteProfile("my shop");
   expect(await belay.profiles()).toEqual([]);
 });
+
+it("makes one batch when the reply is lost, follows it across a restart, and reads its rows page by page", async () => {
+  let isLost = false;
+  async function meddle(url, init) {
+    const reply = await fetch(url.replace(/\/rows\??/, "/rows?limit=2&"), init);
+    if (init.method !== "POST" || isLost) return reply;
+    isLost = true;
+    throw new TypeError("fetch failed");
+  }
+  const { routines, batches } = new Belay({ ...service, fetch: meddle });
+  await routines.put("twice", { code: "return input.n * 2;" });
+  const { id } = await batches.create({ routine: "twice", inputs: [{ n: 1 }, { n: 2 }, { n: 3 }] });
+  let restarted;
+  function onProgress() {
+    restarted ??= service.restart();
+  }
+  const ended = await batches.follow(id, { onProgress });
+  await restarted;
+  expect((await batches.list()).batches).toEqual([ended]);
+  expect((await Array.fromAsync(batches.rows(id))).map(({ result }) => result.data)).toEqual([2, 4, 6]);
+  await batches.delete(id);
+  await expect(batches.csv(id)).rejects.toMatchObject({ code: "not_found" });
+});

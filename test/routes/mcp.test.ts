@@ -37,7 +37,7 @@ describe.each([
     const { client, call } = await connect(options);
     expect(client.getNegotiatedProtocolVersion()).toBe(version);
     const { tools } = await client.listTools();
-    expect(tools.map(({ name }) => name)).toEqual(
+    expect(tools.map(({ name }) => name).filter((name) => name.startsWith("browser_"))).toEqual(
       ["start", "wait", "respond", "message", "cancel"].map((verb) => `browser_${verb}`),
     );
 
@@ -113,6 +113,35 @@ it("steers and cancels, and hands refusals to the model as errors that name the 
 
   expect(await call("browser_message", { session_id, text: "Be quick" })).toMatchObject({ status: "waiting_human" });
   expect(await call("browser_cancel", { session_id })).toMatchObject({ status: "cancelled" });
+});
+
+it("saves a routine, and runs it once, in a batch and on a schedule, with no secret's value", async () => {
+  const { client, call } = await connect();
+  const { tools } = await client.listTools();
+  expect(JSON.stringify(tools.filter(({ name }) => !name.startsWith("browser_"))).length).toBeLessThan(12_000);
+
+  const code = `if (!input.n) throw new Error("None"); return input.n * 2;`;
+  const secrets = { pin: { value: "1234", domains: ["shop.example"] } };
+  expect(await call("routine_save", { name: "twice", code, secrets })).toMatch(/takes no value here/);
+  expect(await call("routine_get", { name: ".." })).toMatch(/name: must be letters/);
+  await call("routine_save", { name: "twice", code, deny_tools: ["cdp"] });
+  const saved = await call("routine_get", { name: "twice@1" });
+  expect(await call("routine_save", saved)).toMatchObject({ version: 1, code, deny_tools: ["cdp"] });
+  expect(await call("routine_use", { name: "twice", version: 2 })).toMatch(/^not_found/);
+  expect((await call("browser_start", { routine: "twice", input: { n: 4 }, wait_seconds: 50 })).result.data).toBe(8);
+
+  const { batch_id, next } = await call("batch_start", {
+    routine: "twice",
+    inputs: [{ n: 1 }, { n: 0 }],
+    wait_seconds: 50,
+  });
+  expect(next).toMatch(/do not report success.*batch_rows.*batch_retry/);
+  expect((await call("batch_rows", { batch_id, status: "failed" })).rows).toMatchObject([{ index: 1 }]);
+  expect((await call("batch_retry", { batch_id, wait_seconds: 50 })).counts).toMatchObject({ completed: 1, failed: 1 });
+
+  await call("schedule_save", { name: "daily", routine: "twice", cron: "0 8 * * *", enabled: false });
+  expect((await call("schedule_list", {})).schedules).toMatchObject([{ name: "daily", next_at: null }]);
+  expect(await call("schedule_delete", { name: "daily" })).toEqual({ deleted: true });
 });
 
 it("refuses a request with no key, or from another site's page", async () => {

@@ -12,8 +12,10 @@ import {
   describeWarnings,
   describeWrite,
   printJson,
+  printList,
+  toFacts,
   toLine,
-  toPlain,
+  toMinute,
 } from "../print.ts";
 
 function describeStatus({ status, success }: Pick<SessionSummary, "status" | "success">): string {
@@ -28,21 +30,13 @@ export function list(flags: ServerOptions & { status?: string; limit?: number; c
   });
   return withServer(flags, async ({ belay }) => {
     const page = await belay.list({ status, limit, cursor });
-    if (flags.json) printJson(page);
-    else if (page.sessions.length === 0) console.error("No sessions.");
-    else {
-      const width = Math.max(...page.sessions.map((session) => describeStatus(session).length));
-      for (const session of page.sessions) {
-        const created = `${session.created_at.slice(0, 16)}Z`;
-        console.log(
-          [session.id, describeStatus(session).padEnd(width), created, toLine(session.task ?? "(script)", 60)].join(
-            "  ",
-          ),
-        );
-      }
-      if (page.next_cursor) console.error(`There are more: add --cursor ${page.next_cursor}`);
-    }
-    return EXIT.ok;
+    const lines = page.sessions.map((session) => [
+      session.id,
+      describeStatus(session),
+      toMinute(session.created_at),
+      toLine(session.task ?? "(script)", 60),
+    ]);
+    return printList(flags, page, lines, "No sessions.");
   });
 }
 
@@ -63,6 +57,8 @@ export function show(id: string, flags: ServerOptions & { download?: string }): 
       id: session.id,
       status: describeStatus({ status, success: result?.success ?? null }),
       task: session.task,
+      routine: session.routine && `${session.routine.name}@${session.routine.version}`,
+      batch: session.batch_id,
       model: session.model,
       created: session.created_at,
       page: session.url,
@@ -78,9 +74,7 @@ export function show(id: string, flags: ServerOptions & { download?: string }): 
       files: session.files.map(({ name, size }) => `${name} (${size} bytes)`).join("\n"),
       watch: hasLinks ? session.links.watch : undefined,
     };
-    for (const [name, value] of Object.entries(rows)) {
-      if (value) console.log(name.padEnd(10) + toPlain(value).replaceAll("\n", `\n${" ".repeat(10)}`));
-    }
+    console.log(toFacts(rows));
     return EXIT.ok;
   });
 }

@@ -1,22 +1,16 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { styleText } from "node:util";
-import { type Answer, Belay, type CreateInput, type Interrupt } from "../../client/index.ts";
+import type { Answer, CreateInput, Interrupt } from "../../client/index.ts";
 import { askInTerminal, hasTerminal } from "../ask.ts";
 import { EXIT } from "../failure.ts";
 import { interrupted } from "../interruption.ts";
-import { startLocalService } from "../local/service.ts";
 import { describeAction, describeUsage, describeWarnings, toLine } from "../print.ts";
-import { checkSettings, type Given, gatherSettings, hasModel, makeCredentials } from "../settings.ts";
+import { checkSettings, gatherSettings, hasModel, makeCredentials } from "../settings.ts";
 import { followAloud } from "../watch.ts";
 import { ADDRESS, CONFIRM, planPurchase } from "./plan.ts";
+import { narrate, startDemoService } from "./service.ts";
 import { describeLine, startShop } from "./shop.ts";
-import { startStandIn } from "./stand-in.ts";
+import { shopStubbornly, startStandIn } from "./stand-in.ts";
 
 type Shop = Awaited<ReturnType<typeof startShop>>;
-
-const narrate = (text: string) => console.log(styleText("green", `demo: ${text}`));
 
 function describeTask({ url, account }: Shop): CreateInput {
   return {
@@ -47,20 +41,6 @@ function answerAlone({ kind, fields, action }: Interrupt, code: string, hasOrder
   );
 }
 
-/** A service in a folder of its own, which can be killed and started again at the same address. */
-async function startDemoService(settings: Given) {
-  const state = mkdtempSync(join(tmpdir(), "belay-demo-"));
-  process.once("exit", () => rmSync(state, { recursive: true, force: true, maxRetries: 10 }));
-  let running = startLocalService({ settings, state });
-  const { url } = await running;
-  const stop = async () => (await running).kill();
-  async function crash(): Promise<void> {
-    running = stop().then(() => startLocalService({ settings, state, port: Number(new URL(url).port) }));
-    await running;
-  }
-  return { url, crash, stop };
-}
-
 function checkOrders({ orders }: Shop): boolean {
   const held = orders.map(({ line, address }) => `${describeLine(line)} to ${address}`);
   narrate(
@@ -73,8 +53,7 @@ export async function demo({ crash }: { crash?: boolean }): Promise<number> {
   const given = Object.fromEntries(
     Object.entries(gatherSettings()).filter(([name]) => /_API_KEY$|_BASE_URL$|^DEFAULT_MODEL$/.test(name)),
   );
-  const credentials = makeCredentials();
-  checkSettings({ ...given, ...credentials });
+  checkSettings({ ...given, ...makeCredentials() });
   const isReal = hasModel(given);
   const stops: (() => Promise<void>)[] = [];
   let code = "";
@@ -94,17 +73,12 @@ export async function demo({ crash }: { crash?: boolean }): Promise<number> {
       },
     });
     stops.push(shop.stop);
-    const standIn = crash && !isReal ? await startStandIn(shop.url, shop.account.email) : undefined;
+    const standIn = crash && !isReal ? await startStandIn(shopStubbornly(shop.url, shop.account.email)) : undefined;
     if (standIn) stops.push(standIn.stop);
-    const service = await startDemoService({
-      ...given,
-      ...standIn?.settings,
-      ...credentials,
-      ALLOW_PRIVATE_HOSTS: "true",
-    });
+    const service = await startDemoService({ ...given, ...standIn?.settings });
     stops.push(service.stop);
 
-    const belay = new Belay({ url: service.url, key: credentials.BELAY_API_KEYS });
+    const { belay } = service;
     const script =
       isReal || standIn ? {} : { model: "script", script: [...planPurchase(shop.account.email), ...CONFIRM] };
     const { id, task, model, links } = await belay.create({ ...describeTask(shop), ...script });

@@ -33,3 +33,15 @@ export const CONFIRM: ScriptStep[] = [
   { tool: "wait", args: { text: "is confirmed", seconds: 5 } },
   { tool: "done", args: { message: "The shop has confirmed the order." } },
 ];
+
+/** The routine's code. The shop lists the newest order last. */
+export function writeOrderCode(orderButton: string): string {
+  return `await click({ on: { role: "link", name: input.product } });
+await fill({ on: { role: "spinbutton", name: "Quantity" }, value: String(input.quantity) });
+await click({ on: { role: "button", name: "Go to checkout" } });
+await fill({ on: { role: "textbox", name: "Delivery address" }, value: input.address });
+await click({ on: { role: "button", name: ${JSON.stringify(orderButton)} } });
+const newest = (await text({})).split("Order ").at(-1);
+if (!newest.includes(input.address)) throw new Error("The shop has not confirmed the order.");
+return { order: parseInt(newest) };`;
+}

@@ -24,10 +24,10 @@ interface Order {
 }
 
 interface ShopHooks {
-  /** Stands for the text message that a real shop would send. */
-  onCode(code: string): void;
+  /** Stands for the text message that a real shop would send. Without it, guests may order. */
+  onCode?(code: string): void;
   /** The order has been taken, and the reply waits for this. */
-  onOrder(): Promise<void>;
+  onOrder(): Promise<void> | void;
 }
 
 type Markup = ReturnType<typeof html>;
@@ -75,7 +75,7 @@ function createLogin(account: { email: string; password: string }, hooks: ShopHo
       const [visitor, code] = [randomUUID(), String(randomInt(100_000, 1_000_000))];
       codes.set(visitor, code);
       setCookie(c, "visitor", visitor, { httpOnly: true });
-      hooks.onCode(code);
+      hooks.onCode?.(code);
       return c.redirect("/verify", 303);
     })
     .get("/verify", (c) =>
@@ -102,9 +102,10 @@ function createLogin(account: { email: string; password: string }, hooks: ShopHo
 export async function startShop(hooks: ShopHooks) {
   const account = { email: "demo@shop.example", password: randomUUID() };
   const orders: Order[] = [];
+  const labels = { order: "Place order" };
 
   const app = new Hono()
-    .route("/", createLogin(account, hooks))
+    .route("/", hooks.onCode ? createLogin(account, hooks) : new Hono())
     .get("/", (c) => {
       const items = PRODUCTS.map(
         ({ id, name, price }) => html`<li><a href="/products/${id}">${name}</a> $${price}</li>`,
@@ -130,7 +131,7 @@ export async function startShop(hooks: ShopHooks) {
         "Checkout",
         html`${showLine(line)}<form method="post" action="/checkout">
         <input type="hidden" name="product" value="${line.id}"><input type="hidden" name="quantity" value="${line.quantity}">
-        <label>Delivery address <input name="address" required></label><button>Place order</button></form>`,
+        <label>Delivery address <input name="address" required></label><button>${labels.order}</button></form>`,
       );
     })
     .post("/checkout", async (c) => {
@@ -148,5 +149,5 @@ export async function startShop(hooks: ShopHooks) {
       );
       return page(c, "Orders", orders.length > 0 ? html`${items}` : html`<p>You have no orders.</p>`);
     });
-  return { ...(await serveOnLoopback(app.fetch)), account, orders };
+  return { ...(await serveOnLoopback(app.fetch)), account, orders, labels };
 }
