@@ -33,16 +33,20 @@ const UNIT = String.raw`(?:(?:sec|se[kg]und|second|min|minut|hour|hr|heure|hora|
 const COUNT = String.raw`(?:\d{1,4}\s?|(?:an?|one|a few|few|several|eine[mr]|une?|una|uma?)\s)`;
 const SPAN = String.raw`(?:(?:about|over|almost|less than|under)\s)?${COUNT}${UNIT}(?:,?\s?(?:and\s)?${COUNT}${UNIT}){0,3}`;
 const CLOCK = String.raw`\d{1,3}(?::\d\d){1,3}`;
+const PHRASE =
+  "just now|right now|yesterday|today|tomorrow|(?:last|next) (?:week|month|year)|^now$|gerade eben|à l['’]instant";
 const PASSING = new RegExp(
   String.raw`(?<![\p{L}\p{N}_-])(?:${[
     String.raw`(?:${SPAN}|${CLOCK}|moments|seconds)\s(?:ago|left|remaining|to go|from now|atrás)`,
     String.raw`(?:in|within|vor|il y a|dans|hace|há|(?:left|remaining|expires|ends):?)\s(?:${SPAN}|${CLOCK})`,
     `(?:held|reserved|valid) for (?:${SPAN}|${CLOCK})`,
     String.raw`(?:\d{1,3}\s?(?:[dhm]|days?|hours?|min(?:ute)?s?),?\s?){0,3}\d{1,3}(?:s|\s?sec(?:ond)?s?)`,
-    "just now|right now|yesterday|today|tomorrow|(?:last|next) (?:week|month|year)|^now$|gerade eben|à l['’]instant",
+    PHRASE,
   ].join("|")})(?![\p{L}\p{N}])|\d{1,4}\s?(?:秒|分钟|分|小时|時間|天|日)前`,
   "giu",
 );
+/** Every match of PASSING holds one of these. Compiling PASSING takes V8 a fifth of a second in each new process. */
+const MAY_BE_PASSING = new RegExp(String.raw`${COUNT}${UNIT}|${CLOCK}|moments|seconds|\d\s?sec|${PHRASE}|前`, "iu");
 /** With no day or half of the day beside it, this may be a countdown as well as a time of day. */
 export const BARE_CLOCK = new RegExp(String.raw`(?<![\d:])${CLOCK}(?![\d:]|\s?[ap]\.?m\b)`, "gi");
 /** Elements whose text follows the clock. */
@@ -50,7 +54,7 @@ export const TIMERS = "relative-time, time-ago, [role=timer], [class*=countdown 
 
 /** The parts of a text between its relative times and countdowns. */
 export function splitAtTimes(text: string): string[] {
-  return text.split(PASSING);
+  return MAY_BE_PASSING.test(text) ? text.split(PASSING) : [text];
 }
 
 export function dropTimes(text: string): string {
