@@ -11,8 +11,9 @@ let decide;
 
 function listRows(request) {
   const page = Number(new URL(request.url).searchParams.get("page"));
-  const rows = Array.from({ length: 400 }, (_, row) => `<a href=#${row}>Item ${page}-${row} of the catalogue</a>`);
-  return `<title>Page ${page}</title><a href="?page=${page + 1}">Next</a><p style="font-size:6px">${rows.join(" ")}`;
+  const name = (row) => `Item ${page}-${row} of the catalogue, ${"in stock, ".repeat(5)}`;
+  const rows = Array.from({ length: 120 }, (_, row) => `<a href=#${row}>${name(row)}</a>`);
+  return `<title>Page ${page}</title><a href="?page=${page + 1}">Next</a><p style="font-size:3px">${rows.join(" ")}`;
 }
 
 beforeAll(async () => {
@@ -86,7 +87,7 @@ it.each(PROVIDERS)(
 
 it("keeps 200 steps on large pages under 300 KB a request, and edits the prefix at most once in 8", async () => {
   let step = 0;
-  const { session } = await run({ limits: { max_steps: 200 } }, (view) => {
+  const { session } = await run({ limits: { max_steps: 200 }, viewport: { width: 400, height: 320 } }, (view) => {
     if (view.wantsNotes) return { text: "I am going through the catalogue." };
     if (++step === 200) return DONE;
     if (step % 4 === 1 || view.step === 0) return call("navigate", { url: `${site.url}/rows?page=${step}` });

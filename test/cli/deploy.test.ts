@@ -63,15 +63,15 @@ it("passes Wrangler's dry run without an account", async () => {
   expect([code, stdout]).toEqual([0, expect.stringContaining("env.SESSION (Session)")]);
 });
 
-it("creates the bucket and the secrets once, and keeps local settings and a new secret off the deployment", async () => {
+it("creates the bucket and the secrets, and keeps local settings off the deployment", async () => {
   const { account, env } = await startCloudflare();
   const user = makeUser(env);
   const local = "ALLOW_PRIVATE_HOSTS=true\nOPENAI_API_KEY=local\nOPENAI_BASE_URL=localhost:11434\n";
   user.save(".dev.vars", `ANTHROPIC_API_KEY=sk-$HOME\n${local}`);
 
-  const first = await user.belay(["deploy", "--free"]);
-  expect(first).toMatchObject({ code: 0, stderr: "" });
-  expect(first.stdout).toContain("Deployed to https://belay.acme.workers.dev.");
+  const outcome = await user.belay(["deploy", "--free"]);
+  expect(outcome).toMatchObject({ code: 0, stderr: "" });
+  expect(outcome.stdout).toContain("Deployed to https://belay.acme.workers.dev.");
   expect(account.buckets).toEqual(["belay-files"]);
   const { BELAY_API_KEYS, BELAY_SECRET, ...others } = account.secrets;
   expect(others).toEqual({
@@ -80,13 +80,20 @@ it("creates the bucket and the secrets once, and keeps local settings and a new 
     MAX_BROWSERS: "3",
     LAUNCHES_PER_MINUTE: "3",
   });
-  for (const made of [BELAY_API_KEYS, BELAY_SECRET]) expect(first.stdout).toContain(made);
+  for (const made of [BELAY_API_KEYS, BELAY_SECRET]) expect(outcome.stdout).toContain(made);
   expect(account.uploads[0].migrations.steps[0].new_sqlite_classes).toEqual(["Session", "Slots", "Registry"]);
+});
 
-  const second = await user.belay(["deploy"], { BELAY_SECRET: "x".repeat(32), MAX_SLOTS: "5" });
-  expect(second).toMatchObject({ code: 0, stderr: "" });
-  expect(second.stdout).toContain("Leaving out BELAY_SECRET");
-  expect(account.secrets).toMatchObject({ BELAY_API_KEYS, BELAY_SECRET, MAX_SLOTS: "5" });
+it("keeps the bucket and the secrets of an earlier deployment, and keeps a new secret off it", async () => {
+  const { account, env } = await startCloudflare();
+  const earlier = { BELAY_API_KEYS: "me:an-earlier-key-0123456789", BELAY_SECRET: "e".repeat(32) };
+  Object.assign(account, { buckets: ["belay-files"], secrets: { ...earlier, MAX_SLOTS: "3" }, uploads: [{}] });
+
+  const outcome = await makeUser(env).belay(["deploy"], { BELAY_SECRET: "x".repeat(32), MAX_SLOTS: "5" });
+  expect(outcome).toMatchObject({ code: 0, stderr: "" });
+  expect(outcome.stdout).toContain("Leaving out BELAY_SECRET");
+  expect(account.secrets).toEqual({ ...earlier, MAX_SLOTS: "5" });
+  expect([account.buckets, account.uploads.length]).toEqual([["belay-files"], 2]);
 });
 
 it.each([

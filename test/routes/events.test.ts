@@ -29,7 +29,8 @@ async function readStream(response) {
 async function poll(session, limit) {
   const events = [];
   for (let page = { has_more: true }; page.has_more; events.push(...page.events)) {
-    page = await (await fetch(`${session.links.events}?after=${events.length}&limit=${limit}`)).json();
+    const url = `${session.links.events}?after=${events.length}&limit=${limit}`;
+    page = await (await fetch(url, { headers: { "accept-encoding": "identity" } })).json();
   }
   return events;
 }
@@ -37,7 +38,9 @@ async function poll(session, limit) {
 it("gives the same events by polling, SSE and WebSocket, to those who join at any moment", async () => {
   const session = await rig.start({ script: [...Array(180).fill(step), done("ok")] }, "");
   const readers = [];
-  for (let now = session; now.status !== "completed"; now = await rig.get(session, "?wait=0.4")) {
+  // Readers join by the run's progress and not by the clock, or a slow machine would get ever more of them.
+  for (let now = session; now.status !== "completed"; now = await rig.get(session, "?wait=0.2")) {
+    if (now.step < readers.length * 30) continue;
     const after = Math.floor(now.last_seq / 2);
     readers.push({
       after,
@@ -102,9 +105,9 @@ it("holds little for subscribers who do not read, and gives them every event onc
     return { events, resume };
   }
   const [early, stream] = [await stall(), await openStream(session)];
-  // 12 MB, which is more than the system's own buffers take.
+  // 7 MB. The system's own buffers take up to 4 MB, and with too little `tooLate` would not be cut off below.
   const text = "字".repeat(LIMITS.task_chars);
-  for (let count = 0; count < 80; count++) await rig.send(session, "messages", { text });
+  for (let count = 0; count < 48; count++) await rig.send(session, "messages", { text });
   const [late, tooLate] = [await stall(), await stall()];
 
   // The stream has given up its socket, and each of the others holds one event past the limit at most.
