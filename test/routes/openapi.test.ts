@@ -13,7 +13,7 @@ beforeAll(async () => {
   model = await startFakeModel("anthropic", () => ({ fail: "auth" }));
   const form = "<form method=post action=/order><label>Colour <input name=colour></label><button>Order</button></form>";
   [service, site] = await Promise.all([
-    startService({ settings: model.settings }),
+    startService({ settings: model.settings, pooled: true }),
     startSite({ "/": form, "/order": "Ordered", "/hook": "" }),
   ]);
   document = (await service.api("GET", "/openapi.json", undefined, { key: null })).body;

@@ -14,7 +14,7 @@ const patiently = { timeout: 30_000 };
 let service, site, visitor, belay;
 
 beforeAll(async () => {
-  [service, visitor] = await Promise.all([startService(), startVisitor()]);
+  [service, visitor] = await Promise.all([startService({ pooled: true }), startVisitor()]);
   belay = new Belay(service);
   site = await startSite({
     "GET /login": `${BANDS}<form method=post><input name=user><input name=password type=password><button>Log in</button></form>`,
