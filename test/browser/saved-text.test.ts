@@ -30,14 +30,14 @@ it("keeps formulas text, and numbers numbers", () => {
   );
 });
 
-it("writes any rows so that a reader gets them back", () => {
-  fc.assert(
+it("writes any rows so that a reader gets them back", async () => {
+  await fc.assert(
     fc.property(Rows, (rows) => void expect(parse(writeCsv(rows))).toEqual(guard(rows))),
     { seed: 1 },
   );
 });
 
-it("guards a CSV text in the same way wherever appends cut it, and changes nothing else", () => {
+it("guards a CSV text in the same way wherever appends cut it, and changes nothing else", async () => {
   const check = (rows: string[][], cut: number) => {
     const text = `${Papa.unparse(rows)}\r\n`;
     const at = cut % text.length;
@@ -45,7 +45,7 @@ it("guards a CSV text in the same way wherever appends cut it, and changes nothi
     expect(parse(file).slice(1)).toEqual(guard(rows));
     expect(file.replaceAll("'", "")).toBe(`x,y\r\n${text}`.replaceAll("'", ""));
   };
-  fc.assert(fc.property(Rows, fc.nat(), check), { seed: 1, numRuns: 500 });
+  await fc.assert(fc.property(Rows, fc.nat(), check), { seed: 1, numRuns: 500 });
 });
 
 it("finds the separator of a text, and leaves its byte-order mark first", () => {

@@ -95,7 +95,7 @@ function simulate(claims) {
 }
 
 it("never grants past its counts or its pace, lends a browser only within a batch, and serves everyone in the end", () =>
-  withClaims((open) => {
+  withClaims(async (open) => {
     const who = fc.nat(CROWD.length - 1);
     const moves = fc.oneof(
       fc.constantFrom(...Object.keys(MOVES)).map((name) => [name]),
@@ -128,7 +128,7 @@ it("never grants past its counts or its pace, lends a browser only within a batc
       expect([...world.running.values()].filter(({ holder }) => holder === undefined)).toEqual([]);
       handedOn += world.handedOn;
     });
-    fc.assert(property, { seed: 7, numRuns: 25 });
+    await fc.assert(property, { seed: 7, numRuns: 25 });
     expect(handedOn).toBeGreaterThan(10);
   }));
 

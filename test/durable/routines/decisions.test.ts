@@ -9,7 +9,7 @@ import { LIMITS } from "../../../src/protocol/limits.ts";
 import { PLACEHOLDER } from "../../../src/protocol/placeholders.ts";
 import { RoutineRequest } from "../../../src/protocol/routines.ts";
 
-it("keeps its versions sound under any order of puts, repairs, reviews and runs", () => {
+it("keeps its versions sound under any order of puts, repairs, reviews and runs", async () => {
   const event = fc.record({
     is: fc.constantFrom("put", "learn", "learn", "learn", "use", "run"),
     flag: fc.boolean(),
@@ -54,7 +54,7 @@ it("keeps its versions sound under any order of puts, repairs, reviews and runs"
       mostSeen = Math.max(mostSeen, next);
     }
   });
-  fc.assert(property, { seed: 13, numRuns: 150 });
+  await fc.assert(property, { seed: 13, numRuns: 150 });
   expect(mostSeen).toBeGreaterThan(LIMITS.routine_versions);
 });
 
@@ -111,7 +111,7 @@ describe("an input", () => {
       expect(bare({ ...whole, ...wrong })).toMatchObject({ fault: { field: Object.keys(wrong)[0] } });
   });
 
-  it("never changes the address's host or shape, and never makes a secret's placeholder", () => {
+  it("never changes the address's host or shape, and never makes a secret's placeholder", async () => {
     const routine = RoutineRequest.parse({
       task: "Enter {{secret:PIN}} for {{input:a}}{{ input: b }}",
       start_url: "shop.example/users/{{input:a}}/edit?q={{ input:b }}",
@@ -142,7 +142,7 @@ describe("an input", () => {
       ]);
       expect(task.match(PLACEHOLDER)).toHaveLength(1);
     });
-    fc.assert(property, { seed: 13, numRuns: 500, examples: [["{{secret:", "PIN}}"]] });
+    await fc.assert(property, { seed: 13, numRuns: 500, examples: [["{{secret:", "PIN}}"]] });
   });
 });
 
