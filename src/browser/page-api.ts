@@ -186,7 +186,7 @@ export interface PageApi {
   readBack(id: number): { value: string; hidden: boolean; spread: boolean; caveat?: string } | null;
   commitFill(id: number): void;
 
-  rest(ageMs: number): Promise<{ unrest: Unrest; changed: boolean; downloads: number }>;
+  rest(ageMs: number): Promise<{ unrest: Unrest; changed: boolean; downloads: number; title: string }>;
 
   addFilePart(base64: string, first: boolean): void;
   planUpload(id: number): { by: "input" | "drop" | "click"; id: number; droppable: boolean } | Obstacle;

@@ -49,7 +49,8 @@ it("guards a CSV text in the same way wherever appends cut it, and changes nothi
 });
 
 it("finds the separator of a text, and leaves its byte-order mark first", () => {
-  expect(save(["Report, May\nname;sum\n=x;-1,5\na, -b;@c"])).toBe("Report, May\nname;sum\n'=x;-1,5\na, -b;'@c");
+  expect(save(["Report\nname;sum\n=x;-1,5\na, -b;@c"])).toBe("Report\nname;sum\n'=x;-1,5\na, -b;'@c");
+  expect(save(["a;=b,=c"])).toBe("a;'=b,'=c");
   expect(save(["\ufeff=a\t=b,=c\n"], "a.TSV")).toBe("\ufeff'=a\t'=b,=c\n");
 });
 

@@ -1,7 +1,7 @@
 import { createHmac } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, it } from "vitest";
+import { expect, it, vi } from "vitest";
 import { call } from "../support/fake-models.ts";
 import { SOON, useRig, WAIT } from "../support/rig.ts";
 import { click, fill } from "../support/steps.ts";
@@ -31,13 +31,10 @@ const rig = useRig({
       return `<h1>Paid with ${sent.at(-1)}</h1>`;
     },
     "/list"(request) {
-      const first = Number(new URL(request.url).searchParams.get("page")) * 2500;
+      const first = Number(new URL(request.url).searchParams.get("page")) * 50;
       const names = [`=1+1`, PASSWORD, `Ann, "A"`];
-      const rows = Array.from(
-        { length: 2500 },
-        (_, at) => `<tr><td>${first + at}<td>${names[first + at] ?? "x"}<td>-5`,
-      );
-      return `<table><tr><th>Id<th>Name<th>__proto__${rows.join("")}</table>`;
+      const rows = Array.from({ length: 50 }, (_, at) => `<tr><td>${first + at}<td>${names[first + at] ?? "x"}<td>-5`);
+      return `<title>Users</title><table><tr><th>Id<th>Name<th>__proto__${rows.join("")}</table>`;
     },
   },
 });
@@ -122,24 +119,31 @@ it("gives each fill a code of its own, across sessions and a parked approval, an
   expect(disk).not.toMatch(new RegExp(`${PASSWORD}|${SEED}`));
 });
 
-it("exports 5,000 rows to one CSV, and appends each page once though the service is killed between them", async () => {
+it("exports 5,000 rows to one CSV, and appends each row once though the service is killed on the way", async () => {
   const code = `for (const page of [0, 1]) {
-    await navigate({ url: input.url + page });
+    const { title } = await navigate({ url: input.url + page });
+    if (title !== "Users") throw new Error(title);
     await save_file({ name: "users.csv", rows: await table({}), append: true });
-    if (page === 0) await ask_human({ kind: "question", message: "Go on?", fields: [{ name: "go" }] });
   }
+  const more = Array.from({ length: 4900 }, (_, at) => ({ Id: 100 + at }));
+  await save_file({ name: "users.csv", rows: more, append: true });
   await save_file({ name: "note.txt", text: "old" });
+  for (let n = 0; n < 30; n++) await save_file({ name: "count.txt", text: n + ",", append: true });
   return await save_file({ name: "note.txt", text: "=kept" });`;
   const secrets = { pw: { value: PASSWORD, domains } };
-  const asking = await rig.start({ code, input: { url: `${rig.site.url}/list?page=` }, secrets });
-  expect(asking.files, JSON.stringify(asking.error)).toMatchObject([{ name: "users.csv" }]);
+  const session = await rig.start({ code, input: { url: `${rig.site.url}/list?page=` }, secrets }, "");
+  const midway = await vi.waitUntil(async () => {
+    const { files } = await rig.get(session);
+    return files.length === 3 && files;
+  }, SOON);
   await rig.service.restart();
-  const { result, files } = (await rig.answer(asking, { go: "yes" }, {}, WAIT)).body;
-  expect(result.files).toEqual(files);
-  expect(files).toEqual([expect.objectContaining({ name: "users.csv" }), result.data]);
+  const { result, files, error } = await rig.get(session, WAIT);
+  expect(result?.files, JSON.stringify(error)).toEqual(files);
+  expect(files).toMatchObject([{ name: "users.csv" }, result.data, { name: "count.txt" }]);
   const lines = (await download(files[0])).split("\r\n");
   expect(lines.slice(0, 4)).toEqual(["Id,Name,__proto__", "0,'=1+1,-5", "1,{{secret:pw}},-5", '2,"Ann, ""A""",-5']);
   expect(lines.slice(1, -1).map((line) => Number.parseInt(line, 10))).toEqual([...Array(5000).keys()]);
   expect(await download(files[1])).toBe("=kept");
-  expect((await rig.api("GET", `/v1/files/${asking.files[0].id}`)).status).toBe(404);
+  expect(await download(files[2])).toBe(`${[...Array(30).keys()]},`);
+  expect((await rig.api("GET", `/v1/files/${midway[1].id}`)).status).toBe(404);
 });

@@ -8,6 +8,7 @@ export interface Ending {
   openRow: string;
   /** That row as the file has it. */
   openText: string;
+  /** Each character of it ends a cell. */
   separator?: string;
   /** The first row. */
   columns?: string[];
@@ -34,15 +35,14 @@ function separatorOf(name: string): string | undefined {
   return /\.(tsv|tab)$/i.test(name) ? "\t" : undefined;
 }
 
-/** The one that most of the first lines have, and of those the one that the very first has most. */
+/** The one that most of the first lines have. Where several tie, a spreadsheet may split at any of them. */
 function guessSeparator(text: string): string | undefined {
   const lines = text
     .slice(0, 100_000)
     .replace(new RegExp(QUOTED, "g"), "")
     .split(/[\r\n]+/, 20);
-  const score = (mark: string) =>
-    lines.filter((line) => line.includes(mark)).length * 1000 + (lines[0]?.split(mark).length ?? 1) - 1;
-  return SEPARATORS.toSorted((a, b) => score(b) - score(a)).find((mark) => score(mark) > 0);
+  const counts = SEPARATORS.map((mark) => lines.filter((line) => line.includes(mark)).length);
+  return SEPARATORS.filter((_, at) => counts[at] === Math.max(1, ...counts)).join("") || undefined;
 }
 
 function unquote(cell: string): string {
@@ -116,5 +116,8 @@ export function addRows(name: string, earlier: Ending, rows: unknown[], wanted?:
   const body =
     lists.length > 0 ? lists.slice(isTopHeader ? 1 : 0) : arrange(records, columns ?? [], wanted !== undefined);
   const header = before.columns || !columns ? [] : [columns];
-  return { text: closing + writeCsv([...header, ...body], separator), ending: { ...EMPTY, separator, columns } };
+  return {
+    text: closing + writeCsv([...header, ...body], separator.charAt(0)),
+    ending: { ...EMPTY, separator, columns },
+  };
 }

@@ -175,9 +175,9 @@ export class Gate {
     try {
       const scene = this.#scenes?.findScene(source);
       if (!scene) return await passage.abort();
-      const { policy, salt, redact } = this.#host;
+      const { policy, salt, redact, maskCodes } = this.#host;
       const ignored = policy.approve.flatMap((rule) => rule.ignore_fields);
-      const request = await readRequest(sending, { redact, salt, ignored });
+      const request = await readRequest(sending, { redact, maskCodes, salt, ignored });
       // Most reads go whoever caused them, and need not wait for their mark.
       const mayBeHeld = policy.approve.some((rule) => rule.action) || isActingRead(request, null);
       const given = !isRead(request.method) || (request.method === "GET" && mayBeHeld) ? await findMark() : undefined;

@@ -117,5 +117,5 @@ export const rest: PageApi["rest"] = async (ageMs) => {
   let unrest: Unrest = mutations > before ? "changing" : null;
   if (delay <= SHORT_TIMER_MS || isTransitioning(since) || window.closed) unrest = "timer";
   if (Number.isFinite(delay) && (saysLoading(since < 0) || (!hasChanged && delay <= LONG_TIMER_MS))) unrest = "loading";
-  return { unrest, changed: hasChanged, downloads: countDownloads(since) };
+  return { unrest, changed: hasChanged, downloads: countDownloads(since), title: shorten(document.title, 200) };
 };

@@ -25,6 +25,7 @@ const FIELDS = "input, select, textarea, progress, meter";
 const BUTTON_INPUTS = "input:is([type=submit], [type=button], [type=reset])";
 const OPAQUE_TAGS = new Set(["canvas", "video", "audio", "object"]);
 const ICON_FONT = /icon|material symbols/i;
+const ICON_CANDIDATES = 20;
 const FAR_PX = -999;
 /** Stand for the breaks that the layout makes, until the spaces around them are settled. */
 const [LINE, CELL] = ["\u0001", "\u0002"];
@@ -61,25 +62,26 @@ function nameIcon(element: Element): string {
 export function readSeen(root: Element, { hasValues, skip }: Manner): Seen {
   const seen: Seen = { text: "", toggles: [], standIn: "", frames: [] };
   const unnamed: Element[] = [];
+  const parts: string[] = [];
+  const add = (text: string) => text && parts.push(text);
   const visit = (element: Element, style: CSSStyleDeclaration) => {
     const tag = readOwn(element, "localName");
     const isVisible = style.visibility === "visible";
     if (is(element, FIELDS) || (hasValues && isEditingHost(element))) {
-      if (isVisible && !isToggle(element) && (hasValues || is(element, BUTTON_INPUTS)))
-        seen.text += ` ${showField(element)} `;
+      if (isVisible && !isToggle(element) && (hasValues || is(element, BUTTON_INPUTS))) add(` ${showField(element)} `);
       return;
     }
     if (tag === "iframe" || tag === "frame") return void (isVisible && seen.frames.push(element));
     if (OPAQUE_TAGS.has(tag) || style.contentVisibility === "hidden") return;
     if (isEditingHost(element) && hidesValue(element)) return;
-    if (isVisible && seen.text.length < 200) unnamed.push(element);
+    if (isVisible && unnamed.length < ICON_CANDIDATES) unnamed.push(element);
     const isClosed = element instanceof HTMLDetailsElement && !element.open;
     const keepsSpaces = style.whiteSpaceCollapse !== "collapse";
     for (const child of Array.from(isClosed ? element.querySelectorAll(":scope > summary") : childrenOf(element))) {
       if (child instanceof Element) enter(child);
       else if (child instanceof Text && isVisible) {
         const text = keepsSpaces ? child.data : child.data.replace(/\s+/g, " ");
-        seen.text += !keepsSpaces && seen.text.endsWith(" ") ? text.trimStart() : text;
+        add(!keepsSpaces && parts.at(-1)?.endsWith(" ") ? text.trimStart() : text);
       }
     }
   };
@@ -100,12 +102,12 @@ export function readSeen(root: Element, { hasValues, skip }: Manner): Seen {
     const { display } = style;
     const isInline = display === "inline" || display === "contents";
     const gap = display === "table-cell" ? CELL : isInline ? "" : display.startsWith("inline") ? " " : LINE;
-    seen.text += tag === "br" ? "\n" : gap === CELL ? "" : gap;
+    add(tag === "br" ? "\n" : gap === CELL ? "" : gap);
     visit(element, style);
-    seen.text += gap;
+    add(gap);
   };
   visit(root, getComputedStyle(root));
-  seen.text = settleBreaks(seen.text);
+  seen.text = settleBreaks(parts.join(""));
   if (!seen.text) {
     const names = unnamed.values().map((element) => tidy(readStyledText(element) || nameIcon(element)));
     seen.standIn ||= names.find(Boolean) ?? "";

@@ -37,8 +37,7 @@ function isHeaderOf(head: Element, body: Element): boolean {
 }
 
 /** The tables that a person sees as one with this one, in their order. */
-export function listHalves(table: Element): Element[] {
-  const tables = listTables();
+export function listHalves(table: Element, tables = listTables()): Element[] {
   const [before, after] = [-1, 1].map((step) => tables[tables.indexOf(table) + step]);
   if (before && isHeaderOf(before, table)) return [before, table];
   return after && isHeaderOf(table, after) ? [table, after] : [table];
@@ -77,6 +76,6 @@ export const findTables: PageApi["findTables"] = (id) => {
       id: idOf(table),
       rank: rating + (lineageOf(table).some((part) => is(part, MARGINS)) ? 0 : 2),
       title: listTitles(table)[0]?.text,
-      start: (sample(listHalves(table)[0] ?? table)[0] ?? []).slice(0, 6).map((cell) => readText(cell, 30)),
+      start: (sample(listHalves(table, all)[0] ?? table)[0] ?? []).slice(0, 6).map((cell) => readText(cell, 30)),
     }));
 };

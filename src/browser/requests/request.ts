@@ -43,6 +43,8 @@ export interface Outgoing extends Omit<Sending, "readHeader">, Signature {
 
 export interface Reader {
   redact(text: string): string;
+  /** A one-time code is a token too: with a new one, a request is still the one that was approved, or already sent. */
+  maskCodes?(text: string): string;
   /** The session's own, so that no stored hash can be tried against guesses. */
   salt: string;
   /** The caller's names for tokens. */
@@ -56,7 +58,7 @@ export function isRead(method: string): boolean {
 export async function readRequest({ readHeader, ...sending }: Sending, reader: Reader): Promise<Outgoing> {
   const { method, url, body, kind } = sending;
   const query = splitSearch(new URL(url).search.slice(1));
-  const parts = [...query, ...(await splitBody(body))].map((part) => ({ ...part, digest: digestOf(part) }));
+  const parts = [...query, ...(await splitBody(body))].map((part) => ({ ...part, digest: digestOf(part, reader) }));
   const meant = parts.filter(({ name }) => !isToken(name, reader.ignored));
   const names = new Set(meant.map(({ name }) => name.replace(/\d+/g, "").slice(0, NAME_CHARS)));
   const operation = findOperation({ parts, graphql: body.graphql, isMessage: kind === "message", readHeader });
@@ -72,6 +74,7 @@ export async function readRequest({ readHeader, ...sending }: Sending, reader: R
 }
 
 /** Stored approvals hold these, so the recipe is permanent. */
-function digestOf({ name, value, exact = value }: Part): string {
-  return createHash("sha256").update(`${name}\0`).update(exact).digest("base64");
+function digestOf({ name, value, exact = value }: Part, { maskCodes }: Reader): string {
+  const meant = maskCodes && typeof exact === "string" ? maskCodes(exact) : exact;
+  return createHash("sha256").update(`${name}\0`).update(meant).digest("base64");
 }

@@ -40,6 +40,7 @@ async function askRest(tab: Tab, { startedAt }: Input) {
     ask(tab.main, "rest", ageMs),
     ...others.map((frame) => ask(frame, "rest", ageMs).catch(ignore)),
   ]);
+  tab.title = answers[0].title;
   const rests = answers.filter((answer) => answer !== undefined);
   return {
     patienceMs: Math.max(0, ...rests.map(({ unrest }) => (unrest ? UNREST_MS[unrest] : 0))),

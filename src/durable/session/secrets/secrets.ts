@@ -25,10 +25,14 @@ export class Secrets {
   readonly #records: Records<Kinds>;
   readonly #keys: string[];
   readonly #redactor: Cached<(text: string) => string>;
+  readonly #codeRedactor: Cached<(text: string) => string>;
 
   constructor(records: Records<Kinds>, settings: Settings, caches: Caches) {
     this.#records = records;
     this.#redactor = caches.create(() => this.#createRedactor());
+    this.#codeRedactor = caches.create(() =>
+      createCodeRedactor((records.get("codes") ?? []).map(({ name, code }) => ({ code, mask: placeholderOf(name) }))),
+    );
     const { ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, COMPATIBLE_API_KEY } = settings;
     this.#keys = [ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, COMPATIBLE_API_KEY].flatMap((key) =>
       key && key.length >= REAL_KEY_CHARS ? [key] : [],
@@ -63,14 +67,19 @@ export class Secrets {
       if (!totp) continue;
       const made = { name: secret.name, code: await take(totp) };
       this.#records.put("codes", 0, [...(this.#records.get("codes") ?? []), made]);
-      this.#redactor.forget();
+      this.#codeRedactor.forget();
       codes.set(made.name, made.code);
     }
     return text.replace(PLACEHOLDER, (placeholder, name: string) => codes.get(name) ?? placeholder);
   }
 
   redact(text: string): string {
-    return this.#redactor.get()(text);
+    // In this order, a code is found also where it was typed straight after a password that ends in a digit.
+    return this.maskCodes(this.#redactor.get()(text));
+  }
+
+  maskCodes(text: string): string {
+    return this.#codeRedactor.get()(text);
   }
 
   #findFor(name: string, hostname: string): Kinds["secrets"][number] {
@@ -88,16 +97,12 @@ export class Secrets {
   #createRedactor() {
     const valuesOf = (secret: SecretBody) =>
       [secret.value, secret.totp, totpOf(secret)?.seed].filter((value) => value !== undefined);
-    const redactValues = createRedactor([
+    return createRedactor([
       ...this.list().flatMap((secret) =>
         valuesOf(secret).map((value) => ({ value, mask: placeholderOf(secret.name) })),
       ),
       ...this.#keys.map((value) => ({ value, mask: "[provider key]" })),
     ]);
-    const codes = (this.#records.get("codes") ?? []).map(({ name, code }) => ({ code, mask: placeholderOf(name) }));
-    const redactCodes = createCodeRedactor(codes);
-    // In this order, a code is found also where it was typed straight after a password that ends in a digit.
-    return (text: string) => redactCodes(redactValues(text));
   }
 
   /** Redacts every string inside a JSON value. */

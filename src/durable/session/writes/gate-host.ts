@@ -55,5 +55,6 @@ export function makeGateHost(store: Session, readActor: () => Actor | undefined)
     },
     told: () => void (readActor() && writes.markTold()),
     redact: (text) => secrets.redact(text),
+    maskCodes: (text) => secrets.maskCodes(text),
   };
 }
