@@ -27,13 +27,13 @@ export function useAction() {
   function press(action: () => Promise<unknown>, question?: string) {
     return () => (!question || confirm(question)) && run(action);
   }
-  return { ...state, press, submit };
+  return { ...state, press, submit, clear: () => setState({ busy: state.busy }) };
 }
 
 const POLL_MS = 2000;
 
-/** Loads now, and again and again while the page is in view. A failure keeps the last value. */
-export function usePolled<Value>(load: () => Promise<Value>, inputs: unknown[]) {
+/** Loads now, and again and again while the page is in view, or `once` until it succeeds. A failure keeps the last value. */
+export function usePolled<Value>(load: () => Promise<Value>, inputs: unknown[], { once = false } = {}) {
   const [state, setState] = useState<{ value?: Value; error?: Error }>({});
   const [round, setRound] = useState(0);
   useEffect(() => {
@@ -46,6 +46,7 @@ export function usePolled<Value>(load: () => Promise<Value>, inputs: unknown[]) 
           (thrown) => ({ error: toError(thrown) }),
         );
         if (wanted) setState((old) => ({ ...old, ...news }));
+        if (once && !news.error) return;
       }
       setTimeout(poll, POLL_MS);
     }

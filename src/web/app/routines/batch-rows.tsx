@@ -23,11 +23,11 @@ const STATUSES = Object.keys(ROW_LOOKS) as RowStatus[];
 
 /** Rows count from 1 here, as they do in a file. Only one page is ever loaded. */
 export function BatchRows({ belay, batch, query }: { belay: Belay; batch: Batch; query: URLSearchParams }) {
-  const { id, counts, last_seq } = batch;
+  const { id, counts } = batch;
   const status = STATUSES.find((known) => known === query.get("status"));
   const from = Math.max(1, Math.min(Number.parseInt(query.get("from") ?? "", 10) || 1, counts.total));
   const load = () => belay.batches.rowPage(id, { status, cursor: `${from - 1}`, limit: PAGE_SIZE });
-  const { value, error } = usePolled(load, [status, from, last_seq]);
+  const { value, error } = usePolled(load, [status, from]);
   const filters = [undefined, ...STATUSES.filter((each) => counts[each] > 0 || each === status)];
   const turn = (label: string, row: number) => (
     <button type="button" class="small" onClick={() => go({ from: row > 1 ? `${row}` : "" })}>
@@ -91,5 +91,9 @@ function Row({ row }: { row: BatchRow }) {
 
 function describeOutcome({ status, interrupt, error, result }: BatchRow): string {
   if (status === "skipped") return "An earlier run had the same input.";
-  return interrupt?.message ?? error?.message ?? (result ? formatValues(result.data ?? result.message) : "");
+  return (
+    interrupt?.message ??
+    error?.message.split("\n", 1)[0] ??
+    (result ? formatValues(result.data ?? result.message) : "")
+  );
 }

@@ -6,7 +6,7 @@ import { VERSION_LOOKS } from "./routine-list.tsx";
 import { StartBatch, StartRun } from "./start.tsx";
 import { Versions } from "./versions.tsx";
 
-const LEARNING = { auto: "Goes on trial", review: "Awaits review", off: "Is not kept" };
+const LEARNING = { auto: "Automatic", review: "With review", off: "Off" };
 
 export function RoutineView({ belay, name, query }: { belay: Belay; name: string; query: URLSearchParams }) {
   const { value: versions, error, refresh } = usePolled(() => belay.routines.versions(name), []);
@@ -47,7 +47,7 @@ export function RoutineView({ belay, name, query }: { belay: Belay; name: string
       <Stats
         values={{
           "Current version": current.version,
-          "Code that a model writes": LEARNING[current.learn],
+          Learning: LEARNING[current.learn],
           "Runs once for each": current.unique_by?.join(", ") || undefined,
           Profile: current.profile,
           Secrets: Object.keys(current.secrets).join(", ") || undefined,

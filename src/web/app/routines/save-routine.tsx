@@ -13,7 +13,7 @@ const LABELS = [
 ] as const;
 
 export function SaveRoutine({ belay, id }: { belay: Belay; id: string }) {
-  const { value, error } = usePolled(() => belay.assignment(id), []);
+  const { value, error } = usePolled(() => belay.assignment(id), [], { once: true });
   useTitle("Save as routine");
   if (value) return <SaveForm belay={belay} id={id} given={value} />;
   return (
@@ -24,11 +24,15 @@ export function SaveRoutine({ belay, id }: { belay: Belay; id: string }) {
 }
 
 function SaveForm({ belay, id, given }: { belay: Belay; id: string; given: Assignment }) {
-  const { submit, ...state } = useAction();
+  const { submit, clear, ...state } = useAction();
   const [wording, setWording] = useState(() => markGivenInput(given));
   const inputs = listMarked(wording, given.input);
   const program = given.code ? "code" : given.script && "script";
   const texts = LABELS.filter(([field]) => given[field]);
+  function mark(marked: Wording) {
+    setWording(marked);
+    clear();
+  }
   const save = submit(async ({ name = "", unmarked = "" }, form) => {
     if (unmarked.trim())
       throw new Error(`“${unmarked}” is no input yet. Press “Make it an input”, or empty that field.`);
@@ -55,7 +59,7 @@ function SaveForm({ belay, id, given }: { belay: Belay; id: string; given: Assig
         {texts.map(([field, label]) => (
           <Field label={label}>
             <textarea
-              rows={field === "start_url" ? 2 : 3}
+              rows={3}
               required
               value={wording[field]}
               onInput={({ target }) =>
@@ -64,7 +68,7 @@ function SaveForm({ belay, id, given }: { belay: Belay; id: string; given: Assig
             />
           </Field>
         ))}
-        {!program && <Marker wording={wording} onMarked={setWording} />}
+        {!program && <Marker wording={wording} onMarked={mark} />}
         {inputs.length === 0 ? (
           <p class="hint">It has no inputs, so every run does the same.</p>
         ) : (

@@ -42,14 +42,6 @@ function Row({ belay, refresh, schedule }: Props & { schedule: Schedule }) {
       <div class="row">
         <Summary title={<strong>{name}</strong>} facts={[cron, timezone, formatValues(input)]} />
         <Badge look={enabled ? ["On", "good"] : disabled_reason ? ["Turned off", "bad"] : ["Paused", "plain"]} />
-        <div class="actions">
-          <button type="button" class="small" disabled={busy} onClick={toggle}>
-            {enabled ? "Pause" : "Resume"}
-          </button>
-          <button type="button" class="small danger" disabled={busy} onClick={remove}>
-            Remove
-          </button>
-        </div>
       </div>
       <p>
         Runs <a href={`#/routines/${routine.split("@")[0]}`}>{routine}</a>
@@ -57,8 +49,16 @@ function Row({ belay, refresh, schedule }: Props & { schedule: Schedule }) {
         {!enabled && " once it is resumed"}.
       </p>
       {disabled_reason && <p class="notice bad">{disabled_reason}</p>}
-      <Problem error={error} />
       <History schedule={schedule} />
+      <div class="actions">
+        <button type="button" class="small" disabled={busy} onClick={toggle}>
+          {enabled ? "Pause" : "Resume"}
+        </button>
+        <button type="button" class="small danger" disabled={busy} onClick={remove}>
+          Remove
+        </button>
+      </div>
+      <Problem error={error} />
     </li>
   );
 }
@@ -100,7 +100,7 @@ function NewSchedule({ belay, refresh }: Props) {
   const { submit, ...state } = useAction();
   const [chosen, setChosen] = useState("");
   const { value: routines = [] } = usePolled(() => belay.routines.list(), []);
-  const loaded = usePolled(async () => (chosen ? belay.routines.get(chosen) : undefined), [chosen]);
+  const loaded = usePolled(async () => (chosen ? belay.routines.get(chosen) : undefined), [chosen], { once: true });
   const routine = loaded.value?.name === chosen ? loaded.value : undefined;
   const add = submit(async ({ name = "", cron = "", timezone = "", ...typed }, form) => {
     if (!routine) throw loaded.error ?? new Error("The routine has not loaded yet. Try again.");

@@ -44,7 +44,7 @@ export function StartRun({ belay, name, routine }: Props) {
       <h2>Run version {routine.version} once</h2>
       <InputFields routine={routine} />
       <label class="option">
-        <input type="checkbox" name="dry" /> Dry run: send and change nothing
+        <input type="checkbox" name="dry" /> Dry run: only read
       </label>
       {earlier && (
         <p class="notice warn" role="alert">

@@ -18,7 +18,7 @@ interface Props {
 export function Versions(props: Props) {
   const { versions, shown } = props;
   return (
-    <div class="replay">
+    <div class="replay versions">
       <Shown key={shown.version} {...props} />
       <ol class="rows steps" aria-label="Versions">
         {versions.toReversed().map(({ version, current, state, made_by, created_at }) => (
@@ -48,7 +48,8 @@ function Shown({ versions, shown, onUse }: Props) {
   const base = versions.find((old) => old.version === based_on) ?? versions.findLast((old) => old.version < version);
   const [view, setView] = useState(base && state === "awaiting_review" ? "Changes" : "Code");
   const { busy, error, press } = useAction();
-  const kept = state === "awaiting_review" ? versions.find((old) => old.current) : undefined;
+  const inUse = versions.find((other) => other.current) ?? shown;
+  const settings = toSettings(shown);
   const code = toCode(shown);
   return (
     <section class="card stage" aria-label="Version">
@@ -62,14 +63,19 @@ function Shown({ versions, shown, onUse }: Props) {
               Use this version
             </button>
           )}
-          {kept && (
-            <button type="button" class="small" disabled={busy} onClick={press(() => onUse(kept.version))}>
-              Keep version {kept.version}
+          {state === "awaiting_review" && (
+            <button type="button" class="small" disabled={busy} onClick={press(() => onUse(inUse.version))}>
+              Keep version {inUse.version}
             </button>
           )}
         </div>
       </div>
       <Problem error={error} />
+      {settings !== toSettings(inUse) && (
+        <div class="notice warn held">
+          <Changes title="Using it also changes these settings" before={toSettings(inUse)} after={settings} />
+        </div>
+      )}
       <p class="hint">
         {session_id && (
           <>
@@ -95,14 +101,10 @@ function Shown({ versions, shown, onUse }: Props) {
         {view === "Changes" && base && (
           <>
             <Changes title={`Code, against version ${base.version}`} before={toCode(base)} after={code} />
-            <Changes
-              title={`Settings, against version ${base.version}`}
-              before={toSettings(base)}
-              after={toSettings(shown)}
-            />
+            <Changes title={`Settings, against version ${base.version}`} before={toSettings(base)} after={settings} />
           </>
         )}
-        {view === "Settings" && <Listing text={toSettings(shown)} />}
+        {view === "Settings" && <Listing text={settings} />}
       </div>
     </section>
   );

@@ -1,9 +1,9 @@
 import { useEffect, useState } from "hono/jsx/dom";
 import type { Belay } from "../../../client/belay.ts";
 import { hasEnded } from "../../../protocol/lifecycle.ts";
-import { formatCost, formatCount, formatTime, shorten } from "../../format.ts";
+import { formatCost, formatCount, formatTime, formatValues, shorten } from "../../format.ts";
 import { TASK_CHARS, WholeTask } from "../../interrupt.tsx";
-import { useAction, useTitle } from "../hooks.ts";
+import { useAction, usePolled, useTitle } from "../hooks.ts";
 import { Absent, isGone, Problem, STATUS_LOOKS, Stats, StatusBadge, saveFile, Tabs } from "../parts.tsx";
 import { Asked, type SessionProps } from "./asked.tsx";
 import { Actions, Events, SafePoints, Script, Writes } from "./logs.tsx";
@@ -11,6 +11,7 @@ import { Steps } from "./steps.tsx";
 import { useSession } from "./use-session.ts";
 
 const VIEWS = ["Steps", "Writes", "Safe points", "Events", "Script"] as const;
+const INPUT_CHARS = 1000;
 
 export function SessionView({ belay, id, readOnly }: { belay: Belay; id: string; readOnly?: boolean }) {
   const { watched, error, refresh } = useSession(belay, id);
@@ -25,7 +26,7 @@ export function SessionView({ belay, id, readOnly }: { belay: Belay; id: string;
     );
   }
   const { session, steps } = watched;
-  const task = session.task ?? "A script or a program";
+  const task = session.task ?? (session.routine ? `The routine ${session.routine.name}` : "A script or a program");
   const takesMessages = status !== "cancelled" && !(status === "completed" && session.model === "script");
   const warnings = session.result?.warnings ?? [];
   const props = { belay, session, readOnly, refresh };
@@ -44,6 +45,7 @@ export function SessionView({ belay, id, readOnly }: { belay: Belay; id: string;
         <WholeTask task={task} />
       </div>
       <Figures {...props} />
+      {!readOnly && <GivenInput {...props} />}
       <Problem error={error} />
       {session.writes_in_doubt > 0 && (
         <p class="notice warn">
@@ -90,6 +92,13 @@ function Figures({ session, readOnly }: SessionProps) {
       }}
     />
   );
+}
+
+/** Whoever answers a batch's row needs to know which row it is. */
+function GivenInput({ belay, session }: SessionProps) {
+  const { value } = usePolled(() => belay.assignment(session.id), [], { once: true });
+  const input = formatValues(value?.input ?? {});
+  return input ? <Stats values={{ Input: shorten(input, INPUT_CHARS) }} /> : null;
 }
 
 function Commands({ belay, session, refresh }: SessionProps) {
