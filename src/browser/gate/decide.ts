@@ -35,6 +35,8 @@ export interface Circumstances {
   /** The approvals that were given with `always`. */
   standing(): Grant[];
   redact(text: string): string;
+  /** Masks one-time codes, and no other secret. */
+  maskCodes?(text: string): string;
   /** True if a routine's code on trial made the action, and no earlier run has written to that place. */
   isBeyondTrial?(request: Outgoing, action: Action): boolean;
 }
