@@ -79,7 +79,7 @@ export async function demoBatch(): Promise<number> {
     const shop: Shop = await startShop({
       onOrder() {
         if (shop.orders.length !== ROWS.length / 2) return;
-        narrate(`From its next order on, the shop's button "${shop.labels.order}" is called "${NEW_LABEL}".`);
+        narrate(`The shop has taken order ${shop.orders.length}, and now renames "${shop.labels.order}" to "${NEW_LABEL}".`);
         shop.labels.order = NEW_LABEL;
       },
     });
