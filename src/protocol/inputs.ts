@@ -78,8 +78,8 @@ function readNumber(text: string): number | undefined {
     /^([+-]?[1-9]\d{0,2}([\s',.])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,]\d+)?$/.exec(text) ?? [];
   const isGrouped = whole !== undefined && !/^[^.,]+\.\d{3}$/.test(text);
   const plain = (isGrouped ? text.replaceAll(separator, "") : text).replace(",", ".");
-  // A spreadsheet writes a long id as 1.23E+15, which has lost its digits.
-  const value = /^[+-]?(\d+\.?\d*|\.\d+)$/.test(plain) ? Number(plain) : Number.NaN;
+  // A spreadsheet writes a long id as 1.23E+15, which has lost its digits. So an exponent must be negative or small.
+  const value = /^[+-]?(\d+\.?\d*|\.\d+)(e-\d+|e\+?0*\d)?$/i.test(plain) ? Number(plain) : Number.NaN;
   return Math.abs(value) <= Number.MAX_SAFE_INTEGER ? value : undefined;
 }
 

@@ -3,14 +3,7 @@ import { hashJson, randomId } from "../../crypto/ids.ts";
 import { OwnerFiles } from "../../files/owner-files.ts";
 import type { BatchRequest } from "../../protocol/batches.ts";
 import { Refusal } from "../../protocol/errors.ts";
-import {
-  fieldsOf,
-  findField,
-  type Input,
-  type InputFault,
-  listPlaceholders,
-  readTextInput,
-} from "../../protocol/inputs.ts";
+import type { Input } from "../../protocol/inputs.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import { CreateRequest } from "../../protocol/requests.ts";
 import type { Routine } from "../../protocol/routines.ts";
@@ -18,7 +11,7 @@ import type { Env } from "../env.ts";
 import { createInputChecker } from "../routines/input.ts";
 import { routinesOf } from "../routines-stub.ts";
 import { findReview } from "./decide.ts";
-import { readSheet, type Sheet } from "./sheet.ts";
+import { fromJson, fromSheet, type Source } from "./source.ts";
 import type { NewBatch } from "./store.ts";
 
 const FAULTS_NAMED = 5;
@@ -28,14 +21,6 @@ export interface BatchCreation {
   owner: string;
   origin: string;
   request: BatchRequest;
-}
-
-/** Inputs, and how their sender would name a row and a column. */
-interface Source {
-  inputs: Input[];
-  nameRow(index: number): string;
-  nameColumn(field: string): string;
-  findFault?(index: number): InputFault | undefined;
 }
 
 /** Checks every row. A refusal leaves nothing stored. */
@@ -71,49 +56,12 @@ async function readFile(files: OwnerFiles, id: string): Promise<Uint8Array> {
   throw new Refusal("too_large", `file: a batch's file may be at most ${LIMITS.batch_bytes} bytes. Split it.`);
 }
 
-function fromJson(inputs: Input[]): Source {
-  return { inputs, nameRow: (index) => `inputs[${index}] (row ${index + 1})`, nameColumn: (field) => field };
-}
-
-function fromSheet(
-  { input_schema, task, instructions, start_url, unique_by = [] }: Routine,
-  bytes: Uint8Array,
-): Source {
-  const used = [task, instructions, start_url].flatMap(listPlaceholders);
-  const fields = [...new Set([...fieldsOf(input_schema).keys(), ...used, ...unique_by])];
-  const sheet = readSheet(bytes, fields);
-  const inputs = sheet.rows.map(({ cells }) => readTextInput(input_schema, cells));
-  return {
-    inputs,
-    nameRow: (index) => `row ${sheet.rows[index]?.number} of the file (data row ${index + 1})`,
-    nameColumn: (field) => sheet.headings.get(field) ?? findField([...sheet.headings.values()], field) ?? field,
-    findFault: (index) => findAmbiguousNumber(sheet, sheet.rows[index]?.cells ?? {}, inputs[index] ?? {}),
-  };
-}
-
-/** Spreadsheets separate by semicolons where a comma marks the decimals, and there 1.234 is over a thousand. */
-function findAmbiguousNumber(
-  { separator }: Sheet,
-  cells: Record<string, string>,
-  input: Input,
-): InputFault | undefined {
-  const found = Object.entries(cells).find(([field, text]) => {
-    const ambiguous = separator === ";" ? /^[+-]?[1-9]\d{0,2}\.\d{3}$/ : undefined;
-    return typeof input[field] === "number" && ambiguous?.test(text.trim());
-  });
-  const cause = "its dot may mark thousands or decimals. Write it without the dot, or with a decimal comma";
-  return found && { field: found[0], cause };
-}
-
 function checkInputs(routine: Routine, source: Source): Input[] {
   const check = createInputChecker(routine);
   const faults = source.inputs.flatMap((input, index) => {
     const [issue] = CreateRequest.shape.input.safeParse(input).error?.issues ?? [];
     const checked = issue ? { fault: { field: null, cause: issue.message } } : check(input);
-    const fault = source.findFault?.(index) ?? ("fault" in checked ? checked.fault : undefined);
-    if (!fault) return [];
-    const column = fault.field === null ? "" : `, column ${JSON.stringify(source.nameColumn(fault.field))}`;
-    return `${source.nameRow(index)}${column}: ${fault.cause.replace(/\.$/, "")}`;
+    return source.describeFault(index, "fault" in checked ? checked.fault : undefined) ?? [];
   });
   if (faults.length > 0) {
     const more = faults.length > FAULTS_NAMED ? `; and ${faults.length - FAULTS_NAMED} more rows are wrong` : "";

@@ -84,8 +84,9 @@ it("names the row and the column of a wrong input, and starts nothing", async ()
   expect(await refuse({ inputs })).toMatch(/^inputs\[9999\] \(row 10000\), column "price": .*number/);
   expect(await refuse({ inputs: [...inputs, good] })).toMatch(/at most 10000 rows/);
   expect(await refuse({ file: await upload("Zip;Price\n1;2\n\n2;lots\n3;1.234\n;5") })).toMatch(
-    /^row 4 of the file .*"Price": .*; row 5 .*thousands or decimals.*; row 6 .*"Zip": required/,
+    /^row 4 of the file .*"Price": "lots" is not a number.*; row 5 .*thousands or decimals.*; row 6 .*"Zip": required/,
   );
+  expect(await refuse({ file: await upload("zip,cost\n1,2") })).toMatch(/"price": required, and the file has no such column/);
   expect(await refuse({ file: await upload(Buffer.from("zip,price\nö,1", "latin1")) })).toMatch(/not UTF-8/);
   expect(await refuse({ file: "zip,price\n1,2" })).toMatch(/POST \/v1\/files/);
   expect(await refuse({})).toMatch(/either inputs or file/);
