@@ -185,7 +185,7 @@ it("saves a row's profile only if nobody has since the row loaded it", async () 
   expect([byFirstRow < updated_at, await savedAt()]).toEqual([true, updated_at]);
 });
 
-it("gives each row one session through kills and a full queue, stores no row in the clear, and leaves nothing", async () => {
+it("gives each row one session through a kill and a full queue, stores no row in the clear, and leaves nothing", async () => {
   const tables = async (kind, id) => call("GET", `/test/${kind}/${id}`);
   const inputs = Array.from({ length: 12 }, (_, n) => ({ does: `private-words-${n}` }));
   const name = await routine({ code, metadata: { test: "kills" } });
@@ -193,7 +193,9 @@ it("gives each row one session through kills and a full queue, stores no row in 
   await expect.poll(async () => (await rows(batch, "?status=completed")).length, SOON).toBeGreaterThan(1);
   await rig.service.restart({ MAX_SLOTS: 1, MAX_QUEUED: 1 });
   expect(await wait(batch)).toMatchObject({ status: "completed", counts: { completed: 12 } });
-  expect(rig.service.logs()).toMatch(/"batch_id".*queue/);
+  const crowded = await start({ routine: await routine({ code }), inputs: inputs.slice(6), concurrency: 5 });
+  expect(crowded.counts.completed).toBe(6);
+  expect(rig.service.logs()).toMatch(new RegExp(`"batch_id":"${crowded.id}".*queue`));
   const ended = await rows(batch);
   expect(ended.map(({ result }) => result.data)).toEqual(inputs);
   const listSessions = async () => (await call("GET", "/v1/sessions?metadata.test=kills")).sessions.map(({ id }) => id);

@@ -12,7 +12,7 @@ const rig = useRig({
       shop.hung.resolve();
       return new Promise(() => {});
     },
-    "/receipt": () => (shop.isClosed ? Response.error() : "<h1>Receipt</h1>"),
+    "/receipt": () => (shop.isClosed ? "Back soon" : "<h1>Receipt</h1>"),
   },
 });
 const { routine, start, wait, send, rows, answer } = batchCalls(rig);
@@ -35,13 +35,14 @@ it("asks once for a whole batch after an approval with always, and again in the 
 });
 
 it("retries a row from the call that failed, and never a row whose order is in doubt", async () => {
-  const code = `${ORDER} await navigate({ url: "${rig.site.url}/receipt" });`;
+  const code = `${ORDER} await navigate({ url: "${rig.site.url}/receipt" }); return text({ on: { role: "heading" } });`;
   const name = await routine({ start_url: rig.site.url, code });
   shop.isClosed = true;
   const batch = await start({ routine: name, inputs: ordering("saw") });
   expect(batch.counts.failed).toBe(1);
   shop.isClosed = false;
   expect((await send(batch, "retry")).counts).toMatchObject({ completed: 1, failed: 0 });
+  expect((await rows(batch))[0].result.data).toBe("Receipt");
 
   shop.hangs = true;
   const doubtful = await start({ routine: name, inputs: ordering("axe", "file") }, "");
