@@ -43,7 +43,7 @@ export function loadBatch(sized) {
         "The first page of 100 rows, ms": await timePage(""),
         "The latest page of 100 completed rows, ms": await timePage(`status=completed&cursor=${stop - PAGE}`),
         "The batch with its counts, ms": await medianTime(31, () => rig.api("GET", path)),
-        "Heap after a collection, MB": await gauge.readLiveMegabytes(),
+        "Heap after a collection, MB": (await gauge.readLiveMegabytes()).toFixed(1),
         "Memory of workerd, MB": rig.megabytes(),
       });
       done = stop;

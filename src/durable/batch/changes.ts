@@ -5,6 +5,7 @@ import { LIMITS } from "../../protocol/limits.ts";
 import type { TokenUsage } from "../../protocol/session.ts";
 import { mergeStanding } from "../session/writes/grants.ts";
 import {
+  countUnderWay,
   findReview,
   isUnderWay,
   learnFrom,
@@ -55,6 +56,8 @@ export function settleRow(
     if (status === "waiting_human") state.askingSeq = state.seq;
     // A caller has sent a failed row's session a follow-up of their own.
     if (isUnderWay(status) && state.status === "completed") state.status = "running";
+    // A create that was on its way during a crash can arrive after the cancel.
+    state.isCancelling = (state.isCancelling || row.status === "cancelled") && countUnderWay(state) > 0;
     if (isUnderWay(status)) return;
     const before = store.records.get("outcome", row.position);
     store.records.put("outcome", row.position, { result, error, usage: usage ?? before?.usage });
@@ -91,7 +94,7 @@ export function cancelBatch(store: BatchStore): void {
   if (store.state.status === "completed" || store.state.status === "cancelled") return;
   store.commit((state) => {
     store.rows.cancelPending(state.counts);
-    Object.assign(state, { status: "cancelled", stopped: null });
+    Object.assign(state, { status: "cancelled", stopped: null, isCancelling: countUnderWay(state) > 0 });
   });
 }
 

@@ -30,7 +30,10 @@ export class Driver {
 
   constructor(store: BatchStore) {
     this.store = store;
-    store.listeners.add(() => this.wakeAt(Date.now()));
+    store.listeners.add(() => {
+      const isWaiting = store.state.status === "running" && decideAlone(store.state)?.is === "wait";
+      this.wakeAt(Date.now() + (isWaiting ? WATCHDOG_MS : 0));
+    });
   }
 
   wakeAt(time: number): void {
@@ -93,7 +96,7 @@ export class Driver {
     const mustCheck = now >= this.#checkAt;
     if (mustCheck) this.#checkedAt = now;
     for (const row of store.rows.listUnderWay()) {
-      if (store.state.status === "cancelled") this.#callRow(row, cancelRow);
+      if (store.state.isCancelling) this.#callRow(row, cancelRow);
       else if (row.owed) this.#callRow(row, startRow);
       else if (mustCheck) this.#callRow(row, checkRow);
     }

@@ -23,8 +23,10 @@ export async function startRow(store: BatchStore, row: Row): Promise<void> {
   if (!row.session_id) return settle(store, row, failed(code, message));
   const why = code === "not_found" ? "Its session has been erased, and another could write twice." : message;
   const { result, error } = readFailure(store, row);
-  const earlier = error?.message.split(NOT_RETRIED)[0];
-  const refused = failed(error?.code ?? code, `${earlier}${NOT_RETRIED}${why}`);
+  const [earlier = ""] = error?.message.split(NOT_RETRIED) ?? [];
+  // A refusal may quote the failure, which the row already shows.
+  const news = earlier.split("\n").reduce((text, line) => text.replace(line, ""), why);
+  const refused = failed(error?.code ?? code, `${earlier}${NOT_RETRIED}${news.replace(/\s+/g, " ").trim()}`);
   settle(store, row, { ...refused, result });
 }
 

@@ -80,7 +80,8 @@ function chooseLayout(text: string, separators: string[], fields: string[]) {
   const layouts = separators.map((separator) => {
     const options = { delimiter: separator, newline: "\n", preview: SAMPLE_ROWS, fastMode: false } as const;
     const { data, errors } = Papa.parse<string[]>(text, options);
-    const named = data.map((cells) => new Set(cells.flatMap((cell) => findField(fields, cell) ?? [])).size);
+    const listFields = (cells: string[]) => cells.flatMap((cell) => findField(fields, cell) ?? []);
+    const named = data.map((cells) => new Set(listFields(cells.slice(0, LIMITS.batch_columns))).size);
     const matches = Math.max(0, ...named);
     // Where the names say nothing, a title is a row of one cell above wider ones.
     const least = data.some((cells) => countFilled(cells) > 1) ? 2 : 1;
@@ -99,8 +100,8 @@ function chooseLayout(text: string, separators: string[], fields: string[]) {
 
 /** The field of each column, or an empty name where it has no heading. */
 function nameColumns(header: string[], fields: string[]): string[] {
-  if (countFilled(header) > LIMITS.batch_columns) refuse(`it may have at most ${LIMITS.batch_columns} columns.`);
   const last = header.findLastIndex((heading) => heading.trim() !== "");
+  if (last >= LIMITS.batch_columns) refuse(`it may have at most ${LIMITS.batch_columns} columns.`);
   const columns = header.slice(0, last + 1).map((heading) => findField(fields, heading) ?? heading.trim());
   const twice = columns.find((field, at) => field && columns.indexOf(field) < at);
   if (twice) refuse(`two columns are headed ${JSON.stringify(twice)}. Rename or remove one.`);

@@ -29,7 +29,9 @@ export function fromSheet(routine: Routine, bytes: Uint8Array): Source {
   const inputs = rows.map(({ cells }) => readTextInput(input_schema, cells));
 
   function findDotted(cells: Record<string, string>, input: Input): InputFault | undefined {
-    const field = Object.keys(cells).find((name) => typeof input[name] === "number" && DOTTED.test(cells[name]?.trim() ?? ""));
+    const field = Object.keys(cells).find(
+      (name) => typeof input[name] === "number" && DOTTED.test(cells[name]?.trim() ?? ""),
+    );
     const cause = "its dot may mark thousands or decimals. Write it without the dot, or with a decimal comma";
     return field === undefined ? undefined : { field, cause };
   }

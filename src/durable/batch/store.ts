@@ -35,6 +35,8 @@ export interface State extends Course, Pick<Batch, "id" | "routine" | "usage"> {
   nonce: string;
   status: BatchStatus | "erasing";
   stopped: Stop | null;
+  /** Until the rows that were under way have ended. A follow-up that a caller later sends to a row is left to run. */
+  isCancelling: boolean;
   /** Whether the Registry has it in the owner's list. */
   isListed: boolean;
   seq: number;
@@ -116,6 +118,7 @@ export class BatchStore {
       status: facts.stopped ? "stopped" : "running",
       counts: { total: 0, pending: 0, running: 0, waiting_human: 0, completed: 0, failed: 0, skipped: 0, cancelled: 0 },
       usage: { input_tokens: 0, cached_input_tokens: 0, output_tokens: 0, cost_usd: 0 },
+      isCancelling: false,
       isListed: false,
       seq: 1,
       askingSeq: 0,

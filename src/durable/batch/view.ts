@@ -5,7 +5,7 @@ import { Refusal } from "../../protocol/errors.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import type { Wait } from "../session/control/supervisor.ts";
 import { NO_WAIT, sessionOf } from "../session-stub.ts";
-import { countUnderWay, isUnderWay } from "./decide.ts";
+import { isUnderWay } from "./decide.ts";
 import type { Row } from "./rows.ts";
 import type { BatchStore } from "./store.ts";
 
@@ -21,7 +21,7 @@ export async function viewBatch(store: BatchStore, { until, after }: Wait): Prom
   }
   const needsPerson = () => store.state.counts.waiting_human > 0 && store.state.askingSeq > after;
   await within(until - Date.now()).until(store, () => store.state.status !== "running" || needsPerson());
-  const isInStep = () => store.state.isListed && (store.state.status !== "cancelled" || !countUnderWay(store.state));
+  const isInStep = () => store.state.isListed && !store.state.isCancelling;
   await within(IN_STEP_MS).until(store, () => store.state.status === "erasing" || isInStep());
   const { id, status, routine, concurrency, counts, stopped, usage, seq, createdAt, updatedAt } = store.state;
   if (status === "erasing") throw new Refusal("not_found", "The batch was deleted.");

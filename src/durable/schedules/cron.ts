@@ -55,8 +55,9 @@ export function checkTiming(timing: Timing, now: number): number {
     throw refuse(`timezone: ${JSON.stringify(timing.timezone)} is not a known zone. Give one such as Europe/Berlin.`);
   }
   const form = 'Give minute, hour, day of the month, month and day of the week, such as "30 8 * * MON".';
-  // Croner would take this for the date of a single run.
-  if (timing.cron.includes(":")) throw refuse(`cron: must not hold a colon. ${form}`);
+  // Croner would take anything with a colon for the date of a single run.
+  if (!/^(@\w+|[^\s:]+( [^\s:]+){4,6})$/.test(toPattern(timing.cron)))
+    throw refuse(`cron: ${JSON.stringify(timing.cron)} is not a cron expression. ${form}`);
   let first: number | null;
   try {
     first = findNextTime(timing, now);

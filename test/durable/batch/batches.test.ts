@@ -86,7 +86,9 @@ it("names the row and the column of a wrong input, and starts nothing", async ()
   expect(await refuse({ file: await upload("Zip;Price\n1;2\n\n2;lots\n3;1.234\n;5") })).toMatch(
     /^row 4 of the file .*"Price": "lots" is not a number.*; row 5 .*thousands or decimals.*; row 6 .*"Zip": required/,
   );
-  expect(await refuse({ file: await upload("zip,cost\n1,2") })).toMatch(/"price": required, and the file has no such column/);
+  expect(await refuse({ file: await upload("zip,cost\n1,2") })).toMatch(
+    /"price": required, and the file has no such column/,
+  );
   expect(await refuse({ file: await upload(Buffer.from("zip,price\nö,1", "latin1")) })).toMatch(/not UTF-8/);
   expect(await refuse({ file: "zip,price\n1,2" })).toMatch(/POST \/v1\/files/);
   expect(await refuse({})).toMatch(/either inputs or file/);
@@ -140,6 +142,19 @@ it("sends the first row alone, shows who waits for a person, and cancels or eras
   expect([(await session(all[4])).status, all[5].session_id]).toEqual(["cancelled", null]);
   expect((await rig.api("POST", `/v1/batches/${batch.id}/retry`)).body.error.code).toBe("invalid_state");
   await rig.expectIdle();
+});
+
+it("follows a failed row that its caller sends on, also after the batch was cancelled", async () => {
+  const turns = [
+    { name: "done", args: { success: false, message: "Which size?" } },
+    { name: "ask_human", args: { kind: "question", message: "Go on?" } },
+    { name: "done", args: { success: true, message: "Ordered" } },
+  ];
+  const name = await routine({ task: rig.play(() => ({ calls: [turns.shift()] })) });
+  const batch = await start({ routine: name, inputs: [{}, {}] });
+  await send(batch, "cancel");
+  await rig.send({ id: (await rows(batch))[0].session_id }, "messages?wait=50", { text: "Large" });
+  await expect.poll(() => statuses(batch), SOON).toEqual(["completed", "cancelled"]);
 });
 
 it("stops when its routine is deleted, and goes on with a new one only when told to", async () => {

@@ -62,6 +62,6 @@ it("takes a cron as people type it, and says what is wrong with one that it cann
   expect(() => check("0 0 30 2 *")).toThrow(/never run/);
   expect(() => check("61 * * * *")).toThrow(/^cron: Invalid value for minute: 61/);
   expect(() => check("every day")).toThrow(/^cron: .*such as "30 8 \* \* MON"/);
-  expect(() => check("2027-02-01T09:00:00")).toThrow(/^cron: must not hold a colon/);
+  expect(() => check("2027-02-01T09:00:00")).toThrow(/is not a cron expression/);
   expect(() => check("@daily", "Berlin")).toThrow(/^timezone: "Berlin" is not a known zone/);
 });
