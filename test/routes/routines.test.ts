@@ -54,6 +54,8 @@ it.each([
   [{ task: "Greet", start_url: "https://{{input:user}}.example/" }, "start_url: may hold"],
   [{ task: "Greet", start_url: "a.example", allowed_domains: ["b.example"] }, "start_url: its host"],
   [{ task: "Greet", deny_tools: ["clack"] }, "deny_tools"],
+  [{ task: "Greet", secrets: { KEY: { stored: "NONE" } } }, "secrets.KEY"],
+  [{ code: "return (;" }, "code: line 1"],
   [{ task: "Greet", routine: "other" }, "unknown field routine"],
   [{ code: "return '{{input:user}}';" }, "Write input.user"],
   [{ input_schema }, "task: required"],
@@ -162,13 +164,15 @@ it("keeps a deleted routine's late report from the next routine of that name", a
 it("makes a routine from a session, with its policy and without what a person entered", async () => {
   const policy = { writes: "ask", approve: [{ action: "Pay" }], allowed_domains: ["shop.example"] };
   const steps = [ask("question", "Code?", [{ name: "OTP", type: "secret" }])];
-  const session = await rig.start({ ...policy, script: steps, secrets: { PIN }, metadata: { ticket: 1 } });
+  await rig.api("PUT", "/v1/secrets/SHOP", { ...PIN, value: "stored-value-0815" });
+  const KEY = { stored: "SHOP" };
+  const session = await rig.start({ ...policy, script: steps, secrets: { PIN, KEY }, metadata: { ticket: 1 } });
   await rig.answer(session, { OTP: "otp-value-1234" });
   const body = { from_session: session.id, task: "Pay" };
   const saved = (await put("saved", body)).body;
   expect(saved).toMatchObject({ ...policy, task: body.task, script: steps, session_id: session.id, learn: "review" });
-  expect([saved.secrets, saved.metadata]).toEqual([{ PIN: { type: "value", domains: PIN.domains } }, {}]);
-  expect((await put("saved", { ...saved, secrets: { PIN } })).body.version).toBe(1);
+  expect([saved.secrets, saved.metadata]).toEqual([{ PIN: { type: "value", domains: PIN.domains }, KEY }, {}]);
+  expect((await put("saved", { ...saved, secrets: { PIN, KEY } })).body.version).toBe(1);
   // The script would pay the same person for every input.
   expect((await put("saved", { ...body, task: "Pay {{input:user}}" })).body).toMatchObject({
     ...policy,

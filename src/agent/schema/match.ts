@@ -18,7 +18,7 @@ export function findMismatch(schema: Schema, data: unknown): string | undefined 
 }
 
 /** Each place at which the data differs from the schema. */
-export function listFaults(schema: Schema, data: unknown): { path: string[]; fault: string }[] {
+export function listFaults(schema: Schema, data: unknown): { path: string[]; keyword?: string; fault: string }[] {
   let fuel = FUEL;
   const burn: Burn = (amount) => {
     fuel -= amount;
@@ -36,12 +36,13 @@ export function listFaults(schema: Schema, data: unknown): { path: string[]; fau
       .filter(({ keyword }) => !["properties", "items", "prefixItems", "$ref", "allOf"].includes(keyword))
       .filter(({ keyword }) => keyword !== "additionalProperties")
       .map(({ keyword, instanceLocation, error }) => ({
+        keyword,
         at: `data${instanceLocation.slice(1)}`,
         fault: keyword === "false" ? undefined : error.slice(0, 300),
       }));
     const explained = new Set(faults.flatMap(({ at, fault }) => (fault ? listAncestors(at) : [])));
-    return faults.flatMap(({ at, fault }) =>
-      fault || !explained.has(at) ? { path: toPath(at), fault: fault ?? "Not allowed." } : [],
+    return faults.flatMap(({ at, keyword, fault }) =>
+      fault || !explained.has(at) ? { path: toPath(at), keyword, fault: fault ?? "Not allowed." } : [],
     );
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;

@@ -1,5 +1,6 @@
 import { Buffer } from "node:buffer";
 import { listFaults, readSchema } from "../../agent/index.ts";
+import { clip } from "../../browser/clip.ts";
 import { fieldsOf, fillPlaceholders, type Input, type InputFault, listPlaceholders } from "../../protocol/inputs.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import { fillAroundPlaceholders } from "../../protocol/placeholders.ts";
@@ -14,6 +15,16 @@ const TEMPLATES = [
   ["start_url", LIMITS.url_chars],
 ] as const;
 type Template = (typeof TEMPLATES)[number][0];
+
+const QUOTED_CHARS = 100;
+const TYPE_NAMES: Record<string, string> = {
+  string: "a string",
+  integer: "a whole number",
+  number: "a number",
+  boolean: "true or false",
+  array: "a list",
+  object: "an object",
+};
 
 const isBlank = (value: unknown) => value === undefined || value === null || String(value).trim() === "";
 
@@ -36,7 +47,10 @@ export function createInputChecker(routine: Expecting): (given: Input) => Checke
     const [mismatch] = schema ? listFaults(schema, input) : [];
     if (mismatch) {
       const [field = null, ...below] = mismatch.path;
-      return { field, cause: below.length > 0 ? `at ${below.join(".")}: ${mismatch.fault}` : mismatch.fault };
+      if (below.length > 0) return { field, cause: `at ${below.join(".")}: ${mismatch.fault}` };
+      const wanted = field !== null && describeWanted(fields.get(field) ?? {}, mismatch.keyword);
+      const cause = wanted && `must be ${wanted}, not ${clip(JSON.stringify(read(field)), QUOTED_CHARS)}`;
+      return { field, cause: cause || mismatch.fault };
     }
     const unnamed = unique_by.find((name) => isBlank(read(name)));
     if (unnamed) return { field: unnamed, cause: "must not be empty, since unique_by names it" };
@@ -51,6 +65,17 @@ export function createInputChecker(routine: Expecting): (given: Input) => Checke
     const fault = findFault(input);
     return fault ? { fault } : { input };
   };
+}
+
+/** The commonest faults in a person's words. The validator's own serve for the rest. */
+function describeWanted(field: Record<string, unknown>, keyword = ""): string | undefined {
+  const wanted = field[keyword];
+  if (wanted === undefined) return undefined;
+  const all = [wanted].flat();
+  if (keyword === "type") return all.map((type) => TYPE_NAMES[String(type)] ?? type).join(" or ");
+  if (keyword === "enum") return clip(`one of ${all.map((it) => JSON.stringify(it)).join(", ")}`, QUOTED_CHARS * 3);
+  if (keyword === "minimum") return `at least ${wanted}`;
+  return keyword === "maximum" ? `at most ${wanted}` : undefined;
 }
 
 function findOverflow(routine: Expecting, input: Input): InputFault | undefined {

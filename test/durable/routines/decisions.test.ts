@@ -99,6 +99,14 @@ describe("an input", () => {
     expect(checkRow({ [field]: text })).toMatchObject({ fault: { field } });
   });
 
+  it("is told what was wanted and what it has", () => {
+    expect([{ qty: "two" }, { qty: "0" }, { size: "M" }].map((row) => checkRow(row))).toMatchObject([
+      { fault: { cause: 'must be a whole number, not "two"' } },
+      { fault: { cause: "must be at least 1, not 0" } },
+      { fault: { cause: 'must be one of "S", "XL", not "M"' } },
+    ]);
+  });
+
   it("needs what the task, the address and unique_by name, even with no schema", () => {
     const bare = createInputChecker({
       task: "{{input:a}}",
