@@ -57,7 +57,7 @@ export class PageView {
       yield* this.do("read_page", { find: name });
     }
     const ref = /\[ref=([^\]]+)\]/.exec(this.lineOf(label) ?? "")?.[1];
-    if (!ref) throw new Error(`The page has no ${label}.`);
+    if (!ref) throw new Setback(`The page has no ${label}.`);
     return ref;
   }
 
