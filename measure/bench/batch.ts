@@ -97,6 +97,7 @@ export async function measureBatch({ service }: Rig, _pagesUrl: string, { rows, 
   for (let turn = 0; turn <= turns; turn++) {
     for (const [name, side] of Object.entries(sides)) {
       const sample = await runJudged(django, side, `${name.toLowerCase()}${turn}-`, turn > 0 ? rowsInTurn : 2);
+      console.error(`${turn > 0 ? `Turn ${turn}` : "Warm-up"}, ${name}: ${(sample.ms / 1000).toFixed(1)} s`);
       if (turn > 0) spent[name].push(sample);
     }
   }

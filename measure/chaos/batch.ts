@@ -22,13 +22,13 @@ interface Options {
 
 /**
  * A kill is due when Django's log has so many entries. Every other one strikes at once, while the answer to that write
- * is on its way or not yet in a checkpoint. The rest strike up to a second later, wherever the rows then are.
+ * is on its way or not yet in a checkpoint. The rest strike at any moment of the next change.
  */
 function planKills({ rows, kills, seed }: Options) {
   const { roll } = makeDice(seed);
   return Array.from({ length: kills }, (_, index) => ({
     entries: Math.ceil(((index + roll()) * rows * 0.9) / kills),
-    delayMs: index % 2 === 0 ? 0 : roll() * 1000,
+    delayInChanges: index % 2 === 0 ? 0 : roll(),
   }));
 }
 
@@ -39,7 +39,7 @@ async function listRows(service: Service, id: string, cursor = ""): Promise<Batc
 
 /** Kills as planned, and retries until a retry completes no more rows. */
 async function drive(service: Service, { id }: Batch, countEntries: () => number, options: Options) {
-  const plan = planKills(options);
+  const [plan, startedAt] = [planKills(options), Date.now()];
   const seen = { kills: 0, retries: 0 };
   let progress = { seq: -1, at: 0 };
   let retriedAt = "";
@@ -48,7 +48,7 @@ async function drive(service: Service, { id }: Batch, countEntries: () => number
     const isDue = () => kill !== undefined && countEntries() >= kill.entries;
     for (const askAt = Date.now() + ASK_MS; !isDue() && Date.now() < askAt; ) await sleep(LOOK_MS);
     if (isDue()) {
-      await sleep(kill.delayMs);
+      await sleep((kill.delayInChanges * (Date.now() - startedAt)) / countEntries());
       await service.restart();
       console.error(`Kill ${++seen.kills} of ${plan.length}, after ${countEntries()} changes.`);
     }
@@ -76,8 +76,9 @@ async function countLeaks(service: Service): Promise<number> {
 /** Returns whether the row is in doubt, by its session's own account. */
 async function explainRow(service: Service, row: BatchRow, isDone: boolean, options: Options): Promise<boolean> {
   const { index, status, session_id, error } = row;
+  const why = error?.message.split("\n", options.events ? undefined : 1).join("\n") ?? "";
   console.log(
-    `Row ${index} is ${status}, and its user is ${isDone ? "changed" : "as before"}. ${error?.message ?? ""}`,
+    `Row ${index} is ${status}, and its user is ${isDone ? "changed" : "as before"}. ${why}`,
   );
   if (!session_id) return false;
   const { events } = options.events
