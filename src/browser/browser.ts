@@ -58,6 +58,8 @@ export class Browser {
   readonly timeouts: typeof TIMEOUTS;
   /** A raw command can change the whole browser, in ways that outlast this context. */
   hadRawCommand = false;
+  /** Set by a call that has more to give once its held request has been sent. */
+  completeHeldCall: ((sent: Observation) => Promise<Observation>) | undefined;
   #input: Input | undefined;
 
   static async open(connection: Connection, options: BrowserOptions): Promise<Browser> {

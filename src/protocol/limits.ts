@@ -16,6 +16,7 @@ export const LIMITS = {
   input_bytes: 512 * KB,
   program_calls: 10_000,
   program_operations: 50_000_000,
+  program_cpu_seconds: 10,
   program_memory_bytes: 32 * MB,
   program_stack_bytes: 128 * KB,
   program_journal_bytes: 64 * MB,

@@ -31,18 +31,31 @@ export async function reportResult(browser: Browser, result: unknown, { strict }
 
 /** Gives the script's value. Without a context, it runs in the page's own world. */
 export async function runScript(browser: Browser, frame: Frame, source: string, contextId?: number): Promise<unknown> {
-  const json = await runInPage(browser, frame, `${JSON.stringify(source)}, ${LIMITS.value_bytes}, true`, contextId);
+  return readJson(await awaitScript(browser, frame, startScript(frame, toWhole(source), contextId)));
+}
+
+function toWhole(source: string): string {
+  return `${JSON.stringify(source)}, ${LIMITS.value_bytes}, true`;
+}
+
+function readJson(json: string): unknown {
   if (json.length > LIMITS.value_bytes) throw refuseLarge("The script ran, but its value", "Return less, or a slice.");
   return json === "undefined" ? undefined : JSON.parse(json);
 }
 
-/** Gives the value as text of a bounded size. */
-async function runInPage(browser: Browser, frame: Frame, args: string, contextId?: number): Promise<string> {
+/** The script starts when it is first waited for, and may be waited for again. */
+function startScript(frame: Frame, args: string, contextId?: number) {
   const call = `exported.run(${args})`;
   const expression = `(() => { const exported = {}; ${bundle("evaluate.js")}; return ${call}; })()`;
+  const send = () => frame.cdp.send("Runtime.evaluate", { expression, contextId, awaitPromise: true, userGesture: true });
+  let sent: ReturnType<typeof send> | undefined;
+  return () => (sent ??= send());
+}
+
+/** Gives the value as text of a bounded size. */
+async function awaitScript(browser: Browser, frame: Frame, script: ReturnType<typeof startScript>): Promise<string> {
   const { loadMs } = browser.timeouts;
-  const params = { expression, contextId, awaitPromise: true, userGesture: true };
-  const reply = await whileFree(frame, () => frame.cdp.send("Runtime.evaluate", params), loadMs).catch((error) => {
+  const reply = await whileFree(frame, script, loadMs).catch((error) => {
     throw error instanceof Blocked && error.isHang
       ? new Error(`The script gave no result within ${loadMs / 1000} s.`)
       : error;
@@ -50,6 +63,17 @@ async function runInPage(browser: Browser, frame: Frame, args: string, contextId
   const text = String(reply.exceptionDetails ? `!${reply.exceptionDetails.text}` : reply.result.value);
   if (!text.startsWith("=")) throw new RawFailure("The script threw:", toRaw(browser, text.slice(1)));
   return text.slice(1);
+}
+
+/** A program still needs the value of a script that has waited for its request to be approved. */
+async function completeScript(browser: Browser, frame: Frame, script: ReturnType<typeof startScript>, sent: Observation): Promise<Observation> {
+  try {
+    return { ...sent, value: toValue(browser, readJson(await awaitScript(browser, frame, script))) };
+  } catch (error) {
+    if (error instanceof Blocked) return { ...sent, value: undefined };
+    const raw = error instanceof RawFailure ? error.raw : undefined;
+    return { ...sent, outcome: "failed", notes: [`${sent.notes[0]} ${Object(error).message}`], raw };
+  }
 }
 
 export const evaluate = browserTool({
@@ -61,12 +85,13 @@ export const evaluate = browserTool({
     const { main } = await browser.currentTab();
     await ask(main, "hostname");
     browser.beginInput(main, false);
+    const script = startScript(main, call.strict ? toWhole(expression) : `${JSON.stringify(expression)}, ${RAW_CHARS + 500}`);
     try {
-      if (call.strict) return await reportResult(browser, await runScript(browser, main, expression), call);
-      const text = await runInPage(browser, main, `${JSON.stringify(expression)}, ${RAW_CHARS + 500}`);
-      return await reportRaw(browser, "", toRaw(browser, text));
+      const text = await awaitScript(browser, main, script);
+      return await (call.strict ? reportResult(browser, readJson(text), call) : reportRaw(browser, "", toRaw(browser, text)));
     } catch (error) {
       if (!(error instanceof Blocked)) throw error;
+      if (call.strict && error.reason === "held") browser.completeHeldCall = (sent) => completeScript(browser, main, script, sent);
       return {
         ...(await browser.report("The script began, and the page moved on before it gave a result.")),
         value: undefined,

@@ -1,8 +1,9 @@
 import * as fc from "fast-check";
-import { describe, expect, it } from "vitest";
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { interpret } from "../../../src/durable/session/program/interpret.ts";
 import { checkCode } from "../../../src/durable/session/program/sandbox.ts";
 import { fillAroundPlaceholders, PLACEHOLDER, unescapePlaceholders } from "../../../src/protocol/placeholders.ts";
+import { LIMITS } from "../../../src/protocol/limits.ts";
 import { Code } from "../../../src/protocol/requests.ts";
 
 const TOOLS = ["click", "fill", "text", "exists", "ask_human"];
@@ -74,6 +75,7 @@ describe("code", () => {
     ["return { title: text({}) }", "Put await"],
     ["await fill({ n: 1, value: 'a' + text({}) })", "Put await"],
     ["await click({ n: 1, on: { role: 'button', in: input.missing } })", "on.in is undefined"],
+    ["await click('Buy')", "click takes one object"],
     ["await new Promise(() => {})", "nothing can settle"],
   ])("does not pass for a success: %s", async (code, message) => {
     expect(await run(code)).toMatchObject({ is: "threw", message: expect.stringContaining(message), order: "" });
@@ -81,11 +83,16 @@ describe("code", () => {
 });
 
 describe("a runaway program", () => {
+  // The service's own test spends the whole of the real limit.
+  const { program_operations } = LIMITS;
+  beforeAll(() => void Object.assign(LIMITS, { program_operations: 3_000_000 }));
+  afterAll(() => void Object.assign(LIMITS, { program_operations }));
+
   it.each([
-    ["while (true) try { for (;;); } finally { continue }", "operations"],
-    ["for (;;) (async () => { for (;;); })()", "operations"],
-    ["for (;;) await null", "operations"],
-    ["/(a+)+$/.test('a'.repeat(60) + 'b')", "operations"],
+    ["while (true) try { for (;;); } finally { continue }", "cpu"],
+    ["for (;;) (async () => { for (;;); })()", "cpu"],
+    ["for (;;) await null", "cpu"],
+    ["/(a+)+$/.test('a'.repeat(60) + 'b')", "cpu"],
     ["const all = []; for (;;) all.push([all.length])", "memory"],
     ["const all = []; try { for (;;) all.push(new Uint8Array(1e6)) } catch {} await click({})", "memory"],
   ])("ends alone: %s", async (code, limit) => {

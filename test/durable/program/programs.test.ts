@@ -117,7 +117,7 @@ describe("what code cannot catch", () => {
     intercept = (path) => (path === "/order" ? new Response("Timeout", { status: 504 }) : undefined);
     const session = await start(stubborn);
     expectUncaught(session, /in doubt/);
-    expect((await followUp(session)).body.error).toMatchObject({ code: "invalid_state", message: /may have acted/ });
+    expect((await followUp(session)).body.error).toMatchObject({ code: "invalid_state", message: expect.stringContaining("may have acted") });
     expect(orders()).toHaveLength(1);
   });
 
@@ -170,6 +170,12 @@ describe("resuming", () => {
     expect(orders()).toEqual([]);
     expect((await rig.answer(holding, { approved: true })).body.result?.data).toBe("Thank you");
     expect(orders()).toEqual([{ note: "x", pin: PIN }]);
+  });
+
+  it("gives the value of a script that has waited for approval", async () => {
+    const code = `return evaluate({ expression: "(await fetch('/order', { method: 'POST' })).status" })`;
+    const ended = (await rig.answer(await start(code, { writes: "ask" }), { approved: true })).body;
+    expect([ended.result?.data, orders().length]).toEqual([200, 1]);
   });
 
   it("stops between two calls for a pause, and for a message", async () => {

@@ -17,6 +17,7 @@ import type { ProgramJournal } from "./journal.ts";
 import { blameCall } from "./report.ts";
 import { ENTERING_TOOLS, listLostCalls, needsNoPage } from "./resuming.ts";
 import type { Fault, ProgramCall } from "./stored.ts";
+import { PROGRAM_TOOLS } from "./tool.ts";
 
 const FAILURE_CHARS = 1500;
 
@@ -113,6 +114,7 @@ export class ProgramCalls {
 
   #findObstacle(tool: string, args: unknown): string | undefined {
     const { calls, program } = this.journal;
+    if (!PROGRAM_TOOLS.includes(tool)) return `A program cannot call ${JSON.stringify(tool)}.`;
     if (this.#store.spec.request.deny_tools.includes(tool)) return `${tool} is in this session's deny_tools.`;
     if (calls.length >= LIMITS.program_calls) return `It passed its limit of ${LIMITS.program_calls} calls.`;
     if (this.#valueBytes > LIMITS.program_journal_bytes) {

@@ -19,8 +19,14 @@ const OPERATIONS_PER_TICK = 10_000;
 /** Emscripten asks for less memory twice before it gives up. */
 const TRIES_TO_GROW = 3;
 
-/** `evicted`: another program may be to blame, so this one is to be replayed. */
-export type Breakdown = "operations" | "memory" | "stack" | "evicted" | "crowded";
+/** What a program has left. Built-in functions count as one operation however long they take, hence the time. */
+interface Budget {
+  operations: number;
+  ms: number;
+}
+
+/** `evicted`: another program took the engine with it. `crowded`: the memory ran out, and others had a share in that. */
+export type Breakdown = "cpu" | "memory" | "stack" | "crash" | "evicted" | "crowded";
 
 export class EngineLost extends Error {
   readonly why: Breakdown;
@@ -35,6 +41,8 @@ export class EngineLost extends Error {
 export interface Realm {
   /** Throws EngineLost, after which the realm is of no more use. */
   run<T>(work: (context: QuickJSContext) => T): T;
+  /** Within `run`, counts work that QuickJS does not. */
+  spend(operations: number): void;
   close(): void;
 }
 
@@ -48,8 +56,9 @@ class Engine {
   #quickJs: QuickJSWASMModule | undefined;
   #realms = 0;
   #refusals = 0;
-  /** Of the realm that is running. A deployed Worker's clock stands still while code runs, so work is counted. */
-  #budget = { operations: 0 };
+  /** Of the realm that is running. A deployed Worker's clock stands still while code runs, so there only operations count. */
+  #budget: Budget = { operations: 0, ms: 0 };
+  #timedUntil = 0;
 
   static async load(): Promise<Engine> {
     const engine = new Engine();
@@ -79,10 +88,17 @@ class Engine {
     if (!emscripten) throw new Error("QuickJS did not start.");
     // An ordinary interrupt is swallowed by an async function, whose caller loops on. A throw unwinds all of QuickJS.
     emscripten.callbacks.shouldInterrupt = () => {
-      this.#budget.operations -= OPERATIONS_PER_TICK;
-      if (this.#budget.operations < 0 || this.#isFull()) throw new Error("A limit was passed.");
+      this.#spend(OPERATIONS_PER_TICK);
       return 0;
     };
+  }
+
+  #spend(operations: number): void {
+    const [budget, now] = [this.#budget, Date.now()];
+    budget.operations -= operations;
+    budget.ms -= now - this.#timedUntil;
+    this.#timedUntil = now;
+    if (budget.operations < 0 || budget.ms < 0 || this.#isFull()) throw new Error("A limit was passed.");
   }
 
   #isFull(pending = 0): boolean {
@@ -90,7 +106,7 @@ class Engine {
   }
 
   open(): Realm {
-    const budget = { operations: LIMITS.program_operations };
+    const budget = { operations: LIMITS.program_operations, ms: LIMITS.program_cpu_seconds * 1000 };
     let context: QuickJSContext | undefined;
     this.#realms++;
     return {
@@ -103,21 +119,23 @@ class Engine {
           }
           return work(context);
         }),
+      spend: (operations) => this.#spend(operations),
       close: () => {
         this.#realms--;
-        try {
-          this.#enter(budget, () => context?.dispose());
-        } catch {
-          // The whole engine has been dropped instead.
-        }
         if (this.isIdle) this.#retire();
+        try {
+          if (this.#quickJs) context?.dispose();
+        } catch {
+          this.#drop();
+        }
       },
     };
   }
 
-  #enter<T>(budget: { operations: number }, work: (quickJs: QuickJSWASMModule) => T): T {
+  #enter<T>(budget: Budget, work: (quickJs: QuickJSWASMModule) => T): T {
     if (!this.#quickJs) throw new EngineLost("evicted");
     this.#budget = budget;
+    this.#timedUntil = Date.now();
     try {
       const value = work(this.#quickJs);
       if (this.#isFull()) throw new Error("The memory ran out.");
@@ -125,13 +143,14 @@ class Engine {
     } catch (error) {
       this.#drop();
       if (this.#isFull()) throw new EngineLost(this.#realms > 1 ? "crowded" : "memory");
-      if (budget.operations < 0) throw new EngineLost("operations");
-      throw error instanceof RangeError ? new EngineLost("stack") : error;
+      if (budget.operations < 0 || budget.ms < 0) throw new EngineLost("cpu");
+      throw new EngineLost(error instanceof RangeError ? "stack" : "crash");
     }
   }
 
   /** An isolate keeps one idle engine for the next program, and only one that has not grown. */
   #retire(): void {
+    if (!this.#quickJs) return;
     for (const other of shared.values()) if (other !== this && other.isIdle) other.#drop();
     if (this.#memory.buffer.byteLength > FIRST_PAGES * PAGE_BYTES) this.#drop();
   }

@@ -41,6 +41,8 @@ const logs: string[] = [];
 /** The errors of failed calls, each with the call's place among all. */
 const failures = new Map<unknown, number>();
 let answered = 0;
+let now = 0;
+/** The calls of `exists` that have returned since a call of any other tool. */
 let questions: Request[] = [];
 let lastFailed: Request | undefined;
 let canCatch = false;
@@ -53,6 +55,7 @@ function toPlain(_: string, value: unknown): unknown {
 }
 
 function request(tool: string, args: unknown = {}): Promise<unknown> {
+  if (typeof args !== "object" || args === null) throw new TypeError(`${tool} takes one object of named arguments.`);
   // JSON would drop it, and the call would then reach an element that was not meant.
   const unset = Object.entries(Object(Object(args).on)).find(([, value]) => value === undefined || value === null);
   if (unset) throw new TypeError(`on.${unset[0]} is ${unset[1]} in this call of ${tool}.`);
@@ -86,7 +89,6 @@ function replaceClock(): void {
   Date.prototype.constructor = clock;
   globalThis.Date = clock;
 }
-let now = 0;
 
 /** Marsaglia's xorshift128. */
 function seedRandom([x = 1, y = 1, z = 1, w = 1]: number[]): void {

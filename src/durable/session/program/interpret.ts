@@ -1,6 +1,7 @@
 // Runs a program from the top. The calls that its journal holds are answered from there, and the rest are made.
+import { Buffer } from "node:buffer";
 import { hashJson } from "../../../crypto/ids.ts";
-import { EngineLost } from "./engine.ts";
+import { type Breakdown, EngineLost } from "./engine.ts";
 import { Marks } from "./marks.ts";
 import { type Reply, Sandbox } from "./sandbox.ts";
 
@@ -33,7 +34,7 @@ export type Ending =
   | { is: "returned"; json: string; logs: string[] }
   | { is: "threw"; message: string; line?: number; call?: number; logs: string[] }
   | { is: "diverged"; place: number; line?: number }
-  | { is: "overran"; limit: "operations" | "memory" | "stack" };
+  | { is: "overran"; limit: Exclude<Breakdown, "evicted" | "crowded"> };
 
 export async function interpret<Stop>(source: Source, host: Host<Stop>): Promise<Ending | Stop> {
   for (let isAlone = false; ; ) {

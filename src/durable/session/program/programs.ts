@@ -1,4 +1,5 @@
 // Carries out `run_code`. A program's calls pass the executor like any other, and go into a journal of their own.
+import { Buffer } from "node:buffer";
 import {
   type Call,
   type Done,
@@ -34,7 +35,7 @@ interface Parts {
 }
 
 /** A program's value, or the arguments of its call of `done`. */
-type Conclusion = { json: string; logs: string[]; done?: unknown } | { fault: Fault; logs: string[] };
+type Conclusion = { json: string; logs: string[]; isDone: boolean } | { fault: Fault; logs: string[] };
 
 export class Programs {
   readonly #parts: Parts;
@@ -135,7 +136,7 @@ export class Programs {
     let result = reportValue(JSON.stringify(data), account);
     let done: Done | undefined;
     if (caller.is === "code" && "json" in conclusion) {
-      const args = conclusion.done ?? { message: result.details?.summary, data };
+      const args = { message: result.details?.summary, ...(conclusion.isDone ? data : { data }) };
       const end = await doneTool(store.spec.request.output_schema).run(args, undefined, signal);
       if ("stop" in end) done = end.stop === "done" ? end : undefined;
       else fault = { text: `Its value was not accepted. ${end.text.slice(end.text.indexOf("\n") + 1)}` };
@@ -176,7 +177,7 @@ function conclude(
   if (end.is !== "returned" && end.is !== "done") return { fault: toFault(end, calls), logs };
   const json = end.is === "done" ? JSON.stringify(end.args) : end.json;
   if (Buffer.byteLength(json) <= LIMITS.result_bytes)
-    return { json, logs, done: end.is === "done" ? end.args : undefined };
+    return { json, logs, isDone: end.is === "done" };
   const text = `Its value is over the limit of ${LIMITS.result_bytes} bytes. Write large data to a file with save_file.`;
   return { fault: { text }, logs };
 }

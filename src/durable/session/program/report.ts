@@ -14,9 +14,10 @@ const LOG_LINE_CHARS = 160;
 const LOG_ENDS = { first: 5, last: 15 };
 
 const OVERRUNS = {
-  operations: `It passed its CPU limit of ${LIMITS.program_operations} operations. Look for a loop that never ends.`,
+  cpu: `It passed its CPU limit of ${LIMITS.program_operations} operations or ${LIMITS.program_cpu_seconds} s. Look for a loop that never ends.`,
   memory: `It passed its memory limit of ${LIMITS.program_memory_bytes / 2 ** 20} MiB. Keep less, or append to a file with save_file as you go.`,
   stack: "It overflowed its stack. Look for a function that calls itself without end.",
+  crash: "QuickJS, which runs it, broke down.",
 };
 
 function showCall({ tool, args }: ProgramCall, chars: number): string {
@@ -51,7 +52,9 @@ export function describeCalls(calls: readonly ProgramCall[]): string {
   const describe = (call: ProgramCall) => {
     const { line, result } = call;
     const [summary = ""] = result?.summary.split("\n", 1) ?? ["no result"];
-    const outcome = `${result?.ok === false ? "failed: " : ""}${clip(summary, LOG_LINE_CHARS)}`;
+    // A model that goes on from here must not have to ask the person again.
+    const told = call.tool === "ask_human" && result ? result.text : clip(summary, LOG_LINE_CHARS);
+    const outcome = `${result?.ok === false ? "failed: " : ""}${told}`;
     return `- ${line ? `line ${line}: ` : ""}${showCall(call, LOG_LINE_CHARS)} → ${outcome}`;
   };
   const { first, last } = LOG_ENDS;
@@ -75,12 +78,14 @@ function describeAccount({ calls, logs, writes }: Account): string[] {
   return [describeCalls(calls), logs.length > 0 ? `It logged:\n${renderUntrusted(logs.join("\n"))}` : "", writes];
 }
 
-export function reportFault({ text, privateText = text, line, call }: Fault, account: Account): ToolResult {
+export function reportFault({ text, privateText, line, call }: Fault, account: Account): ToolResult {
   const blamed = call === undefined ? undefined : account.calls[call];
   const where = `The program failed${line ? ` at line ${line}` : ""}${blamed ? `, in ${showCall(blamed, 300)}` : ""}`;
-  const page = account.url ? `The page is ${clip(account.url, 300)}` : "";
+  const page = account.url && !text.includes(account.url) ? `Page: ${clip(account.url, 300)}` : "";
   const summary = [`${where}: ${text}`, page].filter(Boolean).join("\n");
-  const parts = [`${where}:`, renderUntrusted(privateText), ...describeAccount(account)];
+  // A call's failure is in Belay's own words. What the code throws may come from a page.
+  const cause = call === undefined && privateText ? renderUntrusted(privateText) : (privateText ?? text);
+  const parts = [`${where}:`, cause, ...describeAccount(account)];
   return { text: parts.filter(Boolean).join("\n"), failed: true, details: { summary } };
 }
 

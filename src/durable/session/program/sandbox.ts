@@ -5,6 +5,9 @@ import { bundle } from "#bundles";
 import { EngineLost, openRealm, type Realm } from "./engine.ts";
 
 const FILE = "program.js";
+const JOBS_AT_ONCE = 1000;
+/** Going on after an `await` takes about as long as this many jumps. */
+const OPERATIONS_PER_JOB = 200;
 const CAN_CATCH = /\bcatch\b|\.\s*(then|allSettled|any|race)\b/;
 
 export interface Setup {
@@ -88,8 +91,11 @@ export class Sandbox {
     const called = context.newString(json).consume((text) => context.callMethod(guest, method, [text, ...more]));
     if (called.error) return readThrow(context, called.error);
     called.dispose();
-    const jobs = context.runtime.executePendingJobs();
-    if (jobs.error) return readThrow(context, jobs.error);
+    while (context.runtime.hasPendingJob()) {
+      const jobs = context.runtime.executePendingJobs(JOBS_AT_ONCE);
+      if (jobs.error) return readThrow(context, jobs.error);
+      this.#realm.spend(jobs.value * OPERATIONS_PER_JOB);
+    }
     const next = context.callMethod(guest, "next", []);
     if (next.error) return readThrow(context, next.error);
     const told = Object(JSON.parse(next.value.consume((text) => context.getString(text))));
@@ -110,7 +116,7 @@ export async function checkCode(code: string, owner: string): Promise<string | u
     });
   } catch (error) {
     if (!(error instanceof EngineLost)) throw error;
-    // Any other loss is a neighbour's doing, and the run will name a syntax error as well.
+    // Another program may be to blame for any other loss, and the run will name a syntax error as well.
     return error.why === "stack" ? "is nested too deeply" : undefined;
   } finally {
     realm.close();

@@ -124,7 +124,7 @@ function describeNewBrowser({ lost, report }: NonNullable<State["restored"]>): s
 }
 
 async function carryOut(parts: Parts, asked: Asked, since: Write[]): Promise<CallResult | undefined> {
-  const { store, executor } = parts;
+  const { store, browser, executor } = parts;
   const answer = asked.answer?.shown ?? {};
   const answered = { pinned: true, value: answer };
   const note = answer.note ? ` Their note: ${JSON.stringify(answer.note)}` : "";
@@ -133,7 +133,9 @@ async function carryOut(parts: Parts, asked: Asked, since: Write[]): Promise<Cal
   if (asked.grant) {
     const settled = await settleHeld(parts, asked, note, since);
     if (!settled) return undefined;
-    const result = settled.outcome === "ok" ? await executor.finish(settled) : executor.word(settled);
+    const { completeHeldCall = (sent) => sent } = browser;
+    browser.completeHeldCall = undefined;
+    const result = settled.outcome === "ok" ? await executor.finish(await completeHeldCall(settled)) : executor.word(settled);
     return { ...result, redo: settled.redo, pinned: settled.pinned };
   }
   if (asked.kind === "question") {
