@@ -42,7 +42,8 @@ async function startCloudflare({ hasR2 = true } = {}) {
       ifDeployed(() => ({ deployments: [] })),
     )
     .on(["PUT", "POST"], ["/workers/scripts/belay", "/workers/scripts/belay/versions"], async (c) => {
-      const metadata = JSON.parse((await c.req.formData()).get("metadata"));
+      const form = await c.req.formData();
+      const metadata = { ...JSON.parse(form.get("metadata")), parts: [...form.keys()] };
       if (!metadata.keep_bindings?.includes("secret_text")) account.secrets = {};
       for (const { type, name, text } of metadata.bindings) if (type === "secret_text") account.secrets[name] = text;
       account.uploads.push(metadata);
@@ -58,9 +59,10 @@ async function startCloudflare({ hasR2 = true } = {}) {
   };
 }
 
-it("passes Wrangler's dry run without an account", async () => {
+it("passes Wrangler's dry run without an account, and fits the free plan's 3 MiB", async () => {
   const { code, stdout } = await makeUser().belay(["deploy", "--dry-run"]);
   expect([code, stdout]).toEqual([0, expect.stringContaining("env.SESSION (Session)")]);
+  expect(Number(/gzip: ([\d.]+) KiB/.exec(stdout)[1])).toBeLessThan(3 * 1024);
 });
 
 it("creates the bucket and the secrets, and keeps local settings off the deployment", async () => {
@@ -80,6 +82,7 @@ it("creates the bucket and the secrets, and keeps local settings off the deploym
     MAX_BROWSERS: "3",
     LAUNCHES_PER_MINUTE: "3",
   });
+  expect(account.uploads[0].parts.toSorted()).toEqual(["index.js", "metadata", "quickjs.wasm"]);
   for (const made of [BELAY_API_KEYS, BELAY_SECRET]) expect(outcome.stdout).toContain(made);
   expect(account.uploads[0].migrations.steps[0].new_sqlite_classes).toEqual(["Session", "Slots", "Registry"]);
 });

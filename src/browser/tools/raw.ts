@@ -47,7 +47,8 @@ function readJson(json: string): unknown {
 function startScript(frame: Frame, args: string, contextId?: number) {
   const call = `exported.run(${args})`;
   const expression = `(() => { const exported = {}; ${bundle("evaluate.js")}; return ${call}; })()`;
-  const send = () => frame.cdp.send("Runtime.evaluate", { expression, contextId, awaitPromise: true, userGesture: true });
+  const send = () =>
+    frame.cdp.send("Runtime.evaluate", { expression, contextId, awaitPromise: true, userGesture: true });
   let sent: ReturnType<typeof send> | undefined;
   return () => (sent ??= send());
 }
@@ -66,7 +67,12 @@ async function awaitScript(browser: Browser, frame: Frame, script: ReturnType<ty
 }
 
 /** A program still needs the value of a script that has waited for its request to be approved. */
-async function completeScript(browser: Browser, frame: Frame, script: ReturnType<typeof startScript>, sent: Observation): Promise<Observation> {
+async function completeScript(
+  browser: Browser,
+  frame: Frame,
+  script: ReturnType<typeof startScript>,
+  sent: Observation,
+): Promise<Observation> {
   try {
     return { ...sent, value: toValue(browser, readJson(await awaitScript(browser, frame, script))) };
   } catch (error) {
@@ -85,13 +91,19 @@ export const evaluate = browserTool({
     const { main } = await browser.currentTab();
     await ask(main, "hostname");
     browser.beginInput(main, false);
-    const script = startScript(main, call.strict ? toWhole(expression) : `${JSON.stringify(expression)}, ${RAW_CHARS + 500}`);
+    const script = startScript(
+      main,
+      call.strict ? toWhole(expression) : `${JSON.stringify(expression)}, ${RAW_CHARS + 500}`,
+    );
     try {
       const text = await awaitScript(browser, main, script);
-      return await (call.strict ? reportResult(browser, readJson(text), call) : reportRaw(browser, "", toRaw(browser, text)));
+      return await (call.strict
+        ? reportResult(browser, readJson(text), call)
+        : reportRaw(browser, "", toRaw(browser, text)));
     } catch (error) {
       if (!(error instanceof Blocked)) throw error;
-      if (call.strict && error.reason === "held") browser.completeHeldCall = (sent) => completeScript(browser, main, script, sent);
+      if (call.strict && error.reason === "held")
+        browser.completeHeldCall = (sent) => completeScript(browser, main, script, sent);
       return {
         ...(await browser.report("The script began, and the page moved on before it gave a result.")),
         value: undefined,

@@ -2,8 +2,8 @@ import * as fc from "fast-check";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { interpret } from "../../../src/durable/session/program/interpret.ts";
 import { checkCode } from "../../../src/durable/session/program/sandbox.ts";
-import { fillAroundPlaceholders, PLACEHOLDER, unescapePlaceholders } from "../../../src/protocol/placeholders.ts";
 import { LIMITS } from "../../../src/protocol/limits.ts";
+import { fillAroundPlaceholders, PLACEHOLDER, unescapePlaceholders } from "../../../src/protocol/placeholders.ts";
 import { Code } from "../../../src/protocol/requests.ts";
 
 const TOOLS = ["click", "fill", "text", "exists", "ask_human"];
@@ -69,7 +69,8 @@ describe("code", () => {
 
   it.each([
     ["try { click({ fail: true }); await text({}) } catch {}", "No such button."],
-    ["try { [1].forEach(async () => { await click({ fail: true }) }) } catch {}", "No such button."],
+    ["[1].forEach(async (n) => { await click({ n }); throw new Error() })", "without awaiting the function"],
+    ["async function main() {\n  await click({ n: 1 });\n}", "Give only the function's body"],
     ["(async () => { await click({ fail: true }) })(); await text({})", "No such button."],
     ["if (exists({ gives: false })) await click({ n: 1 })", "exists was not awaited"],
     ["return { title: text({}) }", "Put await"],
@@ -128,7 +129,7 @@ describe("a replay", () => {
     "if (await exists({ gives: Math.random() < 0.5 })) await click({ n: seen.length });",
     "try { await click({ fail: true }) } catch (error) { seen.push(error.message) }",
     "seen.push(await Promise.all([1, 2].map(async (n) => text({ gives: n + await text({ gives: n }) }))));",
-    "seen.push(await Promise.race([text({ gives: 1 }), text({ gives: 2 })]));",
+    "seen.push(await Promise.race([text({ gives: 1 }), text({ gives: 2 })]), await text({}));",
     "click({ n: seen.length });",
   );
 

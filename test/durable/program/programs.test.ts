@@ -117,7 +117,10 @@ describe("what code cannot catch", () => {
     intercept = (path) => (path === "/order" ? new Response("Timeout", { status: 504 }) : undefined);
     const session = await start(stubborn);
     expectUncaught(session, /in doubt/);
-    expect((await followUp(session)).body.error).toMatchObject({ code: "invalid_state", message: expect.stringContaining("may have acted") });
+    expect((await followUp(session)).body.error).toMatchObject({
+      code: "invalid_state",
+      message: expect.stringContaining("may have acted"),
+    });
     expect(orders()).toHaveLength(1);
   });
 

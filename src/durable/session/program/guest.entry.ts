@@ -19,6 +19,8 @@ interface Request {
 const { parse, stringify } = JSON;
 const LOG_CHARS = 500;
 const LOG_LINES = 20;
+const LEFT_BEHIND =
+  "was not called: the code returned without awaiting the function that calls it. Put await before that function's call, and use for…of in place of forEach.";
 const NOT_AWAITED = "A promise was used in place of its value. Put await before the call.";
 
 /** `await` calls `then` on a promise that is not a plain one, which shows whether anybody waits for the call. */
@@ -138,6 +140,7 @@ exported.answer = (json) => {
 function findSilentError(): Error | undefined {
   const [next] = queue;
   // An async function that nobody awaits swallows its error.
+  if (end && next?.promise.isAwaited) return Object.assign(next.error, { message: `${next.tool} ${LEFT_BEHIND}` });
   if (!next && lastFailed && !canCatch) return lastFailed.error;
   if (next?.tool === "exists") return undefined;
   const ignored = questions.find(({ promise }) => !promise.isAwaited);

@@ -5,6 +5,12 @@ import { type Breakdown, EngineLost } from "./engine.ts";
 import { Marks } from "./marks.ts";
 import { type Reply, Sandbox } from "./sandbox.ts";
 
+/** Whether the code is one async function, going by the lines that are not indented. */
+function isWholeFunction(code: string): boolean {
+  const [first = "", ...others] = code.split("\n").filter((line) => /^[^\s/}]/.test(line));
+  return others.length === 0 && /^(const \w+ = )?async\b/.test(first) && /\};?$/.test(code.trimEnd());
+}
+
 export interface Source {
   code: string;
   input: unknown;
@@ -74,6 +80,9 @@ async function play<Stop>(sandbox: Sandbox, source: Source, host: Host<Stop>): P
   }
   if (host.recall(place)) return { is: "diverged", place };
   const logs = move.logs.map((text) => marks.unmark(text));
+  if (move.is === "returned" && move.json === "null" && place === 0 && isWholeFunction(code)) {
+    return { is: "threw", message: "It defines a function and does nothing. Give only the function's body.", logs };
+  }
   if (move.is === "returned") return { is: "returned", json: marks.unmark(move.json), logs };
   return { ...move, message: marks.unmark(move.message), logs };
 }

@@ -176,8 +176,7 @@ function conclude(
   const logs = "logs" in end ? end.logs : [];
   if (end.is !== "returned" && end.is !== "done") return { fault: toFault(end, calls), logs };
   const json = end.is === "done" ? JSON.stringify(end.args) : end.json;
-  if (Buffer.byteLength(json) <= LIMITS.result_bytes)
-    return { json, logs, isDone: end.is === "done" };
+  if (Buffer.byteLength(json) <= LIMITS.result_bytes) return { json, logs, isDone: end.is === "done" };
   const text = `Its value is over the limit of ${LIMITS.result_bytes} bytes. Write large data to a file with save_file.`;
   return { fault: { text }, logs };
 }

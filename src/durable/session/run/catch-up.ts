@@ -135,7 +135,8 @@ async function carryOut(parts: Parts, asked: Asked, since: Write[]): Promise<Cal
     if (!settled) return undefined;
     const { completeHeldCall = (sent) => sent } = browser;
     browser.completeHeldCall = undefined;
-    const result = settled.outcome === "ok" ? await executor.finish(await completeHeldCall(settled)) : executor.word(settled);
+    const result =
+      settled.outcome === "ok" ? await executor.finish(await completeHeldCall(settled)) : executor.word(settled);
     return { ...result, redo: settled.redo, pinned: settled.pinned };
   }
   if (asked.kind === "question") {
