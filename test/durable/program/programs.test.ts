@@ -175,6 +175,23 @@ describe("resuming", () => {
     expect(orders()).toEqual([{ note: "x", pin: PIN }]);
   });
 
+  it("keeps what it has read while it is parked, and opens a confirm() again", async () => {
+    const page = `<table><tr><th>User<th>On<tr><td>ann<td><input type=checkbox></table>
+      <button onclick="confirm('Sure?') && fetch('/order', { method: 'POST' })">Buy</button>`;
+    intercept = (path) => (path === "/" ? page : undefined);
+    const code = `await fill({ on: { role: "checkbox", in: input.user }, value: "true" });
+      const rows = await table({});
+      ${BUY}
+      const { colour } = await ask_human({ kind: "question", message: "Which?", fields: [{ name: "colour" }] });
+      await dialog({ accept: true });
+      await done({ success: false, data: { rows, colour } });`;
+    const session = await start(code, { input: { user: "ann" }, limits: { warm_seconds: 0 } });
+    await untilParked(session);
+    const { result } = (await rig.answer(session, { colour: "red" })).body;
+    expect(result).toMatchObject({ success: false, data: { rows: [{ User: "ann", On: "true" }], colour: "red" } });
+    expect(orders()).toHaveLength(1);
+  });
+
   it("gives the value of a script that has waited for approval", async () => {
     const code = `return evaluate({ expression: "(await fetch('/order', { method: 'POST' })).status" })`;
     const ended = (await rig.answer(await start(code, { writes: "ask" }), { approved: true })).body;
