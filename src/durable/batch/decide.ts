@@ -36,7 +36,7 @@ export function decideAlone(course: Course): Move | undefined {
   const underWay = countUnderWay(course);
   if (course.counts.pending === 0) return { is: underWay > 0 ? "wait" : "complete" };
   if (course.failuresInARow < FAILURES_THAT_STOP) return underWay < course.concurrency ? undefined : { is: "wait" };
-  const message = `${FAILURES_THAT_STOP} rows failed in a row. Read their errors, mend the cause, and retry the batch.`;
+  const message = `${FAILURES_THAT_STOP} rows failed in a row. Read their errors, mend the cause, and retry the batch. New code reaches only the rows that have not started: a failed row keeps its version.`;
   return stopOnceQuiet(course, { reason: "failures", message });
 }
 
