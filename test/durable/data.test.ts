@@ -13,6 +13,7 @@ const ADDRESS = `otpauth://totp/Shop?secret=${SEED}&period=${PERIOD}`;
 const domains = ["127.0.0.1"];
 const typed: string[] = [];
 const sent: string[] = [];
+let wasKilled = false;
 
 /** Made without the product's library. */
 function codeAt(counter: number): string {
@@ -25,6 +26,7 @@ function codeAt(counter: number): string {
 const rig = useRig({
   pages: {
     "/": `<form method=post action=/pay><input aria-label=Code name=x onchange="fetch('/typed?' + value)"><button>Pay</button></form>`,
+    "/killed": () => `<title>${wasKilled}</title>`,
     "/typed": (request) => `${typed.push(new URL(request.url).search.slice(1))}`,
     async "POST /pay"(request) {
       sent.push(new URLSearchParams(await request.text()).get("x"));
@@ -128,22 +130,27 @@ it("exports 5,000 rows to one CSV, and appends each row once though the service 
   const more = Array.from({ length: 4900 }, (_, at) => ({ Id: 100 + at }));
   await save_file({ name: "users.csv", rows: more, append: true });
   await save_file({ name: "note.txt", text: "old" });
-  for (let n = 0; n < 30; n++) await save_file({ name: "count.txt", text: n + ",", append: true });
-  return await save_file({ name: "note.txt", text: "=kept" });`;
+  let count = 0;
+  do {
+    for (const end = count + 10; count < end; count++) await save_file({ name: "count.txt", text: count + ",", append: true });
+  } while ((await navigate({ url: "/killed" })).title !== "true");
+  return { count, note: await save_file({ name: "note.txt", text: "=kept" }) };`;
   const secrets = { pw: { value: PASSWORD, domains } };
   const session = await rig.start({ code, input: { url: `${rig.site.url}/list?page=` }, secrets }, "");
   const midway = await vi.waitUntil(async () => {
     const { files } = await rig.get(session);
     return files.length === 3 && files;
   }, SOON);
+  await rig.service.kill();
+  wasKilled = true;
   await rig.service.restart();
   const { result, files, error } = await rig.get(session, WAIT);
   expect(result?.files, JSON.stringify(error)).toEqual(files);
-  expect(files).toMatchObject([{ name: "users.csv" }, result.data, { name: "count.txt" }]);
+  expect(files).toMatchObject([{ name: "users.csv" }, result.data.note, { name: "count.txt" }]);
   const lines = (await download(files[0])).split("\r\n");
   expect(lines.slice(0, 4)).toEqual(["Id,Name,__proto__", "0,'=1+1,-5", "1,{{secret:pw}},-5", '2,"Ann, ""A""",-5']);
   expect(lines.slice(1, -1).map((line) => Number.parseInt(line, 10))).toEqual([...Array(5000).keys()]);
   expect(await download(files[1])).toBe("=kept");
-  expect(await download(files[2])).toBe(`${[...Array(30).keys()]},`);
+  expect(await download(files[2])).toBe(`${[...Array(result.data.count).keys()]},`);
   expect((await rig.api("GET", `/v1/files/${midway[1].id}`)).status).toBe(404);
 });

@@ -32,7 +32,8 @@ function observeData(browser: Browser, notes: string[], found: unknown, advice?:
 
 /** The best tables of the page, or within or around the element that `ref` names. */
 async function listTables(browser: Browser, ref: string | undefined, call: CallOptions): Promise<Table[]> {
-  const place = ref ? await findPlace(browser, ref, call) : undefined;
+  const typed = ref?.startsWith("{") ? JSON.stringify({ role: "table", ...JSON.parse(ref) }) : ref;
+  const place = typed ? await findPlace(browser, typed, call) : undefined;
   const inner = place && (await findChild(place));
   const roots = place
     ? [inner ? { frame: inner, id: null } : place]

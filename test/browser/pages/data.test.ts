@@ -127,7 +127,7 @@ describe("table", () => {
     ]);
     expect(await program("table", { on: ons[0] })).toEqual([{ Plain: "x", Sum: "1" }]);
     expect(await program("table", { on: ons[1] })).toEqual([{ Order: "x", Sum: "1" }]);
-    expect(await program("table", { on: { role: "table", in: "Orders" } })).toEqual([{ Order: "x", Sum: "1" }]);
+    expect(await program("table", { on: { in: "Orders" } })).toEqual([{ Order: "x", Sum: "1" }]);
   });
 
   it("reads 5,000 rows whole, and fails rather than cut a table or a text that is too large", async () => {
