@@ -1,6 +1,9 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, readSync } from "node:fs";
 import { getSystemErrorMessage } from "node:util";
 import { Failure } from "./failure.ts";
+
+const CHUNK_BYTES = 65_536;
+const PIPE_POLL_MS = 10;
 
 /** Runs a file operation, and turns the system's refusal into a line that names the file. */
 export function onFile<Value>(path: string, operate: () => Value): Value {
@@ -12,9 +15,26 @@ export function onFile<Value>(path: string, operate: () => Value): Value {
   }
 }
 
+/** Loading the prompts makes standard input non-blocking, so `readFileSync` would fail on a pipe that is not yet full. */
+function readStandardInput(): Buffer<ArrayBuffer> {
+  if (process.stdin.isTTY) throw new Failure("- stands for standard input, and nothing is piped into it.");
+  const chunks: Buffer[] = [];
+  const buffer = Buffer.alloc(CHUNK_BYTES);
+  for (;;) {
+    try {
+      const length = readSync(0, buffer);
+      if (length === 0) return Buffer.concat(chunks);
+      chunks.push(Buffer.from(buffer.subarray(0, length)));
+    } catch (error) {
+      if (Object(error).code !== "EAGAIN") throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, PIPE_POLL_MS);
+    }
+  }
+}
+
 /** `-` is standard input. */
 export function readBytes(path: string): Buffer<ArrayBuffer> {
-  return onFile(path, () => readFileSync(path === "-" ? 0 : path));
+  return onFile(path, () => (path === "-" ? readStandardInput() : readFileSync(path)));
 }
 
 export function readText(path: string, bytes = readBytes(path)): string {

@@ -5,7 +5,7 @@ import { Command, InvalidArgumentError, Option } from "commander";
 import { addBatchCommands } from "./commands/batch.ts";
 import { deploy } from "./commands/deploy.ts";
 import { doctor } from "./commands/doctor.ts";
-import { respond } from "./commands/respond.ts";
+import { message, respond } from "./commands/respond.ts";
 import { addRoutineCommands } from "./commands/routine.ts";
 import { run } from "./commands/run.ts";
 import { addScheduleCommands } from "./commands/schedule.ts";
@@ -55,6 +55,10 @@ addWatchOptions(addClientCommand(program, "respond <id> [name=value...]", "answe
   .addOption(new Option("--happened", "the action in doubt went through").conflicts(["approve", "deny", "always"]))
   .option("--safe-point <id>", "answer only if the session still waits at this safe point")
   .action(exitWith(respond));
+
+addWatchOptions(
+  addClientCommand(program, "message <id> <text...>", "steer a session, or retry or continue one that has ended"),
+).action(exitWith(message));
 
 addClientCommand(program, "cancel <id>", "cancel a session").action(exitWith(cancel));
 

@@ -7,6 +7,7 @@ import { toVisible } from "../../src/cli/repeating/versions.ts";
 import { readInputFlag } from "../../src/cli/request.ts";
 import { Belay } from "../../src/client/index.ts";
 import { MAIN, makeUser } from "../support/cli.ts";
+import { call } from "../support/fake-models.ts";
 import { useRig } from "../support/rig.ts";
 
 const rig = useRig({ blank: true });
@@ -92,6 +93,19 @@ it.runIf(process.platform === "linux")(
     expect(await Array.fromAsync(client.batches.rows(id))).toMatchObject([{ result: { data: "Blue" } }]);
   },
 );
+
+it("reads a pipe to its end though it is slower than the command, and continues a session by message", async () => {
+  const { belay, start } = makeCaller();
+  const piped = start(["run", "--code", "-", "--json"]);
+  // More than a pipe holds, so the command is reading by the time that this is written.
+  await new Promise((written) => piped.child.stdin.write(" ".repeat(1_000_000), written));
+  piped.child.stdin.end("return 1;");
+  expect((await piped.ended).stderr).toMatch(/^belay: code: .*100000/);
+
+  let turns = 0;
+  const { id } = await rig.start({ task: rig.play(() => call("done", { message: `Turn ${++turns}` })) });
+  expect(await belay(["message", id, "Once", "more"])).toMatchObject({ code: 0, stdout: "Turn 2\n" });
+});
 
 it("reads an input as a pair, as JSON or from a file, and names what is none of them", () => {
   const { save, folder } = makeUser();

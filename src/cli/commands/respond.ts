@@ -37,6 +37,15 @@ function readDecision({ approve, deny, always, happened }: RespondFlags): Answer
   return approve || deny ? { approved: !deny } : undefined;
 }
 
+export function message(id: string, words: string[], flags: ServerOptions & WatchOptions): Promise<number> {
+  if (flags.download) prepareFolder(flags.download);
+  return withServer(flags, async (server) => {
+    const { last_seq: after } = await server.belay.get(id);
+    await server.belay.message(id, words.join(" "));
+    return watch(server, id, { ...flags, after });
+  });
+}
+
 export function respond(id: string, words: string[], flags: RespondFlags): Promise<number> {
   if (flags.download) prepareFolder(flags.download);
   return withServer(flags, async (server) => {

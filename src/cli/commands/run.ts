@@ -58,10 +58,11 @@ export function run(words: string[], flags: RunFlags): Promise<number> {
   return withServer(flags, async (server) => {
     const { belay } = server;
     if (inputParts) request.input = { ...request.input, ...(await joinInput(belay, request.routine, inputParts)) };
-    const { id, duplicate } = await create(belay, request, uploads, flags.idempotencyKey);
+    const { id, duplicate, last_seq } = await create(belay, request, uploads, flags.idempotencyKey);
     if (duplicate)
       console.error("The routine has had this input before (unique_by). Nothing new starts: this is that run.");
     console.error(`Session ${id}`);
-    return watch(server, id, flags);
+    // The steps of an earlier run would read as if they were being taken again.
+    return watch(server, id, { ...flags, after: duplicate ? last_seq : 0 });
   });
 }

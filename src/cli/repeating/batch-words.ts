@@ -38,7 +38,7 @@ export function describeInput({ input }: BatchRow): string {
 export const nameRow = (row: BatchRow) => `Row ${row.index + 1} (${describeInput(row)})`;
 
 export function describeOutcome({ error, interrupt, result }: BatchRow): string {
-  if (error) return `${error.code}: ${error.message}`;
+  if (error) return `${error.code}: ${error.message.split("\n", 1)}`;
   if (interrupt) return `${interrupt.kind}: ${interrupt.message}`;
   const warnings = result?.warnings?.map(({ code }) => `(${code}) `).join("") ?? "";
   return warnings + (result?.data == null ? (result?.message ?? "") : JSON.stringify(result.data));

@@ -87,7 +87,7 @@ export async function concludeBatch(server: Server, batch: Batch, options: Batch
   const { lines, undone } = await reviewRows(server.belay, id);
   for (const line of lines) console.error(line);
   if (status === "running" && server.isOwn())
-    console.error("The local service stops with this command, so the batch rests until the next one.");
+    console.error("No service stays up on this state folder, so the batch goes on only while a belay command runs.");
   if (options.output) await writeRows(server.belay, id, options);
   else console.error(`To see the results: belay batch rows ${id}`);
   for (const line of advise(batch)) console.error(line);
