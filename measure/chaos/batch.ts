@@ -77,9 +77,7 @@ async function countLeaks(service: Service): Promise<number> {
 async function explainRow(service: Service, row: BatchRow, isDone: boolean, options: Options): Promise<boolean> {
   const { index, status, session_id, error } = row;
   const why = error?.message.split("\n", options.events ? undefined : 1).join("\n") ?? "";
-  console.log(
-    `Row ${index} is ${status}, and its user is ${isDone ? "changed" : "as before"}. ${why}`,
-  );
+  console.log(`Row ${index} is ${status}, and its user is ${isDone ? "changed" : "as before"}. ${why}`);
   if (!session_id) return false;
   const { events } = options.events
     ? await callService(service, "GET", `/v1/sessions/${session_id}/events`)

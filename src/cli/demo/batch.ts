@@ -79,7 +79,9 @@ export async function demoBatch(): Promise<number> {
     const shop: Shop = await startShop({
       onOrder() {
         if (shop.orders.length !== ROWS.length / 2) return;
-        narrate(`The shop has taken order ${shop.orders.length}, and now renames "${shop.labels.order}" to "${NEW_LABEL}".`);
+        narrate(
+          `The shop has taken order ${shop.orders.length}, and now renames "${shop.labels.order}" to "${NEW_LABEL}".`,
+        );
         shop.labels.order = NEW_LABEL;
       },
     });
