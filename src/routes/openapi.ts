@@ -9,6 +9,7 @@ import * as replies from "../protocol/replies.ts";
 import * as requests from "../protocol/requests.ts";
 import { Routine, RoutineList, RoutineRequest, RoutineSummary, RoutineVersionList } from "../protocol/routines.ts";
 import { Schedule, ScheduleList, ScheduleRequest } from "../protocol/schedules.ts";
+import { SecretBody, SecretInfo, SecretList } from "../protocol/secrets.ts";
 import * as session from "../protocol/session.ts";
 import { StorageState } from "../protocol/storage-state.ts";
 import { type Content, NoFields, type Operation } from "./operation.ts";
@@ -25,6 +26,7 @@ const SHAPES: Record<string, z.ZodType> = {
   ...{ Action, AskedAction, Warning },
   ...{ RoutineRequest, Routine, RoutineSummary, RoutineList, RoutineVersionList },
   ...{ BatchRequest, Batch, BatchPage, BatchRow, RowPage, ScheduleRequest, Schedule, ScheduleList },
+  ...{ SecretRequest: SecretBody, SecretInfo, SecretList },
   Diagnosis,
   Event: SessionEvent,
   Ping: z.object({ v: z.literal(1), type: z.literal("ping") }),
