@@ -23,7 +23,8 @@ function visit(route, key, token = "") {
     .replace("/profiles/:name", "/profiles/login")
     .replace(":id", session.id)
     .replace(":token", token)
-    .replace(":name", "1.jpg");
+    .replace(":name", "1.jpg")
+    .replace("/:n/", "/1/");
   const { safe_point_id } = session.interrupt;
   const bodies = {
     respond: { safe_point_id, answer: {} },

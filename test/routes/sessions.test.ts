@@ -122,7 +122,7 @@ describe("bad input", () => {
     [
       ['{"task": "x",}', "not valid JSON"],
       ["[]", "must be an object"],
-      [{ task, secrets: { pw: "abc" } }, "secrets.pw: must be an object with the fields value, domains"],
+      [{ task, secrets: { pw: "abc" } }, "secrets.pw: must be an object with the fields value, totp, domains, stored"],
       [{ script: [done("x"), { tool: "clik" }] }, "script[1].tool"],
       [{ task, start_url: "a.example", allowed_domains: ["*.a.example"] }, "allowed_domains"],
       [new Uint8Array([0xff, 0xfe, 0x7b, 0, 0x7d, 0]), "UTF-8"],

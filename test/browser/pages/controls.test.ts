@@ -6,7 +6,7 @@ import { startDriver } from "../../support/driver.ts";
 
 const { open, act, fail, fill, click, js, current } = await startDriver();
 const target = (role: string, name: string, more = {}) =>
-  findTarget(current().browser, JSON.stringify({ role, name, ...more }));
+  findTarget(current().browser, JSON.stringify({ role, name, ...more }), {});
 const view = async (name: string, more = {}) => (await target("button", name, more)).view;
 const pairs = ({ values }) => values.map(({ label, value }) => `${label}=${value}`);
 const page = <N extends keyof PageApi>(name: N, ...args: Parameters<PageApi[N]>) =>
