@@ -9,6 +9,8 @@ import type { ActionFacts } from "./action.ts";
 export interface Grant extends RequestCopy, Partial<Pick<Signature, "endpoint" | "operation">> {
   /** Missing for a request that the page sent by itself. */
   action?: ActionFacts;
+  /** The id of the action whose write was held. */
+  actionId?: string;
   /** Hidden fields that have changed once already, which a person has then approved. They may change again. */
   loose?: string[];
 }

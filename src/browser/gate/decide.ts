@@ -145,22 +145,31 @@ function judgeWrite(
     return { is: "block", reason: { is: "trial" } };
   if (action?.approval === "denied") return { is: "block", reason: { is: "denied" } };
 
-  const isPoll = !cause.own && cause.isTimed && isProgressCheck(request);
+  const send = { is: "send", watched } as const;
+  const needsApproval = rules.length > 0 || (action && (policy.writes === "ask" || action.approval === "required"));
+  const isCovered = action?.approval === "given" && rules.every(({ url }) => url === undefined);
+  const verdict = !needsApproval || isCovered ? send : seekApproval(subject, rules, send, circumstances);
+  const repeats = findRepeatOf(subject, cause, verdict, circumstances);
+  if (repeats && policy.onDoubt === "block") return { is: "block", reason: repeats };
+  return verdict.is === "send" ? { ...verdict, repeats } : verdict;
+}
+
+function findRepeatOf(subject: Subject, cause: Cause, verdict: Verdict, circumstances: Circumstances) {
+  if (cause.own === "analytics") return undefined;
+  const { request, action } = subject;
   const sender = {
     action,
     isTimed: isBeat(subject, cause),
-    isPoll,
+    isPoll: !cause.own && cause.isTimed && isProgressCheck(request),
     ...(!cause.own && { isRetry: cause.isRetry, isRoutine: cause.isRoutine }),
   };
-  const earlier = cause.own === "analytics" ? [] : circumstances.earlier(request.hash, action?.identity ?? null);
-  const repeats = findRepeat(request, sender, earlier);
-  if (repeats && policy.onDoubt === "block") return { is: "block", reason: repeats };
-
-  const send = { is: "send", watched, repeats } as const;
-  const needsApproval = rules.length > 0 || (action && (policy.writes === "ask" || action.approval === "required"));
-  const isCovered = action?.approval === "given" && rules.every(({ url }) => url === undefined);
-  if (!needsApproval || isCovered) return send;
-  return seekApproval(subject, rules, send, circumstances);
+  // An action that stopped at this very write has not happened yet, whatever else it sent.
+  const grantId = verdict.is === "send" && verdict.grantId;
+  const stopped = grantId && circumstances.grants().find(({ id }) => id === grantId)?.actionId;
+  const isBeside = ({ action, standing, hash }: EarlierWrite) =>
+    Boolean(stopped) && action?.id === stopped && standing === "happened" && hash !== request.hash;
+  const earlier = circumstances.earlier(request.hash, action?.identity ?? null).filter((write) => !isBeside(write));
+  return findRepeat(request, sender, earlier);
 }
 
 /** What an action sends by a timer that it set itself, as after a debounce, is its own work and no beat. */

@@ -22,6 +22,15 @@ it("presses the control itself when all is the same but a token and a time ago, 
   expect(rig.site.writes()).toMatchObject([{ path: "/pay/Bo", body: "csrfmiddlewaretoken=4&note=Thanks" }]);
 });
 
+it("lets the model's second press send the approved write once, and not what the first press sent beside it", async () => {
+  const page = `<form method=post action=/order><button onclick="navigator.sendBeacon('/track')">Pay</button></form>`;
+  const calls = [press("Pay"), press("Pay"), call("navigate", { url: rig.site.url }), press("Pay")];
+  const { session, told } = await rig.run(page, calls, { approve: [{ url: "*/order" }], ...PARK });
+  expect((await rig.respondLate(session, YES)).status).toBe("completed");
+  expect([rig.got("/track").length, rig.got("/order").length]).toEqual([1, 1]);
+  expect(told[3]).toMatch(/Blocked POST \S+\/order: it repeats/);
+});
+
 it("asks again when an amount differs, though the request does not, and shows the difference", async () => {
   let total = 24;
   const page = () =>

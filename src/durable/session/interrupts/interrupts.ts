@@ -177,7 +177,7 @@ function applyVerdict({ writes, grants }: Pick<Store, "writes" | "grants">, aske
   if (writeId && (answer.approved || answer.happened))
     writes.resolve(writeId, answer.approved ? "allowed" : "happened");
   if (!grant) return;
-  if (answer.approved) grants.add({ ...grant, id: interrupt.safe_point_id });
+  if (answer.approved) grants.add({ ...grant, id: interrupt.safe_point_id, actionId: action?.id });
   else if (action) writes.closeHeld(action.id, "denied");
   if (answer.always) grants.addStanding([grant]);
 }
