@@ -1,4 +1,6 @@
 // Something to tell a nameless element by: the words that its author gave to it or to its icon, or else its looks.
+import { readPieces } from "./pieces.ts";
+import { CONTROL_ROLES } from "./roles.ts";
 import { shorten, tidy } from "./text.ts";
 import { is, readOwn, shadowOf } from "./tree.ts";
 
@@ -43,6 +45,11 @@ export function nameByHint(element: Element): string {
   if (is(element, "input:not([type=image]), textarea, select")) return shorten(element.getAttribute("name") ?? "", 70);
   const isSteady = (word: string) => !/\d|^[:«_]|active|focus|hover|selected|open/.test(word);
   return shorten(tidy(listHints(element).filter(isSteady).join(" ")), 70);
+}
+
+/** The first line that a nameless control shows, such as a dropdown's caption. The outline has it under the control. */
+export function nameByText(element: Element, role: string): string {
+  return CONTROL_ROLES.has(role) ? shorten(readPieces([element], { chars: 100, nodes: 50 })[0]?.text ?? "", 70) : "";
 }
 
 export function hintOf(element: Element): string {

@@ -1,5 +1,6 @@
 // What a page has in place of a target that matched nothing, or too much.
 import type { Control, PageApi, Wanted } from "../page-api.ts";
+import { nameByHint, nameByText } from "./hint.ts";
 import { elementOf } from "./nodes.ts";
 import { findRecord, listTitles } from "./records.ts";
 import { identify } from "./roles.ts";
@@ -11,7 +12,8 @@ const COMPARED = 300;
 
 function describe(element: Element): Control {
   const within = nameRecord(element, findRecord(element)).join(" | ") || listTitles(element)[0]?.text;
-  return { ...identify(element), in: within };
+  const identity = identify(element);
+  return { ...identity, name: identity.name || nameByText(element, identity.role) || nameByHint(element), in: within };
 }
 
 function listPairs(text: string): Set<string> {

@@ -1,6 +1,6 @@
 // Finds controls by role, name and the text around them, and chooses the text that tells a control from its twins.
 import type { Address, Identity, PageApi, Wanted } from "../page-api.ts";
-import { nameByHint } from "./hint.ts";
+import { nameByHint, nameByText } from "./hint.ts";
 import { findModal, isInert } from "./layers.ts";
 import { usableIdOf } from "./nodes.ts";
 import { joinPieces, readPieces } from "./pieces.ts";
@@ -45,7 +45,7 @@ interface Search {
   name?: string;
   /** The marks around a label do not count, and a table also goes by the heading above it. */
   isLoose?: boolean;
-  /** The name is the hint of a nameless element. */
+  /** The name is the hint of a nameless element, or the text that it shows. */
   isHint?: boolean;
   /** A quick test that comes before the costly ones. */
   mayMatch?: (element: Element) => boolean;
@@ -72,7 +72,7 @@ function* listNamed({ role = "", name, isHint, isLoose, mayMatch }: Search): Gen
     )
       return false;
     if (!(isShown(element) || role === "file" || element.localName === "area")) return false;
-    if (isHint && !isWanted(nameByHint(element))) return false;
+    if (isHint && !isWanted(nameByHint(element)) && !(wanted && isWanted(nameByText(element, role)))) return false;
     const isPlain = role !== "" && role !== "text" && !hasLine(role);
     const identity = isPlain ? { role, name: wanted === undefined ? "" : nameOf(element, role) } : identify(element);
     const title = isLoose && is(element, TABLES) && !identity.name ? listTitles(element)[0]?.text : undefined;
@@ -193,9 +193,14 @@ function actsAlike(one: Element, other: Element): boolean {
   );
 }
 
-/** How to find this control again. Its name is the hint if it has none. */
-export function addressOf(control: Element, { role, name: own }: Identity, record: PageRecord | undefined): Address {
-  const name = own || nameByHint(control);
+/** How to find this control again. A nameless one goes by its hint, and by its text only if that is not enough, since the text may be its value. */
+export function addressOf(control: Element, identity: Identity, record: PageRecord | undefined): Address {
+  const address = addressAs(identity.name || nameByHint(control), control, identity, record);
+  const text = address.of && !identity.name && nameByText(control, identity.role);
+  return text ? addressAs(text, control, identity, record) : address;
+}
+
+function addressAs(name: string, control: Element, { role, name: own }: Identity, record?: PageRecord): Address {
   const parts = nameRecord(control, record);
   const search = {
     role,

@@ -149,6 +149,19 @@ describe("a recorded control", () => {
     expect(await fail("click", { ref: JSON.stringify(ons[5]) })).toContain("The page has 2 of");
     expect(await fail("click", { ref: '{"role":"button","in":" BOB "}' })).toContain("has to tell one from the others");
   });
+
+  it("goes by the text that it shows, if it has no name and its hint is another's too", async () => {
+    const dropdown = (text: string) =>
+      `<div role=combobox tabindex=0 onclick="opened.textContent = '${text}'"><b>${text}</b><i class=icon-gear></i></div>`;
+    await open(`<h1>New issue</h1>${dropdown("Labels")}${dropdown("Assignees")}<p id=opened>`);
+    const { on } = await target("combobox", "icon-gear", { nth: 1 });
+    expect(on).toMatchObject({ role: "combobox", name: "Assignees" });
+    expect(on).not.toHaveProperty("nth");
+    await js("document.querySelector('[role=combobox]').remove()");
+    await press(on);
+    expect(await js("opened.textContent")).toBe("Assignees");
+    expect(await fail("click", { ref: '{"role":"combobox","name":"Labels"}' })).toContain('has: combobox "Assignees"');
+  });
 });
 
 it("reads the text that a page shows, without what was typed", async () => {
