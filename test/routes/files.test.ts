@@ -114,7 +114,10 @@ describe("profiles", () => {
     await rig.api("PUT", "/v1/profiles/refused", { cookies, origins: [] });
     const task = rig.play(({ text }) => call("done", { message: text }));
     const { result } = await rig.start({ task, profile: "refused" });
-    expect(result.message).toContain("Not restored: 1 of the cookies");
+    expect(result.message).toMatch(/"refused" is loaded.*Not restored: 1 of the cookies/s);
+    expect((await rig.start({ task, profile: "none yet", save_profile: false })).result.message).not.toContain(
+      "loaded",
+    );
     await rig.api("DELETE", "/v1/profiles/refused");
   });
 

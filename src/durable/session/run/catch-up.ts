@@ -30,7 +30,7 @@ export async function begin({ store, history, executor }: Parts): Promise<void> 
   const { restored } = store.state;
   const notes = [
     page.text,
-    restored && profile && `The saved profile ${JSON.stringify(profile)} is loaded, so you may be logged in.`,
+    restored?.report && profile && `The saved profile ${JSON.stringify(profile)} is loaded, so you may be logged in.`,
     describeLosses(restored?.report?.losses ?? []),
     describeDoubts(store),
   ];
