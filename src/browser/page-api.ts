@@ -195,4 +195,5 @@ export interface PageApi {
   blob(url: string): unknown;
   /** The name that a link asked to save this address under. */
   nameDownload(url: string): string | null;
+  shrinkJpeg(base64: string, size: { width: number; height: number }): Promise<string>;
 }

@@ -9,6 +9,16 @@ let service;
 let site;
 let decide;
 
+/** It notes where each event fell. The red square shows in the viewport only once the page has scrolled by 1000 px. */
+const BOARD = `<body style="margin:0;height:4000px;user-select:none">
+  <div style="position:absolute;left:1700px;top:1900px;width:40px;height:40px;background:red"></div>
+  <script>
+    const seen = [];
+    for (const type of ["mousedown", "mouseup"]) addEventListener(type, (e) => seen.push(type, e.pageX, e.pageY));
+    addEventListener("mousemove", (e) => (window.over = [e.pageX, e.pageY]));
+    addEventListener("dblclick", () => fetch("/order", { method: "POST", body: seen.join(" ") }));
+  </script>`;
+
 function listRows(request) {
   const page = Number(new URL(request.url).searchParams.get("page"));
   const name = (row) => `Item ${page}-${row} of the catalogue, ${"in stock, ".repeat(5)}`;
@@ -23,6 +33,7 @@ beforeAll(async () => {
       <button>Order</button></form>`,
     "POST /order": "<h1>Order 4711 placed</h1>",
     "/rows": listRows,
+    "/board": BOARD,
   });
   service = await startService({
     pooled: true,
@@ -100,6 +111,40 @@ it("keeps 200 steps on large pages under 300 KB a request, and edits the prefix 
   expect(Math.max(...requests.map((request) => request.bytes))).toBeLessThan(300_000);
   expect(Math.min(...edits.slice(1).map((index, at) => index - edits[at]))).toBeGreaterThanOrEqual(8);
 }, 240_000);
+
+it("shrinks the screenshot of a large viewport, and its points hit, also in an approval and in the exported script", async () => {
+  const request = { start_url: `${site.url}/board`, viewport: { width: 1920, height: 1080 } };
+  const findJpeg = () => /"(\/9j\/[^"]+)"/.exec(JSON.stringify(fakes.anthropic.requests.at(-1).body))[1];
+  const measure = () => `createImageBitmap(new Blob([Uint8Array.fromBase64("${findJpeg()}")])).then((image) => {
+    const pen = new OffscreenCanvas(image.width, image.height).getContext("2d");
+    pen.drawImage(image, 0, 0);
+    const [red, green] = pen.getImageData(1273, 681, 1, 1).data;
+    return [image.width, image.height, red > 200 && green < 50, over].join(" ");
+  })`;
+  const steps = [
+    () => ({ calls: [{ name: "scroll", args: { pixels: 740 } }, { name: "screenshot" }] }),
+    () => call("hover", { x: 1273, y: 681 }),
+    () => call("evaluate", { expression: measure() }),
+    () => call("click", { x: 1500, y: 10 }),
+    () => call("drag", { x: 74, y: 148, to_x: 1273, to_y: 681 }),
+    () => call("click", { x: 1273, y: 681, count: 2 }),
+    () => DONE,
+  ];
+  const { session } = await run({ ...request, writes: "ask" }, (view) => steps.shift()(view));
+  const approval = { safe_point_id: session.interrupt.safe_point_id, answer: { approved: true } };
+  const { body } = await service.api("POST", `/v1/sessions/${session.id}/respond?wait=60`, approval);
+  expect(body.status, JSON.stringify(body)).toBe("completed");
+  const { system, text } = fakes.anthropic.requests.at(-1).view;
+  expect(system).toContain("at 0.74 of its size");
+  for (const words of ["1421x799.", "over 1273,681", "1421 799 true 1720,1920", "1500,10 is outside"])
+    expect(text).toContain(words);
+
+  const { script } = (await service.api("GET", `/v1/sessions/${session.id}/replay`)).body;
+  const moves = script.filter(({ tool }) => tool !== "evaluate");
+  await run({ viewport: request.viewport, model: "script", script: moves });
+  const pressed = `mousedown 100 1200 mouseup 1720 1920${" mousedown 1720 1920 mouseup 1720 1920".repeat(2)}`;
+  expect(site.writes().slice(-2)).toMatchObject([{ body: pressed }, { body: pressed }]);
+});
 
 it("tells the model what it sent, after a compaction", async () => {
   const steps = [

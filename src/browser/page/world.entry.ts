@@ -18,6 +18,7 @@ import { rest } from "./rest.ts";
 import { identify } from "./roles.ts";
 import { scroll } from "./scroll.ts";
 import { readWholeText } from "./seen-text.ts";
+import { shrinkJpeg } from "./shrink.ts";
 import { readTable } from "./table-data.ts";
 import { findTables } from "./tables.ts";
 import { noteRoot, surveyRoots, takeSuspects } from "./tree.ts";
@@ -31,7 +32,7 @@ const api: PageApi = {
   ...{ readViewport, readOn, find, findNamed, listPlaces, rest, readText: readPageText },
   ...{ aim, aimThrough, endPress, focus, scroll },
   ...{ planFill, typeSecret, readBack, commitFill },
-  ...{ addFilePart, planUpload, giveFile, blob, nameDownload },
+  ...{ addFilePart, planUpload, giveFile, blob, nameDownload, shrinkJpeg },
   ...{ findTables, readTable, readWholeText, surveyRoots, takeSuspects },
   beginAction(number, chars) {
     send("action", { number });

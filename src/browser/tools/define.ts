@@ -4,10 +4,15 @@ import type { Call } from "../actions/tracker.ts";
 import type { Browser } from "../browser.ts";
 import { type Observation, observeFailure, type RawValue } from "../reading/observation.ts";
 import { KEPT_RESULTS } from "../reading/observer.ts";
+import { toPagePixels } from "./screenshot-scale.ts";
 
 export interface CallOptions extends Pick<Call, "execution" | "resumes"> {
   /** A program's call: its target must match exactly one element, unless it has `nth`, and its `value` must be whole. */
   strict?: boolean;
+  /** The pixels of a screenshot for each pixel of the page. */
+  screenshotScale?: number;
+  /** The same for the call's points and distances: a model reads them off a screenshot, and a script does not. */
+  pointScale?: number;
 }
 
 export interface BrowserTool extends Omit<Tool, "run"> {
@@ -53,16 +58,20 @@ export function browserTool<Schema extends z.ZodType>({ schema, run, ...rest }: 
     group: "page",
     ...rest,
     parameters,
-    async run(given, browser, signal, { strict, ...origin } = {}) {
+    async run(given, browser, signal, { strict, screenshotScale, pointScale = 1, ...origin } = {}) {
       try {
         const args = parseArgs(rest.name, schema, readTargets(dropUnset(given), parameters));
+        const converted = toPagePixels(args, pointScale);
+        Object.assign(Object(args), converted);
         const values = rest.isRaw ? await browser.actions.readAmounts() : undefined;
         signal.throwIfAborted();
         browser.actions.open({ tool: rest.name, args: Object(args), isRaw: rest.isRaw, values, ...origin });
-        return await run(args, browser, { ...origin, strict, signal }).catch((error: unknown) => {
+        const call = { ...origin, strict, screenshotScale, pointScale, signal };
+        const observation = await run(args, browser, call).catch((error: unknown) => {
           signal.throwIfAborted();
           return observeThrow(browser, error);
         });
+        return converted ? { ...observation, scriptArgs: observation.scriptArgs ?? Object(args) } : observation;
       } catch (error) {
         signal.throwIfAborted();
         return observeFailure(toMessage(error));

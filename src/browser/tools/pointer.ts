@@ -7,7 +7,7 @@ import type { Point } from "../page-api.ts";
 import { findChild } from "../reading/reading.ts";
 import { ask, unlessBlocked } from "../tabs/ask.ts";
 import { again, browserTool, Ref } from "./define.ts";
-import { findSpot, findTarget, redactView, refuse, showIdentity, type Target } from "./target.ts";
+import { findSpot, findTarget, type LabelledPoint, redactView, refuse, showIdentity, type Target } from "./target.ts";
 
 const Spot = { ref: Ref.optional(), x: z.number().optional(), y: z.number().optional() };
 const TOGGLES = ["checkbox", "radio", "switch"];
@@ -23,7 +23,7 @@ async function toPoint(spot: Target | Point, verb: string): Promise<Point> {
 /** With `isPressed`, the spot is also what the call's action aims at. */
 async function label(
   browser: Browser,
-  spot: Target | Point,
+  spot: Target | LabelledPoint,
   isPressed?: Pick<Aim, "args" | "entered">,
 ): Promise<string> {
   if (!("x" in spot)) {
@@ -33,7 +33,7 @@ async function label(
   const { main } = await browser.currentTab();
   const there = await ask(main, "identifyAt", spot);
   if (there && isPressed) browser.actions.aim(main, { view: redactView(browser, there.view), ...isPressed });
-  return `${spot.x},${spot.y}${there ? ` (${showIdentity(browser, there)})` : ""}`;
+  return `${spot.label}${there ? ` (${showIdentity(browser, there)})` : ""}`;
 }
 
 function nameSpot(spot: Target | Point) {

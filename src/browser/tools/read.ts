@@ -7,6 +7,7 @@ import { find, findChild, type Range, readOn } from "../reading/reading.ts";
 import { renderContent } from "../reading/render.ts";
 import { ask, Blocked } from "../tabs/ask.ts";
 import { browserTool, Ref } from "./define.ts";
+import { scaleSize } from "./screenshot-scale.ts";
 import { findTarget } from "./target.ts";
 
 function toPosition(browser: Browser, cursor: string): Range["from"] {
@@ -79,13 +80,14 @@ export const screenshot = browserTool({
   schema: z.object({}),
   ephemeral: 2,
   group: "screenshot",
-  async run(_args, browser) {
+  async run(_args, browser, { screenshotScale = 1 }) {
     const tab = await browser.currentTab();
     if (tab.dialog || tab.crashed) throw new Blocked(tab.dialog ? "dialog" : "crashed");
     // A page that hangs draws nothing, and the question stops its script.
-    const base64 = (await browser.screenshot()) ?? (await ask(tab.main, "hostname").then(() => browser.screenshot()));
-    if (!base64) throw new Error("The page could not be drawn. Try read_page.");
-    const { width, height } = browser.options.viewport;
+    const whole = (await browser.screenshot()) ?? (await ask(tab.main, "hostname").then(() => browser.screenshot()));
+    if (!whole) throw new Error("The page could not be drawn. Try read_page.");
+    const { width, height } = scaleSize(browser.options.viewport, screenshotScale);
+    const base64 = screenshotScale === 1 ? whole : await ask(tab.main, "shrinkJpeg", whole, { width, height });
     const result = browser.observer.observe([
       `Screenshot of ${browser.observer.showUrl(tab.url)}, ${width}x${height}.`,
     ]);

@@ -10,6 +10,7 @@ import { ask } from "../tabs/ask.ts";
 import type { Frame } from "../tabs/frame.ts";
 import type { CallOptions } from "./define.ts";
 import { findIn, findPlace } from "./locate.ts";
+import { scaleSize } from "./screenshot-scale.ts";
 
 export interface Target extends Place {
   /** Such as `button "Pay" [ref=e7]`. */
@@ -19,6 +20,9 @@ export interface Target extends Place {
   /** As it was before any input, with secrets masked. */
   view: ControlView;
 }
+
+/** In the page's pixels. Its label gives it as the caller did. */
+export type LabelledPoint = Point & { label: string };
 
 /** A frame knows only its own twins. Those in other frames count too, where they would be found first or as well. */
 async function countFrames(browser: Browser, { frame }: Place, address: Address): Promise<Address> {
@@ -81,15 +85,15 @@ export async function findSpot(
   browser: Browser,
   args: { ref?: string; x?: number; y?: number },
   call: CallOptions,
-): Promise<Target | Point> {
+): Promise<Target | LabelledPoint> {
   const { ref, x, y } = args;
   if (ref !== undefined) return findTarget(browser, ref, call);
   if (x === undefined || y === undefined) throw new Error("Give a ref, or both x and y.");
-  const { width, height } = browser.options.viewport;
-  if (x < 0 || y < 0 || x >= width || y >= height) {
-    throw new Error(
-      `${x},${y} is outside the viewport, which is ${width}x${height} like the screenshot. Scroll first.`,
-    );
+  const [{ viewport }, { pointScale = 1 }] = [browser.options, call];
+  const label = [x, y].map((pixels) => Math.round(pixels * pointScale)).join();
+  if (x < 0 || y < 0 || x >= viewport.width || y >= viewport.height) {
+    const { width, height } = scaleSize(viewport, pointScale);
+    throw new Error(`${label} is outside the viewport, which is ${width}x${height}. Scroll first.`);
   }
-  return { x, y };
+  return { x, y, label };
 }

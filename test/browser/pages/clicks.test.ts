@@ -1,7 +1,8 @@
 import { describe, expect, it } from "vitest";
+import { screenshot } from "../../../src/browser/tools/read.ts";
 import { startDriver } from "../../support/driver.ts";
 
-const { open, act, run, fail, click, fill, ref, js, other, site } = await startDriver();
+const { open, act, run, fail, click, fill, ref, js, other, site, current } = await startDriver();
 const SAY = "<p id=out></p><script>const say = (text) => out.append(text + ';')</script>";
 
 describe("frames and shadow roots", () => {
@@ -214,6 +215,22 @@ describe("the mouse", () => {
     expect(await js(size)).toEqual([1280, 800]);
     expect(await act("click", { x: 300, y: 200 })).toContain("300,200;");
     expect(await fail("click", { x: 300, y: 900 })).toMatch(/outside the viewport/);
+  });
+
+  it("shrinks a screenshot on a page that may load and run nothing, and in a document that is no HTML", async () => {
+    const serve = (body, headers) => () => new Response(body, { headers });
+    const locked = { "content-type": "text/html", "content-security-policy": "default-src 'none'; sandbox" };
+    const svg = serve('<svg xmlns="http://www.w3.org/2000/svg"/>', { "content-type": "image/svg+xml" });
+    await open("", { "/locked": serve("<h1>Locked</h1>", locked), "/svg": svg });
+    const shots = [];
+    for (const path of ["/locked", "/svg"]) {
+      await act("navigate", { url: site.url + path });
+      shots.push(await screenshot.run({}, current().browser, new AbortController().signal, { screenshotScale: 0.5 }));
+    }
+    for (const { image } of shots) {
+      const size = `createImageBitmap(new Blob([Uint8Array.fromBase64("${image.base64}")])).then((b) => [b.width, b.height])`;
+      expect(await js(size)).toEqual([640, 400]);
+    }
   });
 
   it("drags by HTML's drag and drop, also to a goal out of view", async () => {

@@ -20,6 +20,7 @@ import type { Observation } from "../../../browser/reading/observation.ts";
 import { renderObservation, summarizeObservation } from "../../../browser/reading/render.ts";
 import type { BrowserTool } from "../../../browser/tools/define.ts";
 import { browserTools, LOOKING_TOOLS } from "../../../browser/tools/index.ts";
+import { chooseScale } from "../../../browser/tools/screenshot-scale.ts";
 import type { ScriptStep } from "../../../protocol/requests.ts";
 import type { Files } from "../browser/files.ts";
 import { addSafePoint, type Checkpoints } from "../browser/safe-points.ts";
@@ -200,7 +201,10 @@ export class Executor {
   ): Promise<Observation> {
     const { browser } = this.#parts;
     browser.observer.hasReader = is !== "program";
-    const observation = await tool.run(args, browser, signal, { execution, resumes, strict: is === "program" });
+    const { screenshotScale } = this.prompt;
+    const scales = { screenshotScale, pointScale: is === "model" ? screenshotScale : 1 };
+    const options = { execution, resumes, strict: is === "program", ...scales };
+    const observation = await tool.run(args, browser, signal, options);
     browser.observer.hasReader = true;
     signal.throwIfAborted();
     return observation;
@@ -238,7 +242,7 @@ function loadPrompt(
   if (frozen) return frozen;
   const allowed = current.filter(({ name }) => !store.spec.request.deny_tools.includes(name));
   const tools = allowed.map(({ name, description, parameters }) => ({ name, description, parameters }));
-  const prompt = { system: writeSystemPrompt(store), tools };
+  const prompt = { system: writeSystemPrompt(store), tools, screenshotScale: chooseScale(store.spec.request.viewport) };
   store.records.put("prompt", 0, prompt);
   return prompt;
 }

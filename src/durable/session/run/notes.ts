@@ -2,6 +2,7 @@
 
 import { clip } from "../../../browser/clip.ts";
 import { BROWSER_PROMPT } from "../../../browser/tools/index.ts";
+import { describeScale } from "../../../browser/tools/screenshot-scale.ts";
 import type { Write } from "../../../protocol/actions.ts";
 import { escapePlaceholders } from "../../../protocol/placeholders.ts";
 import { briefOnRoutine } from "../routine/learning.ts";
@@ -27,6 +28,7 @@ export function writeSystemPrompt({ spec, secrets }: Pick<Store, "spec" | "secre
     mode === "autonomous" &&
       "End with done. Say honestly whether the task succeeded, and put what was asked for in its message.",
     BROWSER_PROMPT,
+    describeScale(spec.request.viewport),
     names.length > 0 &&
       `Secrets that you can fill but never see: ${names.join("; ")}. Give the placeholder as the value.`,
     files.length > 0 && `Files that you can upload: ${files.join("; ")}.`,

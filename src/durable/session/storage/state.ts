@@ -59,7 +59,8 @@ export interface Kinds {
   secrets: (SecretBody & { name: string })[];
   /** The one-time codes that were made, which stay masked. */
   codes: { name: string; code: string }[];
-  prompt: { system: string; tools: Pick<Tool, "name" | "description" | "parameters">[] };
+  /** A session without `screenshotScale` has shown its model screenshots at their full size, and goes on so. */
+  prompt: { system: string; tools: Pick<Tool, "name" | "description" | "parameters">[]; screenshotScale?: number };
   /** Only the latest is kept, since Belay resumes from no other. */
   checkpoint: Checkpoint;
   grants: (Grant & { id: string })[];
