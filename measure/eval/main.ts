@@ -3,6 +3,7 @@ import { Command, InvalidArgumentError } from "commander";
 import { resolveModelName } from "../../src/agent/index.ts";
 import { gatherSettings } from "../../src/cli/settings.ts";
 import { Belay } from "../../src/client/index.ts";
+import { MODEL_SETTING } from "../../src/protocol/settings.ts";
 import { startService } from "../../test/support/service.ts";
 import { ACTING_TASKS } from "./acting-tasks.ts";
 import { loadMiniwob } from "./miniwob.ts";
@@ -44,7 +45,7 @@ async function evaluate(): Promise<void> {
   const model = resolveModelName(typed, given);
   if (miniwob && model === "script") throw new Error("MiniWoB++ tasks have no script. Name a model.");
 
-  const settings = Object.fromEntries(Object.entries(given).filter(([name]) => /_(API_KEY|BASE_URL)$/.test(name)));
+  const settings = Object.fromEntries(Object.entries(given).filter(([name]) => MODEL_SETTING.test(name)));
   const service = await startService({ settings });
   const belay = new Belay({ url: service.url, key: service.key });
   const trials: Trial[] = [];

@@ -1,14 +1,14 @@
 import type { Limited } from "./calls.ts";
 import { chooseEdit, summarize } from "./context.ts";
 import type { ReplyEntry } from "./entries.ts";
-import { AgentError, type Message } from "./model.ts";
+import { AgentError, hasImage, type Message } from "./model.ts";
 import { within } from "./operation.ts";
 import type { LoopOptions } from "./options.ts";
 import { withRetries } from "./retry.ts";
 
 type Options = Limited<LoopOptions<unknown>>;
 
-/** Gets the model's next reply, whatever that takes: retries, blanking, compaction, or dropping old reasoning. */
+/** Gets the model's next reply, whatever that takes: retries, blanking, compaction, or dropping reasoning or images. */
 export async function askModel(options: Options): Promise<ReplyEntry> {
   const { history, model, budget, historyTokens } = options;
   budget.check();
@@ -22,6 +22,17 @@ export async function askModel(options: Options): Promise<ReplyEntry> {
       return await request(options, history.messages);
     } catch (error) {
       const remedy = error instanceof AgentError ? error.advice.remedy : undefined;
+      if (remedy === "drop_images" && history.messages.some(hasImage)) {
+        const reason: string = Object(error).message;
+        history.append({ kind: "drop_images", reason });
+        options.onEvent?.({
+          type: "retry",
+          reason: `${reason} Asking again without an image.`,
+          attempt: 1,
+          delayMs: 0,
+        });
+        continue;
+      }
       // Before the first reply there is nothing to shorten or to drop.
       if (!remedy || tried.has(remedy) || !history.lastReply) throw error;
       tried.add(remedy);

@@ -1,6 +1,6 @@
 import { NO_USAGE, type ReplyEntry, type SummaryEntry } from "./entries.ts";
 import type { History } from "./history.ts";
-import { AgentError, CONTEXT_FULL, type Message, SCRIPT } from "./model.ts";
+import { AgentError, CONTEXT_FULL, hasImage, type Message, SCRIPT } from "./model.ts";
 import { recap } from "./recap.ts";
 
 // Every edit of the history misses the prompt cache and costs the model its reasoning, so edits are rare and large.
@@ -26,7 +26,7 @@ function estimateTokens(messages: readonly Message[]): number {
   for (const message of messages) {
     const text = message.kind === "reply" ? JSON.stringify(message.raw ?? [message.text, message.calls]) : message.text;
     tokens += ENVELOPE_TOKENS + encoder.encode(text).length / BYTES_PER_TOKEN;
-    if (message.kind === "result" && message.image) tokens += IMAGE_TOKENS;
+    if (hasImage(message)) tokens += IMAGE_TOKENS;
   }
   return tokens;
 }

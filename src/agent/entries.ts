@@ -81,7 +81,13 @@ export interface BlankEntry {
   reasoning?: boolean;
 }
 
-export type Entry = UserEntry | ReplyEntry | ResultEntry | SummaryEntry | BlankEntry;
+/** The provider refused a request with images. Those since the last reply go, or if there are none, all the others. */
+export interface DropImagesEntry {
+  kind: "drop_images";
+  reason: string;
+}
+
+export type Entry = UserEntry | ReplyEntry | ResultEntry | SummaryEntry | BlankEntry | DropImagesEntry;
 
 /** Where a history is kept. A throw from `save` leaves `runAgent`. */
 export interface Journal {

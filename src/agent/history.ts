@@ -1,5 +1,5 @@
 import type { Call, Entry, Journal, ReplyEntry, ResultEntry, ToolResult, UserEntry } from "./entries.ts";
-import type { Message } from "./model.ts";
+import { hasImage, type Message } from "./model.ts";
 import type { Tool } from "./tool.ts";
 
 const MAX_OUTPUT_CHARS = 50_000;
@@ -105,6 +105,9 @@ export class History {
         this.#messages = entry.reasoning ? this.blanked().map(dropReasoning) : this.blanked();
         this.#stepsSinceEdit = 0;
         break;
+      case "drop_images":
+        this.#messages = dropImages(this.#messages, entry.reason);
+        break;
       case "summary":
         this.#pinned = [...entry.pinned];
         this.#messages = [
@@ -131,6 +134,16 @@ function cap(text: string): string {
 
 function dropReasoning(message: Message): Message {
   return message.kind === "reply" ? { ...message, raw: undefined } : message;
+}
+
+/** The provider has taken the earlier images before, so they and its cache of them stay until it refuses again. */
+function dropImages(messages: Message[], reason: string): Message[] {
+  const lastReply = messages.findLastIndex((message) => message.kind === "reply");
+  const from = messages.findLastIndex(hasImage) > lastReply ? lastReply : 0;
+  const note = `[The image was removed, since a request with it was refused. ${reason} Do not guess what it shows. Go on without it, and say so if the task needed it.]`;
+  return messages.map((message, index) =>
+    index >= from && hasImage(message) ? { ...message, image: undefined, text: `${message.text}\n${note}` } : message,
+  );
 }
 
 function introduceSummary([task, ...later]: string[], summary: string): string {

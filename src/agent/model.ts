@@ -4,6 +4,10 @@ import type { Tool } from "./tool.ts";
 /** `summary` marks a message that stands for earlier steps, and `notes` are what it says of them. */
 export type Message = (UserEntry & { summary?: boolean; notes?: string }) | ReplyEntry | ResultEntry;
 
+export function hasImage(message: Message): boolean {
+  return message.kind === "result" && message.image !== undefined;
+}
+
 export interface ModelRequest {
   system: string;
   tools: readonly Pick<Tool, "name" | "description" | "parameters">[];
@@ -33,8 +37,8 @@ export type ErrorCode =
   | "script_failed";
 
 interface Advice {
-  /** What may make the same request succeed: time, a shorter history, or one without the provider's reasoning. */
-  remedy?: "wait" | "compact" | "drop_reasoning";
+  /** What may make the same request succeed: time, a shorter history, or one without reasoning or images. */
+  remedy?: "wait" | "compact" | "drop_reasoning" | "drop_images";
   retryAfterMs?: number;
 }
 

@@ -28,6 +28,27 @@ const ApiKeys = text
   )
   .refine((keys) => new Set(keys.map(({ key }) => key)).size === keys.length, "names the same key twice");
 
+/** It stays text. The message never quotes it, since it may hold a secret. */
+function json(shape: z.ZodType, example: string) {
+  function fits(typed: string): boolean {
+    try {
+      return shape.safeParse(JSON.parse(typed)).success;
+    } catch {
+      return false;
+    }
+  }
+  return text.refine(fits, `must be JSON such as ${example}`).optional();
+}
+
+const HeaderValue = z.union([z.string().regex(/^[\t -~]*$/), z.number(), z.boolean()]);
+const HeaderList = json(
+  z.record(z.string().regex(/^[\w.-]+$/), HeaderValue),
+  '{"cf-aig-authorization": "Bearer TOKEN"}',
+);
+const Dollars = z.number().min(0);
+const Price = z.strictObject({ input: Dollars, output: Dollars, cached_input: Dollars.optional() });
+const ModelName = z.string().regex(/^\s*(anthropic|openai|google|compatible)\s*\/./i);
+
 const Settings = z.object({
   BELAY_API_KEYS: ApiKeys,
   BELAY_SECRET: Secret,
@@ -40,6 +61,13 @@ const Settings = z.object({
   GEMINI_BASE_URL: WebUrl.optional(),
   COMPATIBLE_API_KEY: text.optional(),
   COMPATIBLE_BASE_URL: WebUrl.optional(),
+  ANTHROPIC_HEADERS: HeaderList,
+  OPENAI_HEADERS: HeaderList,
+  GEMINI_HEADERS: HeaderList,
+  COMPATIBLE_HEADERS: HeaderList,
+  ANTHROPIC_WORKSPACE_ID: text.regex(/^[\w-]+$/, "must be a workspace's id, such as wrkspc_01Ab").optional(),
+  COMPATIBLE_MAX_TOKENS: count.optional(),
+  MODEL_PRICES: json(z.record(ModelName, Price), '{"compatible/NAME": {"input": 0.3, "output": 2.5}}'),
   DEFAULT_MODEL: text.optional(),
   MAX_SLOTS: count.default(8),
   MAX_BROWSERS: count.default(10),
@@ -53,10 +81,14 @@ const Settings = z.object({
 export type Settings = z.infer<typeof Settings>;
 
 export const SETTING_NAMES = Settings.keyof().options;
+/** Matches the names of the settings that concern models. */
+export const MODEL_SETTING = /^(ANTHROPIC|OPENAI|GEMINI|COMPATIBLE)_|MODEL/;
 
 /** Reads the settings from an environment, where an empty value counts as unset. Refuses with the name of a bad one. */
 export function readSettings(env: object): Settings {
-  const given = SETTING_NAMES.map((name) => [name, String(Reflect.get(env, name) ?? "").trim() || undefined]);
+  // Cloudflare hands over a variable of the type JSON already parsed.
+  const toText = (value: unknown) => (typeof value === "object" ? JSON.stringify(value) : String(value));
+  const given = SETTING_NAMES.map((name) => [name, toText(Reflect.get(env, name) ?? "").trim() || undefined]);
   const parsed = Settings.safeParse(Object.fromEntries(given), {
     error: (issue) => (issue.input === undefined ? "must be set" : undefined),
   });

@@ -1,7 +1,10 @@
 import { getEventListeners } from "node:events";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { createModel, History, resolveModelName, scriptModel } from "../../src/agent/index.ts";
-import { call, PROVIDERS } from "../support/fake-models.ts";
+import { computeCostUsd, findPrice } from "../../src/agent/models/prices.ts";
+import { probeModel } from "../../src/durable/doctor-model.ts";
+import { readSettings } from "../../src/protocol/settings.ts";
+import { call, DIALECTS, PROVIDERS } from "../support/fake-models.ts";
 import { AT_ONCE, DONE, startRig } from "./rig.ts";
 
 const echo = (text, more = {}) => ({ name: "echo", args: { text, ...more } });
@@ -42,7 +45,7 @@ describe.each(PROVIDERS)("%s", (provider) => {
     await rig.run();
     const { inputTokens, cachedInputTokens: cached, costUsd } = rig.ofType("reply")[1].entry.usage;
     const [fresh, read, out] =
-      { anthropic: [2.5, 0.2, 10], openai: [2, 0.2, 10], google: [1.5, 0.15, 7.5] }[provider] ?? [];
+      { anthropic: [2.5, 0.2, 10], openai: [2, 0.1, 10], google: [1.5, 0.075, 7.5] }[provider] ?? [];
     if (provider === "compatible") expect(costUsd).toBeNull();
     else expect(costUsd * 1e6).toBeCloseTo((inputTokens - cached) * fresh + cached * read + 50 * out);
   });
@@ -114,6 +117,7 @@ describe.each(PROVIDERS)("%s", (provider) => {
     ["quota", "model_quota", /Add credit.*_API_KEY/],
     ["unknown_model", "model_rejected", /Check the model's name/],
     ["overflow", "model_rejected", /Shorten the task/],
+    ["region", "model_rejected", /refuse the region.*LOCATION_HINT/],
   ])("does not retry %s, and says what to do", async (fail, code, advice) => {
     const rig = await startRig(provider, [{ fail }]);
     expect(await rig.run()).toMatchObject({ code, retryable: false, message: expect.stringMatching(advice) });
@@ -126,6 +130,20 @@ describe.each(PROVIDERS)("%s", (provider) => {
     const outcome = await rig.run();
     expect(outcome).toMatchObject({ code: "model_auth", message: expect.stringContaining(`Set ${setting}`) });
     expect(outcome.message).not.toMatch(/wrong-key-123|[{}]/);
+  });
+
+  it("gets through a gateway with its header, names the setting without it, and masks an echo of any header", async () => {
+    const setting = `${DIALECTS[provider].prefix}_HEADERS`;
+    const headers = { "CF-AIG-Authorization": "Bearer gateway-token", "x-team": 'the "A" team' };
+    const echoed = { status: 400, message: `No: gateway-token of ${headers["x-team"]}.` };
+    const options = { settings: { [setting]: JSON.stringify(headers) }, account: { gatewayToken: "gateway-token" } };
+    const rig = await startRig(provider, [echoed, DONE], options);
+    expect((await rig.run()).message).toContain('"No: [header] of [header]."');
+    expect(await rig.run({ model: createModel(rig.fake.model, rig.fake.settings) })).toMatchObject({
+      code: "model_auth",
+      message: expect.stringMatching(`"Unauthorized".*${setting}`),
+    });
+    expect(await rig.run()).toMatchObject({ stop: "done" });
   });
 
   it("hangs up on the provider when it is aborted", async () => {
@@ -295,6 +313,135 @@ describe("quirks", () => {
       });
       expect(rig.refusals()).toEqual([]);
     }
+  });
+});
+
+describe("real accounts", () => {
+  it("names ANTHROPIC_WORKSPACE_ID for a key that spans workspaces, sends it, and keeps a header's own betas", async () => {
+    const rig = await startRig("anthropic", [DONE], { account: { workspaceId: "wrkspc_1" } });
+    expect(await rig.run()).toMatchObject({ code: "model_auth", message: expect.stringContaining("_WORKSPACE_ID") });
+    const added = { ANTHROPIC_WORKSPACE_ID: " wrkspc_1 ", ANTHROPIC_HEADERS: '{"Anthropic-Beta": "ours"}' };
+    const model = createModel(rig.fake.model, { ...rig.fake.settings, ...added });
+    expect(await rig.run({ model })).toMatchObject({ stop: "done" });
+    expect(rig.fake.requests.at(-1).headers.get("anthropic-beta")).toMatch(/^thinking-binding.*,ours$/);
+  });
+
+  it.each([
+    ["@cf/meta/llama-3.3-70b", {}, { max_tokens: 8192 }],
+    ["@cf/meta/llama-3.3-70b", { COMPATIBLE_MAX_TOKENS: " 2000 " }, { max_tokens: 2000 }],
+    ["gpt-6-sol", {}, { max_completion_tokens: 8192 }],
+    ["small", {}, {}],
+  ])("gets a long reply from compatible/%s with %j", async (name, settings, limit) => {
+    const long = call("done", { message: "Many words. ".repeat(200) });
+    const rig = await startRig("compatible", [long], { model: `compatible/${name}`, settings });
+    expect(await rig.run()).toMatchObject({ stop: "done" });
+    const { max_tokens, max_completion_tokens } = rig.fake.requests.at(-1).body;
+    expect({ max_tokens, max_completion_tokens }).toEqual(limit);
+  });
+
+  it("returns Gemini's signature through a compatible endpoint, and stands in for that of a script's call", async () => {
+    const decisions = [{ calls: [echo("a"), echo("b")] }, call("echo", { text: "c" }), DONE];
+    const rig = await startRig("compatible", decisions, { model: "compatible/gemini-4-hydrogen" });
+    const model = scriptModel([{ tool: "echo", args: { text: "broken", failed: true } }], rig.model);
+    expect(await rig.run({ model })).toMatchObject({ stop: "done" });
+    expect(replies(rig.seen()).map((reply) => reply.reasoning)).toEqual([false, true, true]);
+    expect(rig.refusals()).toHaveLength(1);
+    expect(rig.ofType("reply").at(-1).entry.usage.outputTokens).toBe(50);
+  });
+
+  it.each([
+    ["ANTHROPIC_HEADERS", "authorization: Bearer s3cret"],
+    ["ANTHROPIC_HEADERS", '{"authorization: Bearer s3cret": ""}'],
+    ["ANTHROPIC_HEADERS", '{"authorization": "s3cret\\nmore"}'],
+    ["MODEL_PRICES", '{"anthropic/x": {"input": "s3cret", "output": 1}}'],
+    ["MODEL_PRICES", '{"anthropic/x": {"input": -1, "output": 1}}'],
+    ["COMPATIBLE_MAX_TOKENS", "s3cret"],
+  ])("refuses %s=%s by name, and does not quote it", (name, value) => {
+    const settings = { BELAY_API_KEYS: "k", BELAY_SECRET: "s".repeat(32), ANTHROPIC_API_KEY: "k", [name]: value };
+    for (const read of [() => readSettings(settings), () => createModel("anthropic/x", settings)])
+      expect(read).toThrow(new RegExp(`^(?!.*s3cret).*${name}`, "s"));
+  });
+
+  it("prices a model by MODEL_PRICES first, and Haiku 5.5 higher for a long prompt", () => {
+    const given = { " Compatible/Llama ": { input: 1, output: 2 }, "openai/gpt-5.5": { input: 0, output: 0 } };
+    const settings = readSettings({ BELAY_API_KEYS: "k", BELAY_SECRET: "s".repeat(32), MODEL_PRICES: given });
+    const cost = (name, input) =>
+      computeCostUsd({ input, cacheRead: 50_000, cacheWrite: 0, output: 1000 }, findPrice(name, settings));
+    expect(cost("compatible/llama", 100_000)).toBeCloseTo(0.057, 6);
+    expect(cost("openai/gpt-5.5-2026-04-23", 100_000)).toBe(0);
+    expect(cost("anthropic/claude-opus-5-6", 100_000)).toBeCloseTo(0.23, 6);
+    expect(cost("anthropic/claude-haiku-5-5", 100_000)).toBeCloseTo(0.006, 6);
+    expect(cost("anthropic/claude-haiku-5-5", 150_000)).toBeCloseTo(0.055, 6);
+  });
+});
+
+describe("a refused image", () => {
+  const countImages = (view) => view.messages.reduce((sum, message) => sum + (message.images ?? 0), 0);
+
+  it.each([
+    ["anthropic", "tall", /8000 pixels/],
+    ["openai", "bmp", /valid image/],
+    ["google", "gif", /MIME type/],
+  ])("of %s is dropped for good, the model is told why, and the earlier one stays", async (provider, odd, why) => {
+    const steps = [echo("good", { image: true }), echo("odd", { odd }), echo("next")].map((it) => ({ calls: [it] }));
+    const rig = await startRig(provider, [...steps, DONE]);
+    // The process dies as soon as the drop is in the journal.
+    const abort = new AbortController();
+    const onEvent = ({ type }) => type === "retry" && abort.abort(new Error("Crashed."));
+    await expect(rig.run({ signal: abort.signal, onEvent })).rejects.toThrow("Crashed.");
+    expect(await rig.run()).toMatchObject({ stop: "done" });
+    expect(rig.refusals()).toEqual([expect.stringMatching(why)]);
+    expect(results(rig.seen()).map(({ images }) => images)).toEqual([1, 0, 0]);
+    expect(results(rig.seen())[1].text).toMatch(new RegExp(`^odd\\n.*removed.*${why.source}`));
+  });
+
+  it.each([
+    [400, "this model does not support image input"],
+    [404, "No endpoints found that support image input"],
+    [500, "image input is not supported - hint: you may need to provide the mmproj"],
+    [413, "Payload Too Large"],
+    [422, "content must be a string"],
+  ])("is known by a %i that says %s, and older images go next", async (status, message) => {
+    const rig = await startRig("compatible", (view) => {
+      if (view.step < 2) return call("echo", { text: "a", image: true });
+      return countImages(view) > 0 ? { status, message } : DONE;
+    });
+    expect(await rig.run()).toMatchObject({ stop: "done" });
+    expect(rig.fake.requests.map(({ view }) => countImages(view))).toEqual([0, 1, 2, 1, 0]);
+  });
+
+  it("is not seen in a rate limit, and a refusal that has another cause still ends the run", async () => {
+    const limited = { status: 429, message: "Rate limit reached on input-images per min.", headers: AT_ONCE };
+    const rig = await startRig("openai", [call("echo", { text: "a", image: true }), limited, { status: 400 }]);
+    expect(await rig.run()).toMatchObject({ code: "model_rejected" });
+    expect(rig.fake.requests.map(({ view }) => countImages(view))).toEqual([0, 1, 1, 0]);
+  });
+});
+
+describe("the doctor's exchange", () => {
+  const turns = (colour) => [call("read_page"), call("screenshot"), call("done", { message: colour })];
+
+  it.each(PROVIDERS)("sends %s the session's tools, an image and an edited history", async (provider) => {
+    const rig = await startRig(provider, turns("Yellow"));
+    expect(await probeModel(rig.model)).toMatch(/3 turns.*It read an image/);
+    expect([rig.refusals(), rig.fake.requests.map(({ edited }) => edited)]).toEqual([[], [false, false, true]]);
+    expect(rig.seen().tools.map(({ name }) => name)).toEqual(expect.arrayContaining(["click", "ask_human", "done"]));
+    expect(rig.seen().messages.filter(({ images }) => images)).toHaveLength(1);
+  });
+
+  it.each([
+    [[{ text: "I cannot call tools." }], /Turn 1 of 3.*without a call/],
+    [[call("read_page"), { status: 400, message: "Bad pairing." }], /Turn 2 of 3.*Bad pairing/],
+    [[{ fail: "overloaded", headers: AT_ONCE }], /Turn 1 of 3.*529/],
+    [turns("I see no image."), /did not name its colour/],
+    [turns("").toSpliced(2, 0, { status: 400, message: "Bad image." }), /image was refused.*Bad image/],
+  ])("fails with the turn and the cause (%#)", async (decisions, cause) => {
+    await expect(probeModel((await startRig("anthropic", decisions)).model)).rejects.toThrow(cause);
+  });
+
+  it("passes a compatible model that takes no images and has no price, and says both", async () => {
+    const rig = await startRig("compatible", turns("None."), { model: "compatible/text-only" });
+    expect(await probeModel(rig.model)).toMatch(/takes no images.*not a multimodal.*MODEL_PRICES/);
   });
 });
 

@@ -4,6 +4,13 @@ import { createModel, doneTool, History, runAgent, tool } from "../../src/agent/
 import { call, startFakeModel } from "../support/fake-models.ts";
 
 export const IMAGE = { mediaType: "image/png", base64: "A".repeat(4000) };
+/** The header of a PNG of 100 × 9000 pixels. */
+export const TALL_PNG = Buffer.from("89504e470d0a1a0a0000000d494844520000006400002328080200000000000000", "hex");
+const ODD_IMAGES = {
+  tall: { mediaType: "image/png", base64: TALL_PNG.toString("base64") },
+  bmp: { ...IMAGE, mediaType: "image/bmp" },
+  gif: { ...IMAGE, mediaType: "image/gif" },
+};
 export const DONE = call("done", { message: "Finished." });
 export const AT_ONCE = { "retry-after": "0" };
 
@@ -20,7 +27,7 @@ function createTools(ran) {
     schema: z.looseObject({ text: z.string(), image: z.boolean().optional() }),
     run(args) {
       ran.push(args.text);
-      return { ...args, image: args.image ? IMAGE : undefined };
+      return { ...args, image: args.image ? IMAGE : ODD_IMAGES[args.odd] };
     },
   });
   const page = tool({
@@ -34,10 +41,10 @@ function createTools(ran) {
 }
 
 /** An agent on the real SDK of a provider, against its fake. `decide` may be a list of decisions, the last repeating. */
-export async function startRig(provider, decide, { model: name, modelOptions, settings, ...defaults } = {}) {
+export async function startRig(provider, decide, { model: name, modelOptions, settings, account, ...defaults } = {}) {
   let asked = 0;
   const next = () => decide[Math.min(asked++, decide.length - 1)];
-  const fake = await startFakeModel(provider, Array.isArray(decide) ? next : decide);
+  const fake = await startFakeModel(provider, Array.isArray(decide) ? next : decide, account);
   onTestFinished(fake.stop);
   const journal = createJournal();
   new History(journal).append({ kind: "user", text: "The task." });

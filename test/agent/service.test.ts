@@ -2,8 +2,9 @@ import { afterAll, afterEach, beforeAll, expect, it } from "vitest";
 import { call, findRef, PROVIDERS, startFakeModel } from "../support/fake-models.ts";
 import { startService } from "../support/service.ts";
 import { startSite } from "../support/site.ts";
-import { AT_ONCE, DONE } from "./rig.ts";
+import { AT_ONCE, DONE, TALL_PNG } from "./rig.ts";
 
+const MODEL_PRICES = '{"compatible/priced": {"input": 1, "output": 1}}';
 const fakes = {};
 let service;
 let site;
@@ -34,10 +35,11 @@ beforeAll(async () => {
     "POST /order": "<h1>Order 4711 placed</h1>",
     "/rows": listRows,
     "/board": BOARD,
+    "/scan.png": () => new Response(TALL_PNG, { headers: { "content-disposition": "attachment; filename=scan.png" } }),
   });
   service = await startService({
     pooled: true,
-    settings: Object.assign({}, ...Object.values(fakes).map((fake) => fake.settings)),
+    settings: Object.assign({ MODEL_PRICES }, ...Object.values(fakes).map((fake) => fake.settings)),
   });
 });
 
@@ -144,6 +146,37 @@ it("shrinks the screenshot of a large viewport, and its points hit, also in an a
   await run({ viewport: request.viewport, model: "script", script: moves });
   const pressed = `mousedown 100 1200 mouseup 1720 1920${" mousedown 1720 1920 mouseup 1720 1920".repeat(2)}`;
   expect(site.writes().slice(-2)).toMatchObject([{ body: pressed }, { body: pressed }]);
+});
+
+it("goes on without a file's image that the provider refuses, warns of it, and never sends it again", async () => {
+  const steps = [
+    call("navigate", { url: `${site.url}/scan.png` }),
+    call("read_file", { file: "scan.png" }),
+    DONE,
+    DONE,
+  ];
+  const { session, progress } = await run({}, () => steps.shift());
+  expect(session.result.warnings).toEqual([{ code: "image_refused", message: expect.stringContaining("8000 pixels") }]);
+  expect(progress("retry")).toMatchObject([{ reason: expect.stringContaining("without an image") }]);
+  // A follow-up loads the history from storage, as a recovery does.
+  const path = `/v1/sessions/${session.id}/messages?wait=60&after=${session.last_seq}`;
+  expect((await service.api("POST", path, { text: "Go on." })).body).toMatchObject({
+    run: 2,
+    result: { warnings: [] },
+  });
+  const requests = fakes.anthropic.requests.splice(0);
+  expect(requests.map(({ refused }) => Boolean(refused))).toEqual([false, false, true, false, false]);
+  expect(requests[4].view.text).toMatch(/scan\.png.*image was removed/s);
+});
+
+it("enforces max_cost_usd by MODEL_PRICES, and warns when the server counts no tokens", async () => {
+  const request = { model: "compatible/priced", limits: { max_cost_usd: 0.0001 } };
+  expect((await run(request, () => call("tabs"))).session).toMatchObject({ step: 1, error: { code: "max_cost_usd" } });
+  const tool_calls = [{ id: "1", function: { name: "done", arguments: '{"message": "Finished."}' } }];
+  const { session } = await run(request, () => Response.json({ choices: [{ message: { tool_calls } }] }));
+  expect(session.result.warnings).toEqual([
+    { code: "limit_not_enforced", message: expect.stringMatching(/^max_cost_usd could not be enforced/) },
+  ]);
 });
 
 it("tells the model what it sent, after a compaction", async () => {

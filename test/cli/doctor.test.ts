@@ -1,18 +1,25 @@
 import { expect, it, onTestFinished, vi } from "vitest";
 import { makeUser } from "../support/cli.ts";
-import { startFakeModel } from "../support/fake-models.ts";
+import { call, startFakeModel } from "../support/fake-models.ts";
 import { startService } from "../support/service.ts";
 import { startSite } from "../support/site.ts";
 
 it("tries the browser and each provider, says what is wrong, and leaves no browser", async () => {
   const [good, bad, down] = await Promise.all([
-    startFakeModel("anthropic", () => ({ text: "ok" })),
+    startFakeModel("anthropic", ({ step }) => call(["read_page", "screenshot", "done"][step], { message: "Yellow" }), {
+      gatewayToken: "gateway-0123456789",
+    }),
     startFakeModel("openai", () => ({ text: "ok" })),
     startSite({}),
   ]);
   await down.stop();
   const service = await startService({
-    settings: { ...good.settings, ...bad.settings, OPENAI_API_KEY: "sk-revoked-0123456789" },
+    settings: {
+      ...good.settings,
+      ...bad.settings,
+      OPENAI_API_KEY: "sk-revoked-0123456789",
+      ANTHROPIC_HEADERS: '{"cf-aig-authorization": "Bearer gateway-0123456789"}',
+    },
   });
   onTestFinished(() => Promise.all([service.stop(), good.stop(), bad.stop()]));
   const { belay } = makeUser({ BELAY_API_KEY: service.key });
@@ -35,8 +42,8 @@ it("tries the browser and each provider, says what is wrong, and leaves no brows
     { name: expect.stringMatching(/^anthropic\//), ok: true },
     { name: expect.stringMatching(/^openai\//), ok: false, detail: expect.stringContaining("OPENAI_API_KEY") },
   ]);
-  expect(stdout).not.toContain("sk-revoked");
-  expect([code, good.requests.length]).toEqual([1, 1]);
+  for (const hidden of ["sk-revoked", "gateway-01", "127.0.0.1", service.key]) expect(stdout).not.toContain(hidden);
+  expect([code, good.requests.length]).toEqual([1, 3]);
   await vi.waitFor(() => expect(service.browserPids()).toEqual([]), 20_000);
 
   await service.restart({ BROWSER_CDP_URL: down.url, OPENAI_API_KEY: undefined });
@@ -45,4 +52,6 @@ it("tries the browser and each provider, says what is wrong, and leaves no brows
     code: 1,
     stdout: expect.stringMatching(/^FAILED +browser .*BROWSER_CDP_URL.*\nok +storage /),
   });
+  expect(second.stdout).toMatch(/\nBelay \d+\.\d+.*\nSettings: .*ANTHROPIC_HEADERS=\(set\).* MAX_SLOTS=\d/);
+  expect(second.stdout).not.toContain("127.0.0.1");
 });

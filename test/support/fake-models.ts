@@ -63,6 +63,14 @@ export interface FakeRequest {
   refused?: string;
 }
 
+/** What some real accounts ask for beside the key. */
+interface Account {
+  /** The requests pass an authenticated AI Gateway. */
+  gatewayToken?: string;
+  /** The Anthropic key spans workspaces. */
+  workspaceId?: string;
+}
+
 /** The decision to make one call. */
 export function call(name: string, args: unknown = {}): Answer {
   return { calls: [{ name, args }] };
@@ -85,7 +93,11 @@ function toView(conversation: Conversation, signal: AbortSignal): View {
 }
 
 /** A throw from `decide` is answered with a 400 that holds its message, so the run ends at once and shows it. */
-export async function startFakeModel(provider: Provider, decide: (view: View) => Decision | Promise<Decision>) {
+export async function startFakeModel(
+  provider: Provider,
+  decide: (view: View) => Decision | Promise<Decision>,
+  account: Account = {},
+) {
   const dialect: Dialect<unknown> = DIALECTS[provider];
   const requests: FakeRequest[] = [];
   /** The size of each start of a request that has been seen, and which of those starts were whole requests. */
@@ -117,6 +129,9 @@ export async function startFakeModel(provider: Provider, decide: (view: View) =>
   async function answer(request: Request): Promise<Response> {
     const { headers, signal } = request;
     if (!dialect.path.test(new URL(request.url).pathname)) return new Response("Not Found", { status: 404 });
+    if (account.gatewayToken && headers.get("cf-aig-authorization") !== `Bearer ${account.gatewayToken}`) {
+      return Response.json({ success: false, error: [{ code: 2009, message: "Unauthorized" }] }, { status: 401 });
+    }
     if (dialect.readKey(headers) !== KEY) return fail("auth", {}, dialect.readKey(headers) ?? "");
     const text = await request.text();
     const body = JSON.parse(text);
@@ -126,6 +141,10 @@ export async function startFakeModel(provider: Provider, decide: (view: View) =>
     try {
       const hasLoneSurrogate = /\\ud/i.test(text) && LONE_SURROGATE.test(text);
       refuseUnless(!hasLoneSurrogate, "The request body is not valid JSON: no low surrogate in string");
+      refuseUnless(
+        !account.workspaceId || headers.get("anthropic-workspace-id") === account.workspaceId,
+        "anthropic-workspace-id is required when authenticating with an identity-linked API key",
+      );
       refuseUnless(!body.stream, "This fake does not stream.");
       record.view = toView(dialect.read(body, headers, isSigned), signal);
       const decision = await decide(record.view);

@@ -3,12 +3,19 @@ import type { ModelRequest } from "../model.ts";
 
 export const TIMEOUT_MS = 600_000;
 
+/** Google's documented stand-in for a thought signature, on a call that the model did not make itself. */
+export const NO_SIGNATURE = "skip_thought_signature_validator";
+
 export interface Endpoint {
   /** The provider's own name for the model. */
   model: string;
   apiKey: string;
   baseUrl: string;
+  /** Sent with every request. The names are in lower case. */
+  headers: Record<string, string>;
   cacheKey?: string;
+  /** For a compatible server: the most tokens in a reply. */
+  maxTokens?: number;
 }
 
 export interface Tokens {

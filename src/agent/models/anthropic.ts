@@ -10,10 +10,11 @@ const CACHE = { type: "ephemeral" } as const;
 const WHOLE: readonly (Anthropic.Beta.BetaStopReason | null)[] = ["end_turn", "tool_use", "stop_sequence", null];
 
 /** From 5.1 on, thinking is bound to all that came before it, and an edit is a 400 unless this is sent. */
-const DROP_UNBOUND_THINKING: Pick<Request, "betas" | "thinking"> = {
-  betas: ["thinking-binding-controls-2026-08-01"],
-  thinking: { type: "adaptive", block_binding: { prefix_mismatch_behavior: "drop_block" } },
+const DROP_UNBOUND: Request["thinking"] = {
+  type: "adaptive",
+  block_binding: { prefix_mismatch_behavior: "drop_block" },
 };
+const BINDING_BETA = "thinking-binding-controls-2026-08-01";
 
 /** Older models refuse the parameter. For a name that gives no version, the loop drops refused thinking itself. */
 function bindsThinking(model: string): boolean {
@@ -21,16 +22,19 @@ function bindsThinking(model: string): boolean {
   return Number(major) * 100 + Number(minor) >= 501;
 }
 
-export const anthropic: Adapter = ({ model, apiKey, baseUrl }) => {
+export const anthropic: Adapter = ({ model, apiKey, baseUrl, headers }) => {
   // The SDK adds the version itself, and people often paste it.
   const baseURL = baseUrl.replace(/\/v1$/, "");
-  const client = new Anthropic({ apiKey, authToken: null, baseURL, maxRetries: 0, timeout: TIMEOUT_MS });
+  const options = { baseURL, defaultHeaders: headers, maxRetries: 0, timeout: TIMEOUT_MS };
+  const client = new Anthropic({ apiKey, authToken: null, ...options });
+  // A request's own betas would replace the header.
+  const betas = [BINDING_BETA, ...(headers["anthropic-beta"]?.split(/\s*,\s*/) ?? [])];
   return async ({ system, tools, messages, signal }) => {
     const turns = joinTurns(messages.map((it) => ({ role: roleOf(it), parts: toBlocks(it) })));
     const request: Request = {
       model,
       max_tokens: MAX_OUTPUT_TOKENS,
-      ...(bindsThinking(model) && DROP_UNBOUND_THINKING),
+      ...(bindsThinking(model) && { betas, thinking: DROP_UNBOUND }),
       // The marker on the system prompt keeps it and the tools cached when the messages are edited.
       cache_control: CACHE,
       system: system ? [{ type: "text", text: system, cache_control: CACHE }] : undefined,

@@ -1,49 +1,83 @@
 import OpenAI from "openai";
 import type { Message } from "../model.ts";
-import { type Adapter, newCallId, type ProviderReply, parseArguments, TIMEOUT_MS, toDataUrl } from "./adapter.ts";
+import {
+  type Adapter,
+  NO_SIGNATURE,
+  newCallId,
+  type ProviderReply,
+  parseArguments,
+  TIMEOUT_MS,
+  toDataUrl,
+} from "./adapter.ts";
 
 type ChatMessage = OpenAI.ChatCompletionMessageParam;
 
 /** Where servers put the reasoning that they want back: OpenRouter, then DeepSeek and others, then vLLM and Ollama. */
 const REASONING_FIELDS = ["reasoning_details", "reasoning_content", "reasoning"];
+/** Without a limit, Workers AI stops a reply at 256 tokens. */
+const DEFAULT_MAX_TOKENS = 8192;
+const LIMIT_TOO_HIGH = /max_(new_|completion_)?tokens|\d+ in the completion|requested \d+ output tokens/;
 
 /** Chat Completions, as Ollama, vLLM, OpenRouter and Workers AI serve it. */
-export const compatible: Adapter = ({ model, apiKey, baseUrl }) => {
+export const compatible: Adapter = ({ model, apiKey, baseUrl, headers, maxTokens = DEFAULT_MAX_TOKENS }) => {
   const client = new OpenAI({
     // A local server needs no key, but the SDK does. The nulls keep OpenAI's own settings away from another host.
     apiKey: apiKey || "none",
     organization: null,
     project: null,
     baseURL: baseUrl.replace(/\/chat\/completions$/, ""),
+    defaultHeaders: headers,
     maxRetries: 0,
     timeout: TIMEOUT_MS,
   });
+  // Servers differ on these two, and tell which kind they are only by refusing.
+  let limitField = "max_tokens";
+  let needsSignatures = false;
   return async ({ system, tools, messages, signal }) => {
     const instructions: ChatMessage[] = system ? [{ role: "system", content: system }] : [];
     const functions = tools.map(({ name, description, parameters }) => ({
       type: "function" as const,
       function: { name, description, parameters },
     }));
-    const request = {
-      model,
-      messages: [...instructions, ...toChat(messages)],
-      tools: functions.length > 0 ? functions : undefined,
-    };
-    return readReply(await client.chat.completions.create(request, { signal }));
+    let limit: number | undefined = maxTokens;
+    for (;;) {
+      const request = {
+        model,
+        messages: [...instructions, ...toChat(messages, needsSignatures)],
+        tools: functions.length > 0 ? functions : undefined,
+        [limitField]: limit,
+      };
+      try {
+        return readReply(await client.chat.completions.create(request, { signal }));
+      } catch (error) {
+        const { status, message } = Object(error);
+        if (status !== 400 && status !== 422) throw error;
+        if (limitField === "max_tokens" && /use 'max_completion_tokens'/i.test(message)) {
+          limitField = "max_completion_tokens";
+        } else if (!needsSignatures && /missing a .?thought_signature/.test(message)) needsSignatures = true;
+        // The server has less room than the limit, and without one it gives what it has.
+        else if (limit && LIMIT_TOO_HIGH.test(message)) limit = undefined;
+        else throw error;
+      }
+    }
   };
 };
 
-function toChat(messages: readonly Message[]): ChatMessage[] {
+function toChat(messages: readonly Message[], needsSignatures: boolean): ChatMessage[] {
   const chat: ChatMessage[] = [];
   const images: OpenAI.ChatCompletionContentPart[] = [];
   for (const [index, message] of messages.entries()) {
     if (message.kind === "user") {
       chat.push({ role: "user", content: message.text });
     } else if (message.kind === "reply") {
-      const calls = message.calls.map(({ id, name, args }) => ({
+      // `raw` is what readReply kept. Gemini's thought signature is in the `extra_content` of a reply's first call.
+      const given: { extra_content?: unknown }[] = Object(message.raw).tool_calls ?? [];
+      const standIn = needsSignatures ? { google: { thought_signature: NO_SIGNATURE } } : undefined;
+      const calls = message.calls.map(({ id, name, args }, at) => ({
         id,
         type: "function" as const,
         function: { name, arguments: JSON.stringify(args) },
+        extra_content: given[at]?.extra_content ?? (at === 0 ? standIn : undefined),
       }));
       // Servers refuse parts of their own output, such as arguments that are not JSON, so only reasoning is replayed.
       const reasoning = Object.entries(message.raw ?? {}).filter(([key, it]) => it && REASONING_FIELDS.includes(key));
@@ -74,6 +108,8 @@ function readReply(completion: OpenAI.ChatCompletion): ProviderReply {
   const { message, finish_reason: reason } = choice;
   const given = (message.tool_calls ?? []).filter((call) => call.type !== "custom");
   const hasUsableIds = new Set(given.map((call) => call.id).filter(Boolean)).size === given.length;
+  const { usage } = completion;
+  const input = usage?.prompt_tokens ?? 0;
   const refusal = message.refusal ? "refusal" : undefined;
   return {
     text: message.content || message.refusal || "",
@@ -86,10 +122,11 @@ function readReply(completion: OpenAI.ChatCompletion): ProviderReply {
     raw: message,
     cut: reason === "length" || reason === "content_filter" ? reason : refusal,
     tokens: {
-      input: completion.usage?.prompt_tokens ?? 0,
-      cacheRead: completion.usage?.prompt_tokens_details?.cached_tokens ?? 0,
+      input,
+      cacheRead: usage?.prompt_tokens_details?.cached_tokens ?? 0,
       cacheWrite: 0,
-      output: completion.usage?.completion_tokens ?? 0,
+      // Gemini counts its thinking only in the total.
+      output: Math.max(usage?.completion_tokens ?? 0, (usage?.total_tokens ?? 0) - input),
     },
   };
 }

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { AgentError } from "../model.ts";
+import { maskEchoes, type Prefix, type ProviderSettings } from "./settings.ts";
 
 const MAX_QUOTE_CHARS = 500;
 
@@ -10,6 +11,10 @@ const BAD_REASONING =
 const BAD_KEY = /API_KEY_INVALID|API key (not valid|expired)/i;
 const NO_QUOTA =
   /spend_limit_reached|insufficient_quota|credit balance is too low|API usage limits|credits are depleted|spending cap|"quotaId":"[^"]*PerDay|limit: 0\b/i;
+/** Anthropic's words for it, the last, name no cause. */
+const BAD_REGION =
+  /country, region, or territory|user location is not supported|not available in your (region|country)|^request not allowed$/i;
+const ABOUT_IMAGE = /image|multimodal|\bvision\b/i;
 /** Google's per-minute limit. Its text says "quota" too. */
 const RETRY_INFO = /"retryDelay":\s*"([\d.]+)s"/;
 
@@ -23,18 +28,21 @@ const SdkError = z.object({
 
 interface Source {
   model: string;
-  apiKey: string;
+  settings: ProviderSettings;
   /** The start of the settings' names, such as ANTHROPIC. */
-  prefix: string;
+  prefix: Prefix;
+  /** The request held an image. */
+  hasImage: boolean;
 }
 
 /** Classifies what an SDK threw, and says what to do about it. */
-export function explainFailure(thrown: unknown, { model, apiKey, prefix }: Source): AgentError {
+export function explainFailure(thrown: unknown, { model, settings, prefix, hasImage }: Source): AgentError {
   const { message, status, error, headers } = SdkError.parse(Object(thrown));
   const body = `${message} ${JSON.stringify(error ?? "")}`;
-  // Providers echo a wrong key, and Google's message is a whole JSON body.
-  const words = /^\{"error":\{.*?"message":"((?:\\.|[^"\\])*)"/.exec(message)?.[1] ?? message.replace(/^\d{3} /, "");
-  const quote = (apiKey ? words.replaceAll(apiKey, "[key]") : words).replace(/\s+/g, " ").slice(0, MAX_QUOTE_CHARS);
+  const masked = maskEchoes(message.replace(/^\d{3} /, ""), settings, prefix);
+  // Google's message is a whole JSON body, and so is that of many gateways.
+  const words = /^\[?\{.*?"message":"((?:\\.|[^"\\])*)"/.exec(masked)?.[1] ?? masked;
+  const quote = words.replace(/\s+/g, " ").slice(0, MAX_QUOTE_CHARS);
   const said = `${model} answered ${status}: "${quote}".`;
 
   if (status === undefined) {
@@ -44,8 +52,24 @@ export function explainFailure(thrown: unknown, { model, apiKey, prefix }: Sourc
   if (status === 402 || (status < 500 && NO_QUOTA.test(body))) {
     return new AgentError("model_quota", `${said} Add credit or raise the limit of the account of ${prefix}_API_KEY.`);
   }
+  if (status < 500 && BAD_REGION.test(quote)) {
+    const cause = "The provider seems to refuse the region that the request came from, whatever the key.";
+    const advice =
+      "On Cloudflare, set LOCATION_HINT to a region that it serves, such as enam, and start a new session.";
+    return new AgentError("model_rejected", `${said} ${cause} ${advice}`);
+  }
+  if (status < 500 && /anthropic-workspace-id/.test(quote)) {
+    return new AgentError("model_auth", `${said} Set ANTHROPIC_WORKSPACE_ID to the id of a workspace of this key.`);
+  }
+  const dropImages = new AgentError("model_rejected", said, { remedy: "drop_images" });
+  // Ollama and llama.cpp refuse an image with a 500.
+  const isAboutImage = status === 413 || ([400, 403, 404, 422, 500].includes(status) && ABOUT_IMAGE.test(quote));
+  if (hasImage && isAboutImage) return dropImages;
   if (status === 401 || status === 403 || BAD_KEY.test(body)) {
-    return new AgentError("model_auth", `${said} Set ${prefix}_API_KEY to a key that may use this model.`);
+    const gateway = settings[`${prefix}_BASE_URL`]
+      ? ` A gateway may also need its own token in ${prefix}_HEADERS.`
+      : "";
+    return new AgentError("model_auth", `${said} Set ${prefix}_API_KEY to a key that may use this model.${gateway}`);
   }
   // OpenAI's 429 for one request above the per-minute limit never passes by waiting.
   if (status === 413 || (status === 429 ? /request too large/i : OVERFLOW).test(body)) {
@@ -58,6 +82,8 @@ export function explainFailure(thrown: unknown, { model, apiKey, prefix }: Sourc
   if (BAD_REASONING.test(body)) return new AgentError("model_rejected", said, { remedy: "drop_reasoning" });
   // OpenAI's Responses API answers an unknown model with a 400.
   const isUnknown = status === 404 || /model.*does not exist|not a valid model/i.test(quote);
+  // Many servers refuse an image in words that do not name it.
+  if (hasImage && !isUnknown) return dropImages;
   const advice = isUnknown ? `Check the model's name and ${prefix}_BASE_URL.` : "Try another model.";
   return new AgentError("model_rejected", `${said} ${advice}`);
 }

@@ -1,13 +1,10 @@
 import { ApiError, FinishReason, type GenerateContentResponse, GoogleGenAI, type Part } from "@google/genai/web";
 import type { Message } from "../model.ts";
-import { type Adapter, joinTurns, newCallId, type ProviderReply } from "./adapter.ts";
+import { type Adapter, joinTurns, NO_SIGNATURE, newCallId, type ProviderReply } from "./adapter.ts";
 
-/** Google's documented stand-in, for a call that the model did not make itself. */
-const NO_SIGNATURE = "skip_thought_signature_validator";
-
-export const google: Adapter = ({ model, apiKey, baseUrl }) => {
+export const google: Adapter = ({ model, apiKey, baseUrl, headers: given }) => {
   // The SDK adds the version itself, and people often paste it.
-  const httpOptions = { baseUrl: baseUrl.replace(/\/v1(beta)?$/, "") };
+  const httpOptions = { baseUrl: baseUrl.replace(/\/v1(beta)?$/, ""), headers: given };
   // It gets no `timeout`: that timer outlives the reply, and would keep a Durable Object from hibernating.
   const client = new GoogleGenAI({ apiKey, apiVersion: "v1beta", httpOptions });
   return async ({ system, tools, messages, signal }) => {

@@ -1,5 +1,5 @@
 import type { ReplyEntry } from "../entries.ts";
-import { type Message, type Model, SCRIPT } from "../model.ts";
+import { hasImage, type Message, type Model, SCRIPT } from "../model.ts";
 import { within } from "../operation.ts";
 import { type Adapter, type ProviderReply, TIMEOUT_MS } from "./adapter.ts";
 import { anthropic } from "./anthropic.ts";
@@ -8,9 +8,7 @@ import { explainFailure } from "./failure.ts";
 import { google } from "./google.ts";
 import { openai } from "./openai.ts";
 import { computeCostUsd, findPrice, type Price } from "./prices.ts";
-
-type Prefix = "ANTHROPIC" | "OPENAI" | "GEMINI" | "COMPATIBLE";
-export type ProviderSettings = Partial<Record<`${Prefix}_${"API_KEY" | "BASE_URL"}` | "DEFAULT_MODEL", string>>;
+import { type Prefix, type ProviderSettings, readHeaders, readMaxTokens } from "./settings.ts";
 
 interface Provider {
   name: string;
@@ -89,7 +87,14 @@ export interface ModelOptions {
 
 export function createModel(typed: string, settings: ProviderSettings, options: ModelOptions = {}): Model {
   const { provider, name, ...endpoint } = findEndpoint(typed, settings);
-  const send = provider.adapter({ ...endpoint, cacheKey: options.cacheKey ?? crypto.randomUUID() });
+  const { prefix } = provider;
+  const price = options.price ?? findPrice(name, settings);
+  const send = provider.adapter({
+    ...endpoint,
+    headers: readHeaders(settings, prefix),
+    cacheKey: options.cacheKey ?? crypto.randomUUID(),
+    maxTokens: readMaxTokens(settings),
+  });
   return {
     name,
     contextTokens: options.contextTokens ?? provider.contextTokens,
@@ -99,11 +104,11 @@ export function createModel(typed: string, settings: ProviderSettings, options: 
       return within(TIMEOUT_MS, request.signal).run(async (signal) => {
         try {
           const reply = await send({ ...request, system: clean(request.system), messages, signal });
-          return toEntry(reply, name, options.price ?? findPrice(name));
+          return toEntry(reply, name, price);
         } catch (error) {
           request.signal.throwIfAborted();
           const cause = signal.aborted ? new Error(`No reply within ${TIMEOUT_MS / 60_000} minutes.`) : error;
-          throw explainFailure(cause, { model: name, apiKey: endpoint.apiKey, prefix: provider.prefix });
+          throw explainFailure(cause, { model: name, settings, prefix, hasImage: messages.some(hasImage) });
         }
       });
     },

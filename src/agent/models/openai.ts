@@ -6,8 +6,8 @@ type Item = OpenAI.Responses.ResponseInputItem;
 
 const UNFINISHED = ["incomplete", "failed", "cancelled", "queued", "in_progress"];
 
-export const openai: Adapter = ({ model, apiKey, baseUrl, cacheKey }) => {
-  const client = new OpenAI({ apiKey, baseURL: baseUrl, maxRetries: 0, timeout: TIMEOUT_MS });
+export const openai: Adapter = ({ model, apiKey, baseUrl, headers, cacheKey }) => {
+  const client = new OpenAI({ apiKey, baseURL: baseUrl, defaultHeaders: headers, maxRetries: 0, timeout: TIMEOUT_MS });
   return async ({ system, tools, messages, signal }) => {
     const instructions: Item[] = system ? [{ role: "developer", content: system }] : [];
     const request: OpenAI.Responses.ResponseCreateParamsNonStreaming = {

@@ -76,8 +76,8 @@ function chooseSettings(given: Given, deployed: string[]): Given {
     const isRotation = given.BELAY_OLD_SECRETS !== undefined;
     if (name === "BELAY_SECRET" && deployed.includes(name) && !isRotation)
       return "the deployment keeps its own. To change it, also set BELAY_OLD_SECRETS";
-    // The key belongs to the server at the local address, and would otherwise be sent to the provider itself.
-    const baseUrl = name.endsWith("_API_KEY") ? given[name.replace("_API_KEY", "_BASE_URL")] : undefined;
+    // A key or a header belongs to the server at the local address, and would otherwise be sent to the provider itself.
+    const baseUrl = given[`${/^(.+)_(API_KEY|HEADERS)$/.exec(name)?.[1]}_BASE_URL`];
     return baseUrl && isLocal(baseUrl) ? "its base URL points to this machine" : undefined;
   }
   const chosen = Object.entries(given).filter(([name, value]) => {

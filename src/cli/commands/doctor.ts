@@ -14,6 +14,12 @@ export function doctor(url: string | undefined, flags: ServerOptions): Promise<n
         const mark = ok ? styleText("green", "ok    ") : styleText("red", "FAILED");
         console.log(`${mark}  ${toLine(name).padEnd(width)}  ${toLine(detail, 1000)}`);
       }
+      const settings = Object.entries(diagnosis.settings ?? {}).map((pair) => pair.join("="));
+      const command = `Node ${process.version} on ${process.platform}`;
+      console.log(
+        `\nBelay ${toLine(diagnosis.version ?? "0.1.0")}, checked at ${new Date().toISOString()} from ${command}.`,
+      );
+      if (settings.length > 0) console.log(`Settings: ${toLine(settings.join(" "), 2000)}`);
     }
     return diagnosis.ok ? EXIT.ok : EXIT.unsuccessful;
   });

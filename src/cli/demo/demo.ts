@@ -1,4 +1,5 @@
 import type { Answer, CreateInput, Interrupt } from "../../client/index.ts";
+import { MODEL_SETTING } from "../../protocol/settings.ts";
 import { askInTerminal, hasTerminal } from "../ask.ts";
 import { EXIT } from "../failure.ts";
 import { interrupted } from "../interruption.ts";
@@ -50,9 +51,7 @@ function checkOrders({ orders }: Shop): boolean {
 }
 
 export async function demo({ crash }: { crash?: boolean }): Promise<number> {
-  const given = Object.fromEntries(
-    Object.entries(gatherSettings()).filter(([name]) => /_API_KEY$|_BASE_URL$|^DEFAULT_MODEL$/.test(name)),
-  );
+  const given = Object.fromEntries(Object.entries(gatherSettings()).filter(([name]) => MODEL_SETTING.test(name)));
   checkSettings({ ...given, ...makeCredentials() });
   const isReal = hasModel(given);
   const stops: (() => Promise<void>)[] = [];

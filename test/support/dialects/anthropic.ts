@@ -1,5 +1,14 @@
 import type Anthropic from "@anthropic-ai/sdk";
-import { checkParameters, type Dialect, newId, refuseFields, refuseUnless, type Seen, sign } from "./dialect.ts";
+import {
+  checkParameters,
+  type Dialect,
+  measurePng,
+  newId,
+  refuseFields,
+  refuseUnless,
+  type Seen,
+  sign,
+} from "./dialect.ts";
 
 type Body = Anthropic.Beta.MessageCreateParamsNonStreaming;
 type Block = Anthropic.Beta.BetaContentBlockParam;
@@ -59,6 +68,7 @@ export const anthropic: Dialect<Body> = {
   wrapError: (status, message) => error(status, status < 500 ? "invalid_request_error" : "api_error", message).body,
   failures: {
     auth: error(401, "authentication_error", "invalid x-api-key"),
+    region: { status: 403, body: { error: { type: "forbidden", message: "Request not allowed" } } },
     quota: error(429, "rate_limit_error", "You have reached your limit.", {
       error_code: "enforced_spend_limit_reached",
     }),
@@ -91,7 +101,12 @@ export const anthropic: Dialect<Body> = {
         refuseUnless(at === 0 || blocks[at - 1]?.type === "tool_result", `messages.${index}: results must come first`);
         waiting.delete(block.tool_use_id);
         const parts = toBlocks(block.content);
-        const images = parts.filter((part) => part.type === "image").length;
+        const sources = parts.flatMap((part) => (part.type === "image" ? part.source : []));
+        const images = sources.length;
+        refuseUnless(
+          sources.every((source) => source.type !== "base64" || measurePng(source.data) <= 8000),
+          `messages.${index}: At least one of the image dimensions exceed max allowed size: 8000 pixels`,
+        );
         refuseUnless(
           !block.is_error || (parts.length > 0 && images === 0),
           "`is_error` content must be non-empty text",

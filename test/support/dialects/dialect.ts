@@ -31,7 +31,8 @@ export interface Counts {
   thought: number;
 }
 
-export type Failure = "auth" | "quota" | "rate_limit" | "overloaded" | "overflow" | "signature" | "unknown_model";
+export type Failure =
+  "auth" | "region" | "quota" | "rate_limit" | "overloaded" | "overflow" | "signature" | "unknown_model";
 
 /** One provider's wire format, and what its real API refuses. */
 export interface Dialect<Body> {
@@ -67,6 +68,12 @@ export function checkParameters(parameters: unknown): void {
     const target = path.reduce((node: unknown, key) => Object(node)[key], parameters);
     refuseUnless(start === "#" && target !== undefined, `The reference ${ref} leads nowhere.`);
   }
+}
+
+/** The longer edge of a PNG, from its header. Zero for other data. */
+export function measurePng(base64: string): number {
+  const head = Buffer.from(base64.slice(0, 32), "base64");
+  return head.includes("IHDR") ? Math.max(head.readUInt32BE(16), head.readUInt32BE(20)) : 0;
 }
 
 export function sign(...content: unknown[]): string {

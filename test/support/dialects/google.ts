@@ -38,6 +38,7 @@ export const google: Dialect<Body> = {
     auth: error(400, "INVALID_ARGUMENT", "API key not valid. Please pass a valid API key.", {
       reason: "API_KEY_INVALID",
     }),
+    region: error(400, "FAILED_PRECONDITION", "User location is not supported for the API use."),
     quota: overQuota("GenerateRequestsPerDayPerProjectPerModel"),
     rate_limit: overQuota("GenerateRequestsPerMinutePerProjectPerModel"),
     overloaded: error(503, "UNAVAILABLE", "The model is overloaded. Please try again later."),
@@ -70,6 +71,10 @@ export const google: Dialect<Body> = {
           id === waiting[index]?.id && name === waiting[index]?.name,
           "A response must echo its call's id and name.",
         );
+        for (const { inlineData } of media) {
+          const type = inlineData?.mimeType ?? "";
+          refuseUnless(/^image\/(png|jpeg|webp|hei[cf])$/.test(type), `Unsupported MIME type: ${type}`);
+        }
         const text = String(response?.error ?? response?.output);
         messages.push({ role: "result", name, text, failed: response?.error !== undefined, images: media.length });
       }

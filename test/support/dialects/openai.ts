@@ -20,6 +20,7 @@ export function error(status: number, code: string | null, message: string) {
 
 export const failures = {
   auth: error(401, "invalid_api_key", "Incorrect API key provided: KEY."),
+  region: error(403, "unsupported_country_region_territory", "Country, region, or territory not supported"),
   quota: error(
     429,
     "insufficient_quota",
@@ -105,6 +106,10 @@ export const openai: Dialect<Body> = {
         refuseUnless(name, `No tool call found for function call output with call_id ${item.call_id}.`);
         waiting.delete(item.call_id ?? "");
         const output = readContent(item.output);
+        refuseUnless(
+          !/"data:image\/(?!png|jpeg|gif|webp)/.test(JSON.stringify(item.output)),
+          "The image data you provided does not represent a valid image.",
+        );
         messages.push({ role: "result", name, ...output, failed: output.text.startsWith("Error: ") });
       } else if ("role" in item && "content" in item) {
         const { text } = readContent(item.content);

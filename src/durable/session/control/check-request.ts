@@ -32,7 +32,7 @@ export async function checkRequest(env: Env, owner: string, request: CreateReque
   }
   const codeFault = request.code && (await checkCode(request.code, owner));
   if (codeFault) refuseField("code", codeFault);
-  const limits = limitsOf({ model, request });
+  const limits = limitsOf({ model, request }, settings);
   const inputFiles = await findFiles(new OwnerFiles(env.FILES, owner), request.files);
   return { model, limits, inputFiles, secrets: await resolveSecrets(env, owner, request.secrets) };
 }
@@ -40,12 +40,16 @@ export async function checkRequest(env: Env, owner: string, request: CreateReque
 /** The limits of a run. A script's own steps, and the one step of `code`, do not use up the default of `max_steps`. */
 export function limitsOf(
   { model, request }: Pick<Spec, "model" | "request">,
+  settings: Settings,
   changes: Partial<RunLimits> = {},
 ): RunLimits {
   const max_steps = DEFAULT_RUN_LIMITS.max_steps + (request.script?.length ?? (request.code ? 1 : 0));
   const limits = { ...DEFAULT_RUN_LIMITS, max_steps, ...request.limits, ...changes };
-  if (limits.max_cost_usd !== null && model !== "script" && !findPrice(model)) {
-    refuseField("limits.max_cost_usd", `${model} has no known price. Use max_tokens instead.`);
+  if (limits.max_cost_usd !== null && model !== "script" && !findPrice(model, settings)) {
+    refuseField(
+      "limits.max_cost_usd",
+      `${model} has no known price. Add it to the setting MODEL_PRICES, or use max_tokens instead.`,
+    );
   }
   return limits;
 }

@@ -5,6 +5,7 @@ import type { RunErrorCode } from "../../../protocol/errors.ts";
 import { hasEnded } from "../../../protocol/lifecycle.ts";
 import type { Result } from "../../../protocol/session.ts";
 import { noteEnding, warnOfRoutine } from "../routine/report.ts";
+import { warnOfModel } from "../run/model-warnings.ts";
 import { describeWrites } from "../run/notes.ts";
 import type { Store } from "../storage/store.ts";
 import { accountForRun } from "../writes/account.ts";
@@ -27,7 +28,7 @@ export function completeRun(
     if (checkpoint) store.records.put("profile", 0, { state: toStorageState(checkpoint), savedAt: Date.now() });
     if (checkpoint) store.outbox.post("profile");
     const account = accountForRun(store);
-    account.warnings?.push(...warnOfRoutine(store, success));
+    account.warnings?.push(...warnOfRoutine(store, success), ...warnOfModel(store.state));
     const told = store.secrets.redactAll({ message, data: data ?? null, ...account });
     const result = { success, ...told, files: store.state.files };
     store.emit({ type: "result", data: result });

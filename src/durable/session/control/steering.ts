@@ -48,7 +48,7 @@ export function sendMessage(store: Store, request: MessageRequest, key: string):
   if (lastSeq >= LIMITS.events_per_session) {
     throw new Refusal("limit_reached", `A session holds ${LIMITS.events_per_session} events. Start a new one.`);
   }
-  const limits = limitsOf(store.spec, { ...(hasEnded(status) ? {} : current), ...request.limits });
+  const limits = limitsOf(store.spec, store.settings, { ...(hasEnded(status) ? {} : current), ...request.limits });
 
   store.commit((state) => {
     store.records.put("message", key, hashJson(request));

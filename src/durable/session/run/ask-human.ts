@@ -17,32 +17,36 @@ function suspendFor(value: Ask) {
   return { stop: "suspend", value } as const;
 }
 
+export const ASK_HUMAN = {
+  name: "ask_human",
+  description:
+    "Stops until a person answers, which may take days. question: for values (type secret for a password or a " +
+    "one-time code). approval: for a yes or no. takeover: they use the browser themselves, as for a CAPTCHA.",
+  schema: z.object({
+    kind: z.enum(["question", "approval", "takeover"]),
+    message: z
+      .string()
+      .trim()
+      .min(1)
+      .max(LIMITS.answer_chars)
+      .describe("What you need and why. They see only this and a screenshot."),
+    fields: z
+      .array(AskedField)
+      .max(LIMITS.fields)
+      .refine((fields) => new Set(fields.map(({ name }) => name)).size === fields.length, "names must differ")
+      .optional()
+      .describe("For a question. One text field by default."),
+    write_id: z
+      .string()
+      .trim()
+      .optional()
+      .describe("With approval: the write or the action in doubt that you want to send again."),
+  }),
+};
+
 export function askHumanTool(store: Pick<Store, "writes" | "secrets" | "records">) {
   return tool({
-    name: "ask_human",
-    description:
-      "Stops until a person answers, which may take days. question: for values (type secret for a password or a " +
-      "one-time code). approval: for a yes or no. takeover: they use the browser themselves, as for a CAPTCHA.",
-    schema: z.object({
-      kind: z.enum(["question", "approval", "takeover"]),
-      message: z
-        .string()
-        .trim()
-        .min(1)
-        .max(LIMITS.answer_chars)
-        .describe("What you need and why. They see only this and a screenshot."),
-      fields: z
-        .array(AskedField)
-        .max(LIMITS.fields)
-        .refine((fields) => new Set(fields.map(({ name }) => name)).size === fields.length, "names must differ")
-        .optional()
-        .describe("For a question. One text field by default."),
-      write_id: z
-        .string()
-        .trim()
-        .optional()
-        .describe("With approval: the write or the action in doubt that you want to send again."),
-    }),
+    ...ASK_HUMAN,
     run({ kind, message, fields = [], write_id }) {
       const labelled = fields.map((field) => ({ ...field, label: field.label || field.name }));
       const asked = kind !== "question" ? [] : labelled.length > 0 ? labelled : [DEFAULT_FIELD];

@@ -1,5 +1,6 @@
 import { addUsage, type Entry, History, type Journal } from "../../../agent/index.ts";
 import type { Store } from "../storage/store.ts";
+import { noteModelTrouble } from "./model-warnings.ts";
 import { publishEntry } from "./progress-events.ts";
 
 /** The history as it is stored. What is appended to it is not. */
@@ -35,6 +36,7 @@ export class StoredJournal implements Journal {
         state.usage = addUsage(state.usage, entry.usage);
         state.spent.usage = addUsage(state.spent.usage, entry.usage);
       }
+      noteModelTrouble(state, entry);
       if (entry.kind === "summary") state.firstEntry = number;
       if (entry.kind === "reply") {
         state.spent.steps++;

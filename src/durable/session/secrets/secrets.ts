@@ -1,3 +1,4 @@
+import { listCredentials } from "../../../agent/index.ts";
 import { isOnDomains } from "../../../protocol/addresses.ts";
 import { PLACEHOLDER } from "../../../protocol/placeholders.ts";
 import type { SecretBody } from "../../../protocol/secrets.ts";
@@ -33,10 +34,7 @@ export class Secrets {
     this.#codeRedactor = caches.create(() =>
       createCodeRedactor((records.get("codes") ?? []).map(({ name, code }) => ({ code, mask: placeholderOf(name) }))),
     );
-    const { ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, COMPATIBLE_API_KEY } = settings;
-    this.#keys = [ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, COMPATIBLE_API_KEY].flatMap((key) =>
-      key && key.length >= REAL_KEY_CHARS ? [key] : [],
-    );
+    this.#keys = listCredentials(settings).filter((key) => key.length >= REAL_KEY_CHARS);
   }
 
   list(): Kinds["secrets"] {

@@ -200,7 +200,7 @@ export interface State extends Phases {
   limits: RunLimits;
   usage: Usage;
   /** By this run alone. */
-  spent: { steps: number; seconds: number; usage: Usage };
+  spent: { steps: number; seconds: number; usage: Usage; uncountedReplies?: number; imageRefusal?: string };
   browserSeconds: number;
   files: FileInfo[];
 

@@ -17,15 +17,19 @@ type Page = Pick<Browser, "actions" | "tabs">;
 const fold = (text: string) => text.toLowerCase().replace(/\s+/g, " ").trim();
 const toWords = (text: string) => new Set(fold(text).match(/[\p{L}\p{N}]{2,}/gu));
 
+export const CONFIRM_ACTION = {
+  name: "confirm_action",
+  description:
+    "Says that an action in doubt went through. `evidence` is the exact text on the current page that shows it.",
+  schema: z.object({ action_id: z.string().trim().max(20), evidence: z.string().max(1000) }),
+};
+
 export function confirmActionTool(
   { writes, records }: Pick<Store, "writes" | "records">,
   { actions, tabs }: Page,
 ): Tool<unknown, never> {
   return tool({
-    name: "confirm_action",
-    description:
-      "Says that an action in doubt went through. `evidence` is the exact text on the current page that shows it.",
-    schema: z.object({ action_id: z.string().trim().max(20), evidence: z.string().max(1000) }),
+    ...CONFIRM_ACTION,
     async run({ action_id, evidence }, _, signal) {
       const id = action_id.toLowerCase();
       const [write] = id.startsWith("a") ? writes.findUnclear(id) : [];
