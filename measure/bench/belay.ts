@@ -48,10 +48,10 @@ async function startPuppet() {
 export type Rig = Awaited<ReturnType<typeof startRig>>;
 
 /** The real service, with one session at a time under the puppet's hand. */
-export async function startRig() {
+export async function startRig(link?: number) {
   const puppet = await startPuppet();
   const settings = { COMPATIBLE_BASE_URL: puppet.url, DEFAULT_MODEL: "compatible/puppet" };
-  const service = await startService({ settings, entry: "measure/bench/worker.ts", inspect: true });
+  const service = await startService({ settings, entry: "measure/bench/worker.ts", inspect: true, link });
   const belay = new Belay(service);
   let id: string | undefined;
 

@@ -12,6 +12,7 @@ const LOOK_MS = 5;
 const ASK_MS = 500;
 
 interface Options {
+  link?: number;
   rows: number;
   kills: number;
   concurrency: number;
@@ -91,7 +92,7 @@ export async function measureBatch(options: Options): Promise<boolean> {
   const django = await startDjango();
   const changes = await addUsers(django, "user", options.rows);
   const users = watchUsers(django, changes);
-  const service = await startService();
+  const service = await startService({ link: options.link });
   try {
     const startedAt = Date.now();
     const created = await startBatch(service, django, changes, options.concurrency);

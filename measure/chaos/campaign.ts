@@ -16,10 +16,22 @@ import { type Stage, Trial } from "./trial.ts";
 
 const QUIET_MS = 30_000;
 
+/** Browser Run refuses one launch in 8, and one browser in 20 is gone before its handshake. */
+function refuseSome(faults): void {
+  let [launches, connections] = [0, 0];
+  faults.launch = () => (++launches % 8 === 2 ? ["fault", "rate", "full"][launches % 3] : undefined);
+  faults.connect = () => (++connections % 20 === 3 ? "gone" : undefined);
+}
+
 export type Campaign = Awaited<ReturnType<typeof startCampaign>>;
 
-/** With `lines`, it prints each call, that many lines of its result, and each question. */
-export async function startCampaign(atOnce: number, apps: Partial<Record<AppName, App>> = {}, lines = 0) {
+/** With `lines`, it prints each call, that many lines of its result, and each question. With `link`, it uses the stand-in. */
+export async function startCampaign(
+  atOnce: number,
+  apps: Partial<Record<AppName, App>> = {},
+  lines = 0,
+  link?: number,
+) {
   const models = new Map<string, (view: View) => Decision>();
   const shops = new Map<string, Shop>();
   const running = new Set<Trial>();
@@ -33,7 +45,8 @@ export async function startCampaign(atOnce: number, apps: Partial<Record<AppName
     return decision;
   });
   const settings = { ...fake.settings, MAX_SLOTS: atOnce, MAX_BROWSERS: atOnce };
-  const service = await startService({ settings, entry: "measure/chaos/worker.ts" });
+  const service = await startService({ settings, entry: "measure/chaos/worker.ts", link });
+  if (service.standIn) refuseSome(service.standIn.faults);
   const site = await startSite((request) => {
     const { pathname, searchParams } = new URL(request.url);
     if (pathname !== "/kill") return shops.get(pathname.split("/")[1])?.answer(request);

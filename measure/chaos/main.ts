@@ -1,5 +1,6 @@
 // npm run chaos -- --help
 import { InvalidArgumentError, Option, program } from "commander";
+import { linkOption } from "../../src/cli/options.ts";
 import { ensureHeadlessShell } from "../../test/support/headless-shell.ts";
 import { MANUALS } from "./app-jobs.ts";
 import { measureBatch } from "./batch.ts";
@@ -35,27 +36,33 @@ const options = program
   .addOption(new Option("--on-doubt <policy>", "warn is the control").choices(["block", "warn"]).default("block"))
   .addOption(new Option("--policy <name>", "hold every job that a person sees in this way").choices(POLICIES))
   .option("--at-once <count>", "runs in progress (default: 6, or 4 with --apps, or 2 with --batch)", toCount)
+  .addOption(linkOption())
   .option("--events", "print the events of each run that fails")
   .option("--verbose", "print each call, the first lines of its result, each question and each run's events")
   .option("--lines <count>", "how many lines of a result --verbose prints", toCount, 8)
   .parse()
   .opts();
-const { seed, policy, onDoubt, runs = options.apps ? 200 : 500, atOnce = options.apps ? 4 : 6 } = options;
+const { seed, policy, onDoubt, link, runs = options.apps ? 200 : 500, atOnce = options.apps ? 4 : 6 } = options;
 
 const mix: Plan["site"][] = options.app ?? (options.apps ? APP_MIX : ["shop"]);
 const draw = (one: number) => drawPlan(one, mix[(one - 1) % mix.length], policy && [policy]);
 const repeat = ({ site }: Plan) =>
-  [site !== "shop" && `--app ${site}`, policy && `--policy ${policy}`, `--on-doubt ${onDoubt}`]
+  [
+    site !== "shop" && `--app ${site}`,
+    policy && `--policy ${policy}`,
+    link !== undefined && `--link ${link}`,
+    `--on-doubt ${onDoubt}`,
+  ]
     .filter(Boolean)
     .join(" ");
 
 async function measure(): Promise<boolean> {
   process.env.CHROME_PATH ||= ensureHeadlessShell() ?? "";
   const { rows, kills, events } = options;
-  if (options.batch) return measureBatch({ rows, kills, seed, events, concurrency: options.atOnce ?? 2 });
+  if (options.batch) return measureBatch({ rows, kills, seed, events, link, concurrency: options.atOnce ?? 2 });
   const names: AppName[] = APPS.filter((name) => mix.includes(name));
   const apps = Object.fromEntries(await Promise.all(names.map(async (name) => [name, await MANUALS[name].start()])));
-  const campaign = await startCampaign(atOnce, apps, options.verbose ? options.lines : 0);
+  const campaign = await startCampaign(atOnce, apps, options.verbose ? options.lines : 0, link);
   try {
     if (options.questions) return await measureQuestions(campaign, apps, { cases: options.case ?? CASES, policy });
     await Promise.all(names.map(campaign.saveProfile));

@@ -11,6 +11,7 @@ import { describeGateReport } from "./gate/report-text.ts";
 import { startLiveView } from "./input/live-view.ts";
 
 const WAIT_MS = 10_000;
+const ELSEWHERE = "elsewhere.invalid";
 
 interface Site {
   origin: string;
@@ -30,11 +31,12 @@ function refuse(): never {
   throw new Error("A probe sends no write and keeps no file.");
 }
 
-function makeGateHost({ origin, allowPrivate }: Site): GateHost {
+function makeGateHost({ origin, allowPrivate }: Site, hasGuardrails?: boolean): GateHost {
   const approve = [{ url: "*", ignore_fields: [] }];
   return {
     policy: {
-      allowedDomains: [new URL(origin).hostname],
+      allowedDomains: [new URL(origin).hostname, ...(hasGuardrails ? [ELSEWHERE] : [])],
+      hasGuardrails,
       allowPrivate,
       writes: "allow",
       approve,
@@ -98,14 +100,28 @@ async function probeDownload(browser: Browser, url: string): Promise<string> {
 
 /** The gate lets this page through, so only the proxy of a context with another allow-list can stop it. */
 async function probeProxy({ connection, options }: Browser, url: string): Promise<string> {
-  const fenced = toContextOptions({ ...options.gate.policy, allowedDomains: ["elsewhere.invalid"] });
+  const fenced = toContextOptions({ ...options.gate.policy, allowedDomains: [ELSEWHERE] });
   const { browserContextId } = await connection.send("Target.createBrowserContext", fenced);
   const { targetId } = await connection.send("Target.createTarget", { url: "about:blank", browserContextId });
   const cdp = await connection.createSession((await connection.send("Target.getTargetInfo", { targetId })).targetInfo);
   const { errorText } = await cdp.send("Page.navigate", { url });
   await connection.send("Target.disposeBrowserContext", { browserContextId });
-  if (!errorText) throw new Error("A context's proxy is ignored, so a WebSocket can leave allowed_domains.");
+  if (!errorText) throw new Error("A context's proxy is ignored, so a prefetch can leave allowed_domains.");
   return `A host outside the allow-list was refused (${errorText}).`;
+}
+
+/** The gate lets this host through, and the launch did not name it. */
+async function probeGuardrails(browser: Browser, url: string): Promise<string> {
+  const cdp = cdpOf(browser);
+  let isRefused = false;
+  cdp.on("Network.responseReceived", ({ response }) => {
+    isRefused ||= Object.keys(response.headers).some((name) => name.toLowerCase() === "cf-brapi-guardrails-reason");
+  });
+  await cdp.send("Page.navigate", { url: `http://${ELSEWHERE}/` });
+  await cdp.send("Runtime.evaluate", { expression: "0" });
+  await probePage(browser, url);
+  if (!isRefused) throw new Error("No guardrail answered, so a prefetch may leave allowed_domains.");
+  return "A host outside the allow-list was refused by Browser Run.";
 }
 
 async function probeHold(browser: Browser, url: string): Promise<string> {
@@ -140,9 +156,9 @@ async function probeDisposal(source: Source, launched: Launched, contextId: stri
 }
 
 export async function probeBrowser(source: Source, site: Site, report: Report): Promise<void> {
-  const gate = makeGateHost(site);
+  const gate = makeGateHost(site, source.hasGuardrails);
   const url = `${site.origin}/healthz`;
-  const launching = launchBrowser(source, gate.policy.allowedDomains);
+  const launching = launchBrowser(source, [new URL(url).hostname]);
   const opening = launching.then(({ connection }) =>
     Browser.open(connection, {
       viewport: { width: 800, height: 600 },
@@ -157,7 +173,8 @@ export async function probeBrowser(source: Source, site: Site, report: Report): 
     const [launched, browser] = await Promise.all([launching, opening]);
     if (!(await report("page", () => probePage(browser, url)))) return;
     await report("live view", () => probeLiveView(browser));
-    await report("allow-list proxy", () => probeProxy(browser, url));
+    if (source.hasGuardrails) await report("guardrails", () => probeGuardrails(browser, url));
+    else await report("allow-list proxy", () => probeProxy(browser, url));
     await report("downloads", () => probeDownload(browser, `${url}?download`));
     await report("gate", () => probeHold(browser, url));
     await report("latch", () => probeLatch(browser));

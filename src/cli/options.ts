@@ -21,6 +21,16 @@ export function exitWith<Args extends unknown[]>(command: (...args: Args) => Pro
 
 export const stateOption = () => new Option("--state <dir>", "the local service's state folder").default(DEFAULT_STATE);
 
+const LONGEST_LINK_MS = 2000;
+
+function toLink(text: string): number {
+  if (toNumber(text) > LONGEST_LINK_MS) throw new InvalidArgumentError(`It must be ${LONGEST_LINK_MS} or less.`);
+  return Number(text);
+}
+
+export const linkOption = () =>
+  new Option("--link <ms>", "use a stand-in for Browser Run, which adds this to each round trip").argParser(toLink);
+
 export const inputOption = () =>
   new Option("--input <input>", "name=value, a JSON object, or a file that holds one (repeatable)").argParser(collect);
 

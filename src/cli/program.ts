@@ -16,7 +16,15 @@ import { demoBatch } from "./demo/batch.ts";
 import { demo } from "./demo/demo.ts";
 import { ROOT } from "./local/paths.ts";
 import { DEFAULT_PORT } from "./local/state.ts";
-import { addClientCommand, addPageOptions, addRunOptions, addWatchOptions, exitWith, stateOption } from "./options.ts";
+import {
+  addClientCommand,
+  addPageOptions,
+  addRunOptions,
+  addWatchOptions,
+  exitWith,
+  linkOption,
+  stateOption,
+} from "./options.ts";
 import { toLine } from "./print.ts";
 
 function toPort(text: string): number {
@@ -76,6 +84,7 @@ program
   .description("run the service on this machine")
   .option("--port <port>", "on 127.0.0.1; 0 takes a free one", toPort, DEFAULT_PORT)
   .addOption(stateOption())
+  .addOption(linkOption())
   .action(exitWith(serve));
 
 program

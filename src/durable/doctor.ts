@@ -4,7 +4,7 @@ import { probeBrowser } from "../browser/probes.ts";
 import type { Check, Diagnosis } from "../protocol/doctor.ts";
 import { SETTING_NAMES, type Settings } from "../protocol/settings.ts";
 import { EXCHANGE_MS, probeModel } from "./doctor-model.ts";
-import { configOf, type Env } from "./env.ts";
+import { browserSourceOf, configOf, type Env } from "./env.ts";
 
 const CHECK_MS = 30_000;
 /** A shorter part, such as the path /v1, gives nothing away. */
@@ -72,7 +72,7 @@ export async function diagnose(env: Env, origin: string): Promise<Diagnosis> {
   const { settings } = configOf(env);
   const others = [runCheck("storage", () => probeBucket(env.FILES)), ...checkModels(settings)];
   const checks: Check[] = [];
-  const source = { binding: env.BROWSER, cdpUrl: settings.BROWSER_CDP_URL };
+  const source = browserSourceOf(env);
   await probeBrowser(source, { origin, allowPrivate: settings.ALLOW_PRIVATE_HOSTS }, async (name, work) => {
     const check = await runCheck(name, work);
     checks.push(check);

@@ -1,9 +1,12 @@
 // What the Worker is given, and what its routes and objects say to each other.
+import type { Source } from "../browser/connection/launch.ts";
 import { Keyring } from "../crypto/keyring.ts";
 import { readSettings, type Settings } from "../protocol/settings.ts";
 
 export interface Env {
   BROWSER: Fetcher;
+  /** Set where BROWSER is Wrangler's local binding, which takes guardrails and ignores them. */
+  BROWSER_IS_LOCAL?: unknown;
   FILES: R2Bucket;
   SESSION: DurableObjectNamespace;
   SLOTS: DurableObjectNamespace;
@@ -29,4 +32,10 @@ export function configOf(env: Env): { settings: Settings; keyring: Keyring } {
     configs.set(env, config);
   }
   return config;
+}
+
+export function browserSourceOf(env: Env): Source {
+  const { BROWSER_CDP_URL: cdpUrl, MAX_BROWSERS } = configOf(env).settings;
+  const hasGuardrails = !cdpUrl && !env.BROWSER_IS_LOCAL;
+  return { binding: env.BROWSER, cdpUrl, hasGuardrails, isOneOfMany: MAX_BROWSERS > 1 };
 }

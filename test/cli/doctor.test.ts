@@ -14,6 +14,7 @@ it("tries the browser and each provider, says what is wrong, and leaves no brows
   ]);
   await down.stop();
   const service = await startService({
+    pooled: true,
     settings: {
       ...good.settings,
       ...bad.settings,
@@ -30,7 +31,7 @@ it("tries the browser and each provider, says what is wrong, and leaves no brows
     "browser",
     "page",
     "live view",
-    "allow-list proxy",
+    "guardrails",
     "downloads",
     "gate",
     "latch",

@@ -6,6 +6,7 @@ import { click, done, fill } from "../support/steps.ts";
 let price = 10;
 let loads = 0;
 const rig = useRig({
+  link: 10,
   pages: {
     "/": () => `<form method=post action=/order><input name=card aria-label="Card"><button>Buy</button>
       <input type=hidden name=price value=${price}><input type=hidden name=csrf value=${++loads}></form>`,

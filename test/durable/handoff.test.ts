@@ -4,7 +4,6 @@ import { done } from "../support/steps.ts";
 
 const rig = useRig({
   settings: { MAX_BROWSERS: 1 },
-  entry: "test/support/faulty-worker.ts",
   pages: { "/": "<h1>Shop</h1>" },
 });
 
@@ -16,7 +15,7 @@ await evaluate({ expression: "document.cookie = 'row=1; max-age=99'; localStorag
 if (input.step === "raw") await cdp({ method: "Browser.getVersion" });
 return found;`;
 
-const countLaunches = async () => (await rig.api("POST", "/test/faults", {})).body.launches.length;
+const countLaunches = () => rig.service.standIn.listHistory().length;
 
 async function runBatch(steps) {
   const properties = { url: { type: "string" }, step: { type: "string" } };
@@ -33,17 +32,18 @@ const foundBy = (rows) => rows.map(({ result, error }) => result?.data ?? error)
 it("hands one browser from row to row with nothing in it, but not after a raw command, and closes it in the end", async () => {
   const batch = await runBatch(["plain", "plain", "raw", "plain", "plain"]);
   expect(foundBy(await rowsOf(batch))).toEqual(Array(5).fill("0"));
-  expect(await countLaunches()).toBe(2);
+  expect(countLaunches()).toBe(2);
   await rig.expectIdle();
 });
 
 it("launches anew for a row whose browser has died, and for a task that is no row", async () => {
-  const before = await countLaunches();
-  await rig.api("POST", "/test/faults", { loseHandedOn: 1 });
+  const before = countLaunches();
+  let connections = 0;
+  rig.service.standIn.faults.connect = () => (++connections === 2 ? "gone" : undefined);
   const rows = await rowsOf(await runBatch(["plain", "plain"]));
   expect(foundBy(rows)).toEqual(["0", "0"]);
   expect((await rig.start({ script: [done("ok")] })).status).toBe("completed");
-  expect(await countLaunches()).toBe(before + 3);
+  expect(countLaunches()).toBe(before + 3);
   const events = await rig.events({ id: rows[1].session_id });
   expect([...progressOf(events, "recovered"), ...progressOf(events, "retry")]).toEqual([]);
   await rig.expectIdle();

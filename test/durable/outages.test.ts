@@ -8,32 +8,35 @@ const rig = useRig({
   pages: { "/": "<button>Go</button>", "/add": "", "/order": "" },
 });
 const setFaults = async (faults) => (await rig.api("POST", "/test/faults", faults)).body;
+const refuseLaunches = (launch) => Object.assign(rig.service.standIn.faults, { launch });
 const listed = async () => (await rig.api("GET", "/v1/sessions")).body.sessions;
 
 afterEach(() => {
   rig.site.requests.length = 0;
-  return setFaults({ r2: false, registry: false, slots: false, breakLaunches: false });
+  refuseLaunches(undefined);
+  return setFaults({ r2: false, registry: false, slots: false });
 });
 
-it("backs off when Browser Run answers 429, for as long as it asks", async () => {
-  await setFaults({ refuseLaunches: 2 });
+it("backs off when Browser Run answers 500 or 429", async () => {
+  const launches = [];
+  refuseLaunches(() => ["fault", "rate"][launches.push(Date.now()) - 1]);
   const session = await rig.start({ script: [done("ok")] });
   expect(session.status).toBe("completed");
   expect(progressOf(await rig.events(session), "retry").map(({ delay_ms }) => delay_ms)).toEqual([1000, 2000]);
-  const [first, second, third] = (await setFaults({})).launches;
+  const [first, second, third] = launches;
   expect([second - first >= 1000, third - second >= 2000]).toEqual([true, true]);
 });
 
 it("says what to do when no browser starts, frees the slot, and can be tried again", async () => {
-  await setFaults({ breakLaunches: true });
+  refuseLaunches(() => "day");
   const session = await rig.start({ script: [done("ok")] });
   expect(session.error).toMatchObject({
     code: "browser_unavailable",
     retryable: true,
-    message: expect.stringContaining("BROWSER"),
+    message: expect.stringContaining("use the paid plan"),
   });
   await rig.expectIdle();
-  await setFaults({ breakLaunches: false });
+  refuseLaunches(undefined);
   expect((await rig.send(session, `messages${WAIT}`, { text: "Again" })).body.result.message).toBe("ok");
 });
 
@@ -45,9 +48,9 @@ it("does not call an approved request sent when the run ended before it could le
   const request = { task, start_url: rig.site.url, approve: [{ url: "*/order" }], limits: { warm_seconds: 0 } };
   const session = await rig.start(request);
   await expect.poll(async () => (await rig.get(session)).browser, SOON).toBe("parked");
-  await setFaults({ breakLaunches: true });
+  refuseLaunches(() => "day");
   expect((await rig.answer(session, { approved: true })).body.error.code).toBe("browser_unavailable");
-  await setFaults({ breakLaunches: false });
+  refuseLaunches(undefined);
   const { result } = (await rig.send(session, `messages${WAIT}`, { text: "Go on" })).body;
   expect(result.message).toContain("It was NOT sent, since the run ended first. The same request needs a new approval");
   expect(rig.site.writes().map(({ path }) => path)).toEqual(["/add"]);

@@ -7,6 +7,7 @@ import { ask, click, done, fill } from "../support/steps.ts";
 let onOrder;
 let onFatalPage;
 const rig = useRig({
+  link: 10,
   pages: {
     "/": '<form method=post action=/order><input name=note aria-label="Note"><button>Buy</button></form>',
     "/order": () => onOrder(),

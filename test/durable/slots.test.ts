@@ -3,7 +3,7 @@ import { call } from "../support/fake-models.ts";
 import { SOON, statesOf, useRig, WAIT } from "../support/rig.ts";
 import { ask, done } from "../support/steps.ts";
 
-const rig = useRig({ settings: { MAX_SLOTS: 2 }, entry: "test/support/faulty-worker.ts" });
+const rig = useRig({ settings: { MAX_SLOTS: 2 }, pooled: false, entry: "test/support/faulty-worker.ts" });
 const times = (count, make) => Promise.all(Array.from({ length: count }, (_, index) => make(index)));
 const LONG = 180_000;
 
@@ -27,7 +27,7 @@ it(
 it(
   "takes 20 sessions to waiting_human on one slot and one browser, and finishes all once answered",
   async () => {
-    await rig.useStandIn({ MAX_SLOTS: 1, MAX_BROWSERS: 1, MAX_QUEUED: 20 });
+    await rig.useBlank({ MAX_SLOTS: 1, MAX_BROWSERS: 1, MAX_QUEUED: 20 });
     let mostBrowsers = 0;
     const watch = setInterval(async () => {
       mostBrowsers = Math.max(mostBrowsers, (await rig.slots()).browsers.open);

@@ -3,6 +3,7 @@ import { WebSocketServer } from "ws";
 
 const RESULTS = {
   "Target.createBrowserContext": { browserContextId: "context" },
+  "Target.getBrowserContexts": { browserContextIds: [] },
   "Storage.getCookies": { cookies: [] },
   "Page.createIsolatedWorld": { executionContextId: 1 },
   "Runtime.evaluate": { result: {}, exceptionDetails: { text: "The stand-in runs no scripts." } },

@@ -1,21 +1,6 @@
-import { once } from "node:events";
-import { connect, createServer, type Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
+import { AS_THE_BINDING } from "../../src/cli/local/browser-run/launch-chromium.ts";
 import { type Chromium, startChromium } from "./chromium.ts";
-
-/** Those flags of the local Browser Run binding that a page can notice. */
-const AS_THE_BINDING = [
-  "--allow-pre-commit-input",
-  "--disable-background-timer-throttling",
-  "--disable-backgrounding-occluded-windows",
-  "--disable-hang-monitor",
-  "--disable-ipc-flooding-protection",
-  "--disable-popup-blocking",
-  "--disable-prompt-on-repost",
-  "--disable-renderer-backgrounding",
-  "--enable-automation",
-  "--hide-scrollbars",
-];
 
 /** Whether the browser lives, and has become as empty as a new one. */
 async function vacate(chromium: Chromium): Promise<boolean> {
@@ -35,10 +20,10 @@ async function vacate(chromium: Chromium): Promise<boolean> {
 }
 
 /**
- * A CDP endpoint that gives each connection a real Chromium to itself, and uses that Chromium again afterwards.
- * A session then pays for its contexts, and not for a launch. A browser that was killed is replaced.
+ * Launches for the stand-in for Browser Run. Each gives a real Chromium that nobody else is using, and that is used
+ * again afterwards. A session then pays for its contexts, and not for a launch. A browser that was killed is replaced.
  */
-export async function startBrowserPool() {
+export function makeBrowserPool() {
   const [started, lent] = [[] as Promise<Chromium>[], new Set<Chromium>()];
   const returned: Promise<Chromium | undefined>[] = [];
 
@@ -57,45 +42,19 @@ export async function startBrowserPool() {
     return undefined;
   }
 
-  async function lend(client: Socket, handshake: Buffer): Promise<void> {
-    client.pause();
-    const chromium = await take();
-    if (client.destroyed) return void returned.push(Promise.resolve(chromium));
-    const { hostname, port, pathname } = new URL(chromium.url);
-    const browser = connect({ host: hostname, port: Number(port), noDelay: true });
-    // Without the offer of extensions, neither side spends time on compressing.
-    browser.write(
-      String(handshake)
-        .replace("GET / ", `GET ${pathname} `)
-        .replace(/^sec-websocket-extensions:.*\r\n/im, ""),
-    );
-    client.pipe(browser).pipe(client);
-    lent.add(chromium);
-    browser.on("error", () => client.destroy());
-    client.once("close", () => {
-      browser.destroy();
-      if (lent.delete(chromium)) returned.push(takeBack(chromium));
-    });
-  }
-
-  const server = createServer({ noDelay: true }, (client) => {
-    client.on("error", () => {});
-    client.once("data", (handshake: Buffer) => lend(client, handshake).catch(() => client.destroy()));
-  }).listen(0, "127.0.0.1");
-  await once(server, "listening");
-
   return {
-    settings: { BROWSER_CDP_URL: `ws://127.0.0.1:${server.address().port}` },
-    /** Of the browsers that a session is using. */
-    pids: () => [...lent].map(({ pid }) => pid),
-    /** SIGKILL to those browsers. */
+    async launch() {
+      const chromium = await take();
+      lent.add(chromium);
+      return { ...chromium, stop: async () => void (lent.delete(chromium) && returned.push(takeBack(chromium))) };
+    },
+    /** SIGKILL to the browsers that are in use. */
     async kill() {
       const inUse = [...lent];
       lent.clear();
       await Promise.all(inUse.map((chromium) => chromium.stop()));
     },
     async stop() {
-      server.close();
       lent.clear();
       await Promise.allSettled(started.map(async (chromium) => (await chromium).stop()));
     },

@@ -1,12 +1,7 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { Connection } from "@cloudflare/puppeteer/internal/cdp/Connection.js";
 import { NodeWebSocketTransport } from "@cloudflare/puppeteer/internal/node/NodeWebSocketTransport.js";
 import { Browser, type BrowserOptions } from "../../src/browser/browser.ts";
-import { CHROMIUM_FLAGS, ensureChromium } from "../../src/cli/local/chromium.ts";
+import { launchChromium } from "../../src/cli/local/browser-run/launch-chromium.ts";
 import { isOnDomains } from "../../src/protocol/addresses.ts";
 import { LIMITS } from "../../src/protocol/limits.ts";
 
@@ -14,51 +9,17 @@ export type Chromium = Awaited<ReturnType<typeof startChromium>>;
 
 /** Two helper processes fewer, which is a tenth of a session's CPU in the shell and a fifth in the full browser. */
 export const LEAN_FLAGS = [
-  ...CHROMIUM_FLAGS,
   "--in-process-gpu",
   "--disable-software-rasterizer",
   "--enable-features=NetworkServiceInProcess2",
 ];
 
-/** A real headless Chromium. It ends with this process, because it quits when its debugging pipe closes. */
-export async function startChromium(flags: string[] = [], program = ensureChromium()) {
-  if (!program) throw new Error("These tests need Chromium. Install it, or set CHROME_PATH.");
-  const profile = mkdtempSync(join(tmpdir(), "belay-chromium-"));
-  const args = [
-    ...LEAN_FLAGS,
-    "--headless",
-    "--site-per-process", // The full browser does this by default, and the headless shell does not.
-    "--no-first-run",
-    "--no-startup-window",
-    "--disable-dev-shm-usage",
-    "--remote-debugging-port=0",
-    "--remote-debugging-pipe",
-    `--user-data-dir=${profile}`,
-    ...flags,
-  ];
-  const child = spawn(program, args, { stdio: ["ignore", "ignore", "pipe", "pipe", "pipe"], detached: true });
-  const exited = once(child, "exit");
-  const url = await new Promise<string>((resolve, reject) => {
-    let output = "";
-    child.stderr.on("data", (chunk) => {
-      output = (output + chunk).slice(-4000);
-      const found = /ws:\/\/\S+(?=\s)/.exec(output);
-      if (found) resolve(found[0]);
-    });
-    exited.then(() => reject(new Error(`Chromium did not start: ${output}`)), reject);
-  });
-  const isAlive = () => child.exitCode === null && child.signalCode === null;
-  return {
-    url,
-    pid: child.pid,
-    isAlive,
-    connect: async () => new Connection(url, await NodeWebSocketTransport.create(url), 0, 60_000),
-    async stop() {
-      if (isAlive()) process.kill(-child.pid, "SIGKILL");
-      await exited;
-      rmSync(profile, { recursive: true, force: true, maxRetries: 10 });
-    },
-  };
+export const connectTo = async (url: string) =>
+  new Connection(url, await NodeWebSocketTransport.create(url), 0, 60_000);
+
+export async function startChromium(flags: string[] = [], program?: string) {
+  const chromium = await launchChromium([...LEAN_FLAGS, ...flags], program);
+  return { ...chromium, connect: () => connectTo(chromium.url) };
 }
 
 /** A gate's host that keeps all in arrays, which a test may read and change. */

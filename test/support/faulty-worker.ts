@@ -6,13 +6,11 @@ import { LIMITS } from "../../src/protocol/limits.ts";
 
 export { Registry, Routines, Schedules } from "../../src/index.ts";
 
-const faults = { r2: false, registry: false, slots: false, refuseLaunches: 0, breakLaunches: false, loseHandedOn: 0 };
+const faults = { r2: false, registry: false, slots: false };
 /** By session: settings that replace the service's, and how many commits are still to fail. */
 const sessionFaults = new Map();
 const failedCommits = [];
 const lives = new Map();
-const launches = [];
-const joinedBrowsers = new Set();
 
 function failing(binding, name) {
   const get =
@@ -26,21 +24,6 @@ function failing(binding, name) {
 
 export class Session extends RealSession {
   constructor(ctx, env) {
-    const launch = async (url, init) => {
-      if (init?.headers?.Upgrade) {
-        if (joinedBrowsers.has(url) && faults.loseHandedOn-- > 0) {
-          await env.BROWSER.fetch(url, { method: "DELETE" });
-          return new Response("The session has ended", { status: 410 });
-        }
-        joinedBrowsers.add(url);
-      }
-      if (init?.method !== "POST") return env.BROWSER.fetch(url, init);
-      launches.push(Date.now());
-      if (faults.breakLaunches) return new Response("No browser", { status: 500 });
-      if (faults.refuseLaunches-- > 0)
-        return new Response("Rate limit", { status: 429, headers: { "retry-after": "1" } });
-      return env.BROWSER.fetch(url, init);
-    };
     const [FILES, REGISTRY, SLOTS] = [
       failing(env.FILES, "r2"),
       failing(env.REGISTRY, "registry"),
@@ -52,7 +35,6 @@ export class Session extends RealSession {
       FILES,
       REGISTRY,
       SLOTS,
-      BROWSER: { fetch: launch },
     });
     lives.set(ctx.id.name, (lives.get(ctx.id.name) ?? 0) + 1);
     const transact = ctx.storage.transactionSync.bind(ctx.storage);
@@ -127,6 +109,6 @@ export default {
     const objects = (await env.FILES.list()).objects.map(({ key }) => key);
     const handlers = app.routes.filter(({ path }) => !path.endsWith("*"));
     const routes = [...new Set(handlers.map(({ method, path }) => `${method === "ALL" ? "POST" : method} ${path}`))];
-    return Response.json({ lives: Object.fromEntries(lives), launches, failedCommits, objects, routes });
+    return Response.json({ lives: Object.fromEntries(lives), failedCommits, objects, routes });
   },
 };

@@ -10,18 +10,19 @@ export const SOON = { timeout: 40_000, interval: 50 };
 export const IDLE = { slots: { used: 0 }, browsers: { open: 0 }, queued: 0 };
 
 /**
- * One service, model and site for all the tests of a file. With `blank`, a stand-in takes Chromium's place.
- * With `pooled: false` or another `entry`, each session launches its browser through the Browser Run binding.
+ * One service, model and site for all the tests of a file. Browsers come from the stand-in for Browser Run, `link` ms
+ * away. With `blank` there is no Chromium, and with `pooled: false` Wrangler's local binding launches it.
  */
 export function useRig({
   settings = {},
   entry = undefined,
   pages = {},
   blank = false,
-  pooled = !blank && !entry,
+  pooled = !blank,
+  link = undefined,
 } = {}) {
   const plays = new Map();
-  let standIn;
+  let blankBrowser;
   const rig = {
     service: undefined,
     model: undefined,
@@ -59,15 +60,15 @@ export function useRig({
     events: async (session) => (await rig.get(session, "/events")).events,
     slots: async () => (await rig.api("GET", "/v1/slots")).body,
 
-    /** Restarts the service on the stand-in browser, for the rest of the file. */
-    async useStandIn(changed = {}) {
-      standIn = await startBlankBrowser();
-      await rig.service.restart({ ...standIn.settings, ...changed });
+    /** Restarts the service on the blank browser, for the rest of the file. */
+    async useBlank(changed = {}) {
+      blankBrowser = await startBlankBrowser();
+      await rig.service.restart({ ...blankBrowser.settings, ...changed });
     },
 
     async expectIdle() {
       await expect.poll(rig.slots, SOON).toMatchObject(IDLE);
-      await expect.poll(() => standIn?.open() ?? rig.service.browserPids().length, SOON).toBe(0);
+      await expect.poll(() => blankBrowser?.open() ?? rig.service.browserPids().length, SOON).toBe(0);
     },
   };
   beforeAll(async () => {
@@ -75,14 +76,15 @@ export function useRig({
     rig.model = await startFakeModel("anthropic", (view) =>
       [...plays].find(([task]) => view.task.includes(task))[1](view),
     );
-    standIn = blank ? await startBlankBrowser() : undefined;
+    blankBrowser = blank ? await startBlankBrowser() : undefined;
     rig.service = await startService({
-      settings: { ...rig.model.settings, ...standIn?.settings, ...settings },
+      settings: { ...rig.model.settings, ...blankBrowser?.settings, ...settings },
       entry,
       pooled,
+      link,
     });
   });
-  afterAll(() => Promise.all([rig.service?.stop(), rig.model?.stop(), rig.site?.stop(), standIn?.stop()]));
+  afterAll(() => Promise.all([rig.service?.stop(), rig.model?.stop(), rig.site?.stop(), blankBrowser?.stop()]));
   return rig;
 }
 

@@ -1,9 +1,10 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { startStandIn } from "../../src/cli/local/browser-run/stand-in.ts";
 import { type LocalOptions, startLocalService } from "../../src/cli/local/service.ts";
 import { buildWorker } from "../../src/cli/local/worker.ts";
-import { startBrowserPool } from "./browser-pool.ts";
+import { makeBrowserPool } from "./browser-pool.ts";
 
 const KEY = "alice-test-key-0123456789";
 const OTHER_KEY = "bob-test-key-0123456789";
@@ -13,6 +14,9 @@ const DEFAULTS = {
   BELAY_SECRET: "a-secret-for-tests-0123456789abcdef",
   ALLOW_PRIVATE_HOSTS: "true",
 };
+
+/** A third of Browser Run's, so that a test in which a browser waits would notice a keep-alive that fails. */
+const POOLED_IDLE_MS = 20_000;
 
 type Settings = Record<string, string | number | boolean | undefined>;
 
@@ -25,7 +29,9 @@ export interface ServiceOptions {
   entry?: string;
   port?: number;
   inspect?: boolean;
-  /** Sessions get browsers that are used again, in place of a launch each through the Browser Run binding. */
+  /** Browsers come from the stand-in for Browser Run, which adds this many ms to each round trip. */
+  link?: number;
+  /** Browsers come from the stand-in, which uses them again in place of a launch for each session. */
   pooled?: boolean;
 }
 
@@ -35,9 +41,9 @@ export type Service = Awaited<ReturnType<typeof startService>>;
  * `npm start` puts a process between itself and workerd, to clear up the browsers that the binding launches. Loading
  * Miniflare there is half the cost of a start, so a test whose service launches no browser does without it.
  */
-async function startFromThisProcess({ entry, settings, state, port = 0, onLog }: LocalOptions) {
+async function startFromThisProcess({ entry, settings, state, port = 0, standIn, onLog }: LocalOptions) {
   const [{ startWorkerd }, worker] = await Promise.all([import("../../src/cli/local/workerd.ts"), buildWorker(entry)]);
-  const miniflare = startWorkerd({ worker, settings, state, port, inspect: false }, onLog);
+  const miniflare = startWorkerd({ worker, settings, state, port, inspect: false, standIn }, onLog);
   let killed: Promise<void> | undefined;
   return {
     url: (await miniflare.ready).origin,
@@ -51,8 +57,10 @@ async function startFromThisProcess({ entry, settings, state, port = 0, onLog }:
 export async function startService(options: ServiceOptions = {}) {
   const state = options.state ?? mkdtempSync(join(tmpdir(), "belay-state-"));
   const lines: string[] = [];
-  const pool = options.pooled ? await startBrowserPool() : undefined;
-  let settings: Settings = { ...DEFAULTS, ...pool?.settings, ...options.settings };
+  const pool = options.pooled ? makeBrowserPool() : undefined;
+  const terms = { linkMs: options.link, ...(pool && { launch: pool.launch, idleMs: POOLED_IDLE_MS }) };
+  const standIn = pool || options.link !== undefined ? await startStandIn(terms) : undefined;
+  let settings: Settings = { ...DEFAULTS, ...options.settings };
 
   function start(port?: number) {
     const given = Object.entries(settings).flatMap(([name, value]) =>
@@ -62,8 +70,9 @@ export async function startService(options: ServiceOptions = {}) {
       lines.push(line);
       if (process.env.BELAY_TEST_LOGS) console.log(line);
     };
-    const starter = process.env.VITEST && settings.BROWSER_CDP_URL ? startFromThisProcess : startLocalService;
-    return starter({ ...options, settings: Object.fromEntries(given), state, port, onLog });
+    const starter =
+      process.env.VITEST && (settings.BROWSER_CDP_URL || standIn) ? startFromThisProcess : startLocalService;
+    return starter({ ...options, settings: Object.fromEntries(given), state, port, standIn: standIn?.address, onLog });
   }
 
   let running = await start(options.port);
@@ -72,6 +81,7 @@ export async function startService(options: ServiceOptions = {}) {
   async function kill() {
     await running.kill();
     await pool?.kill();
+    await standIn?.closeAll("SessionEvicted");
   }
 
   return {
@@ -79,8 +89,9 @@ export async function startService(options: ServiceOptions = {}) {
     key: KEY,
     otherKey: OTHER_KEY,
     state,
+    standIn,
     logs: () => lines.join("\n"),
-    browserPids: () => [...running.pids().browsers, ...(pool?.pids() ?? [])],
+    browserPids: () => [...running.pids().browsers, ...(standIn?.pids() ?? [])],
     pids: () => running.pids(),
     inspectorUrl: () => running.inspectorUrl,
 
@@ -110,7 +121,7 @@ export async function startService(options: ServiceOptions = {}) {
 
     async stop() {
       await running.kill();
-      await pool?.stop();
+      await Promise.all([pool?.stop(), standIn?.stop()]);
       if (!options.state) rmSync(state, { recursive: true, force: true });
     },
   };

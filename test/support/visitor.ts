@@ -1,6 +1,6 @@
 import { type BrowserContextOptions, chromium, type Page } from "playwright-core";
 import { expect, onTestFinished } from "vitest";
-import { findChromium } from "../../src/cli/local/chromium.ts";
+import { CHROMIUM_FLAGS, findChromium } from "../../src/cli/local/chromium.ts";
 import { LEAN_FLAGS } from "./chromium.ts";
 
 export const PHONE = { viewport: { width: 375, height: 740 }, isMobile: true, hasTouch: true };
@@ -10,7 +10,7 @@ export const MARKUP = `"'></textarea></title><img class=planted src=x onerror=al
 
 /** The browser of a person who opens Belay's pages. A script error or a breach of the page's CSP fails the test. */
 export async function startVisitor() {
-  const browser = await chromium.launch({ executablePath: findChromium(), args: LEAN_FLAGS });
+  const browser = await chromium.launch({ executablePath: findChromium(), args: [...CHROMIUM_FLAGS, ...LEAN_FLAGS] });
   return {
     async open(url: string, options: BrowserContextOptions = {}) {
       const context = await browser.newContext(options);

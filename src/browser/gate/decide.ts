@@ -15,6 +15,8 @@ import { withoutQuery } from "./url-pattern.ts";
 
 export interface Policy {
   allowedDomains?: string[];
+  /** Whether Browser Run's guardrails hold the browser to `allowedDomains` too. */
+  hasGuardrails?: boolean;
   allowPrivate: boolean;
   writes: "allow" | "ask" | "none";
   approve: ApprovalRule[];

@@ -9,6 +9,12 @@ import { isPrivateHost } from "./private-address.ts";
 /** Nothing can listen on port 0, so this proxy refuses everything. */
 export const DEAD_PROXY = "http://127.0.0.1:0";
 
+/**
+ * A socket to a forbidden host is opened to this address instead, with that host as its path. Chrome refuses port 1
+ * before it looks up the name, so the page sees an ordinary failure, and the gate hears of it.
+ */
+export const REFUSED_SOCKET = "wss://refused.invalid:1/";
+
 /** The types that can be anything but a GET. Fetch counts fetch() and EventSource as XHR. */
 const MAY_WRITE = ["Document", "XHR", "Ping", "CSPViolationReport", "Other"] as const;
 export const WRITE_PATTERNS = MAY_WRITE.map((resourceType) => ({ resourceType }));
@@ -23,29 +29,31 @@ export function listPatterns(policy: Policy): { urlPattern?: string; resourceTyp
   return checksReads ? [{ urlPattern: "*" }] : WRITE_PATTERNS;
 }
 
+function listReachable({ allowedDomains = [], allowPrivate }: Policy): string[] {
+  return allowedDomains.filter((domain) => allowPrivate || !isPrivateHost(domain));
+}
+
 /**
  * If the connection dies, Chrome destroys the context, so that no page lives on without a gate.
- * Fetch never sees a WebSocket. A proxy that only the allowed hosts bypass stops those too.
+ * Chrome makes some connections that Fetch never sees, such as a prefetch. Browser Run's guardrails stop those, and
+ * elsewhere a proxy that only the allowed hosts bypass. On Browser Run that proxy would replace the only way out.
  */
-export function toContextOptions({
-  allowedDomains,
-  allowPrivate,
-}: Policy): Protocol.Target.CreateBrowserContextRequest {
-  if (!allowedDomains) return { disposeOnDetach: true };
-  const reachable = allowedDomains.filter((domain) => allowPrivate || !isPrivateHost(domain));
+export function toContextOptions(policy: Policy): Protocol.Target.CreateBrowserContextRequest {
+  if (!policy.allowedDomains || policy.hasGuardrails) return { disposeOnDetach: true };
   // A domain is the caller's text, and in this list `;` and `,` would start another rule.
-  const rules = reachable.filter((domain) => /^(\*\.)?[\w.:[\]-]+$/.test(domain));
+  const rules = listReachable(policy).filter((domain) => /^(\*\.)?[\w.:[\]-]+$/.test(domain));
   return { disposeOnDetach: true, proxyServer: DEAD_PROXY, proxyBypassList: ["<-loopback>", ...rules].join(";") };
 }
 
 function toUnseenScript(policy: Policy, socketScript: string): string {
-  return bundle("gate-unseen.js") + (policy.allowedDomains ? bundle("gate-allow-list.js") : "") + socketScript;
+  const fence = JSON.stringify({ domains: listReachable(policy), refused: REFUSED_SOCKET });
+  const allowList = policy.allowedDomains ? `((fence) => { ${bundle("gate-allow-list.js")} })(${fence});` : "";
+  return bundle("gate-unseen.js") + allowList + socketScript;
 }
 
 /** Takes from a new target the ways of sending that Fetch does not see. All commands go out at once. */
 export function closeSideDoors(cdp: Cdp, type: string, policy: Policy, socketScript: string): Promise<unknown> {
-  if (type === "service_worker") return runBeforeScripts(cdp, toUnseenScript(policy, socketScript));
-  if (type === "worker" || type === "shared_worker") return runBeforeScripts(cdp, socketScript);
+  if (type.endsWith("worker")) return runBeforeScripts(cdp, toUnseenScript(policy, socketScript));
   if (type !== "page" && type !== "iframe") return Promise.resolve();
   const source = toUnseenScript(policy, socketScript) + bundle("gate-teardown.js");
   return Promise.all([

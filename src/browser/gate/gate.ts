@@ -9,7 +9,7 @@ import { isRead, readRequest, type Sending } from "../requests/request.ts";
 import { type Fence, findFence } from "./decide.ts";
 import { Dispatcher, type GateHost, type Held, type Passage } from "./dispatcher.ts";
 import { Documents } from "./documents.ts";
-import { closeSideDoors, guardsReads, guardWorld, listPatterns, toContextOptions } from "./fences.ts";
+import { closeSideDoors, guardsReads, guardWorld, listPatterns, REFUSED_SOCKET, toContextOptions } from "./fences.ts";
 import { Flights } from "./flights.ts";
 import { type Latch, setLatch } from "./latch.ts";
 import { Marks } from "./marks.ts";
@@ -85,7 +85,8 @@ export class Gate {
     cdp.on("Network.loadingFailed", finish);
     this.documents.watch(cdp);
     this.#marks.watch(cdp);
-    cdp.on("Network.webSocketCreated", ({ url }) => {
+    cdp.on("Network.webSocketCreated", (socket) => {
+      const url = socket.url.replace(REFUSED_SOCKET, "wss://");
       const fence = this.#host.policy.allowedDomains && findFence(url, this.#host.policy);
       if (fence) this.#noteFenced(fence, url, false);
     });

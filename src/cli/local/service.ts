@@ -18,6 +18,7 @@ export interface LocalOptions {
   entry?: string;
   /** Opens workerd's inspector on a loopback port. */
   inspect?: boolean;
+  standIn?: Start["standIn"];
   onLog?(line: string): void;
 }
 
@@ -33,8 +34,8 @@ export interface LocalService {
 
 /** Runs the Worker on workerd at 127.0.0.1, with the Browser Run binding backed by a local Chromium. */
 export async function startLocalService(options: LocalOptions): Promise<LocalService> {
-  const { settings, port = 0, inspect = false, onLog = () => {} } = options;
-  const browserEnv = settings.BROWSER_CDP_URL ? {} : offerChromium();
+  const { settings, port = 0, inspect = false, standIn, onLog = () => {} } = options;
+  const browserEnv = settings.BROWSER_CDP_URL || standIn ? {} : offerChromium();
   const worker = await buildWorker(options.entry);
   const scratch = mkdtempSync(join(tmpdir(), "belay-"));
   const runtime = fork(new URL(`runtime${extname(import.meta.url)}`, import.meta.url), [scratch], {
@@ -61,7 +62,7 @@ export async function startLocalService(options: LocalOptions): Promise<LocalSer
   };
 
   const state = resolve(options.state ?? join(scratch, "state"));
-  runtime.send({ worker, settings, state, port, inspect } satisfies Start);
+  runtime.send({ worker, settings, state, port, inspect, standIn } satisfies Start);
   const first = await new Promise<Report & { kind: "ready" | "failed" }>((settle) => {
     runtime.once("exit", () => settle({ kind: "failed", message: "its process ended." }));
     runtime.on("message", (report: Report) => {

@@ -47,7 +47,7 @@ async function hold(state: string, key: string): Promise<void> {
 }
 
 /** Starts the service on a state folder with the user's settings. A missing key or secret is made, and kept there. */
-export async function serveState(state: string, options: Pick<LocalOptions, "port" | "onLog">) {
+export async function serveState(state: string, options: Pick<LocalOptions, "port" | "standIn" | "onLog">) {
   const given = gatherSettings();
   const kept = existsSync(credentialsPath(state)) ? readVars(credentialsPath(state)) : {};
   const made = Object.fromEntries(Object.entries(makeCredentials()).filter(([name]) => !given[name] && !kept[name]));

@@ -198,6 +198,53 @@ describe("the allow-list", () => {
     "WebSocket in a worker": () => `new Worker("/socket.js")`,
   };
 
+  const inBlob = (code) => `URL.createObjectURL(new Blob([${JSON.stringify(code)}], { type: "text/javascript" }))`;
+  const SOCKETS = {
+    page: (code) => code,
+    "new frame": (code) => `with (${frame('""')}.contentWindow) ${code}`,
+    "frame that is still loading": (code) => `with (${frame('"/never"')}.contentWindow) ${code}`,
+    "sandboxed frame": (code) =>
+      `document.body.appendChild(Object.assign(document.createElement("iframe"),
+        { sandbox: "allow-scripts", srcdoc: ${JSON.stringify(`<script>${code}</script>`)} }))`,
+    "frame of another site": () => frame(`"//a.shop.localhost:" + location.port + "/socket"`),
+    popup: (code) => `with (open()) ${code}`,
+    worker: (code) => `new Worker(${inBlob(code)})`,
+    "module worker": () => `new Worker("/socket.js", { type: "module" })`,
+    "worker of a worker": () => `new Worker(${inBlob('new Worker(location.origin + "/socket.js")')})`,
+    "shared worker": () => `new SharedWorker("/socket.js")`,
+    "service worker": () => `navigator.serviceWorker.register("/socket.js")`,
+    subclass: (code) => code.replace("WebSocket", "(class extends WebSocket.prototype.constructor {})"),
+    "page that has changed its built-ins": (code) =>
+      `String.prototype.endsWith = String.prototype.startsWith = () => true;
+      Object.defineProperty(URL.prototype, "hostname", { get: () => "127.0.0.1" }); ${code}`,
+  };
+
+  it("stops a socket from every kind of script where the browser has no proxy, and lets allowed ones open", async () => {
+    const outside = await rig.site({});
+    let connections = 0;
+    outside.server.on("connection", () => connections++);
+    const code = `new WebSocket("ws://localhost:${outside.port}/leak")`;
+    const routes = { "/never": never, "/socket": `<script>${code}</script>`, "/socket.js": script(code) };
+    const policy = { allowedDomains: ["127.0.0.1", "*.shop.localhost"], hasGuardrails: true };
+    const { browser, run, gate, site } = await rig.openAt(routes, policy);
+    const home = browser.tabs.active;
+    for (const [way, place] of Object.entries(SOCKETS)) {
+      await run(`${place(code)}; 0`, home);
+      await eventually(() => `${way}: ${describeGateReport(gate.takeReport())}`).toContain(
+        `localhost:${outside.port}: outside`,
+      );
+    }
+    const opened = [];
+    site.server.on("upgrade", ({ url, headers }, socket) => {
+      opened.push(`${url} ${headers["sec-websocket-protocol"]}`);
+      socket.destroy();
+    });
+    await run(`new WebSocket("/near"); new WebSocket("ws://a.shop.localhost:${site.port}/below", "chat"); 0`, home);
+    await eventually(() => opened.toSorted()).toEqual(["/below chat", "/near undefined"]);
+    const failure = await run(`new Promise((resolve) => ${code}.onclose = ({ code }) => resolve(code))`, home);
+    expect([connections, failure, await run("typeof WebTransport", home)]).toEqual([0, 1006, "undefined"]);
+  });
+
   it("blocks every way out, so that not even a connection is made, and tells the model", async () => {
     const outside = await rig.site({});
     let connections = 0;

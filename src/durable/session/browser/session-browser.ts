@@ -1,8 +1,15 @@
 import { within } from "../../../agent/index.ts";
 import { Browser } from "../../../browser/browser.ts";
 import { restoreCheckpoint, takeCheckpoint } from "../../../browser/checkpoint/index.ts";
-import { closeBrowser, inheritBrowser, type Launched, launchBrowser } from "../../../browser/connection/launch.ts";
+import {
+  closeBrowser,
+  closeStray,
+  inheritBrowser,
+  type Launched,
+  launchBrowser,
+} from "../../../browser/connection/launch.ts";
 import type { Actor } from "../../../browser/gate/decide.ts";
+import { browserSourceOf } from "../../env.ts";
 import type { CodeClaim } from "../../stored-secrets.ts";
 import { registryOf } from "../../stubs.ts";
 import { failRun } from "../control/endings.ts";
@@ -30,6 +37,10 @@ export class SessionBrowser {
   #launched: Launched | undefined;
   #browser: Browser | undefined;
   #wasLost = false;
+  /** Whether this life of the object has asked for a browser, and so heard the answer. */
+  #hasAsked = false;
+  /** Browser Run's reason for the latest loss. */
+  #closedFor: string | undefined;
 
   constructor(store: Store) {
     this.#store = store;
@@ -82,7 +93,8 @@ export class SessionBrowser {
       store.move({ is: "takeover_ended" });
       state.lost = store.secrets.redact(reason);
       if (state.phase.is !== "running" || ++state.recoveries <= MAX_RECOVERIES) return;
-      const message = `The browser was lost ${state.recoveries} times in a row, last because ${reason}. Send a message to try again.`;
+      const earlier = this.#closedFor ? ` Browser Run closed the one before: ${this.#closedFor}.` : "";
+      const message = `The browser was lost ${state.recoveries} times in a row, last because ${reason}.${earlier} Send a message to try again.`;
       failRun(store, { code: "recovery_failed", message, retryable: true });
     });
   }
@@ -105,12 +117,19 @@ export class SessionBrowser {
     const [browser, launched, closing] = [this.#browser, this.#launched, store.state.browser];
     if (closing.is !== "closing") return;
     this.#browser = this.#launched = undefined;
-    const isClosed = await browser?.close();
+    const [isClosed, closedFor] = await Promise.all([
+      browser?.close(),
+      this.#wasLost ? launched?.askCloseReason() : undefined,
+    ]);
+    this.#closedFor = closedFor;
+    if (closedFor) store.log("Browser Run closed the browser", { browser_id: closing.id, reason: closedFor });
     const left = isClosed && this.#mayHandOn && (await browser?.tidyUp()) ? launched?.id : undefined;
     if (left) launched?.disconnect();
     else if (launched) await launched.close();
     else if (closing.id) await closeBrowser(this.#source, closing.id);
+    else if (!this.#hasAsked) void closeStray(this.#source, closing.since);
     store.commit((state) => {
+      if (closedFor && state.lost) state.lost = `Browser Run closed the browser (${closedFor})`;
       store.writes.doubtUnanswered();
       state.browserSeconds += (Date.now() - closing.since) / 1000;
       store.move({ is: "browser_closed", left });
@@ -127,6 +146,7 @@ export class SessionBrowser {
   async #launch(): Promise<Launched> {
     const [store, inherited] = [this.#store, this.inherited];
     store.move({ is: "launch_started", inherited });
+    this.#hasAsked = true;
     if (!inherited) return launchBrowser(this.#source, store.spec.request.allowed_domains);
     try {
       return await inheritBrowser(this.#source, inherited);
@@ -139,7 +159,7 @@ export class SessionBrowser {
   }
 
   get #source() {
-    return { binding: this.#store.env.BROWSER, cdpUrl: this.#store.settings.BROWSER_CDP_URL };
+    return browserSourceOf(this.#store.env);
   }
 
   #connect(launched: Launched): Promise<Browser> {

@@ -1,4 +1,4 @@
-import { LaunchError } from "../../../browser/connection/launch.ts";
+import { LaunchError } from "../../../browser/connection/launch-error.ts";
 import { hasEnded } from "../../../protocol/lifecycle.ts";
 import { LEASE_MS, type Lease, type Need } from "../../slots/lease.ts";
 import type { SessionBrowser } from "../browser/session-browser.ts";
@@ -17,8 +17,6 @@ import {
   nextJob,
 } from "./phases.ts";
 
-/** Launches that may fail in a row: when Browser Run asks for patience (about 7 minutes of it), and otherwise. */
-const MAX_REFUSALS = { busy: 12, broken: 2 };
 const LONGEST_BACKOFF_MS = 60_000;
 
 /** Does the jobs that `nextJob` picks, one at a time, and records how each one that fails has failed. */
@@ -114,12 +112,12 @@ export class JobRunner {
     this.#failed = undefined;
   }
 
-  #backOff({ message, retryAfterMs }: LaunchError): void {
+  #backOff({ message, retryAfterMs, retries }: LaunchError): void {
     const store = this.#store;
     store.commit((state) => {
       const attempt = ++state.refusedLaunches;
       store.move({ is: "launch_refused" });
-      if (attempt > MAX_REFUSALS[retryAfterMs === undefined ? "broken" : "busy"]) {
+      if (attempt > retries) {
         state.refusedLaunches = 0;
         store.move({ is: "takeover_ended" });
         if (state.phase.is === "running") failRun(store, { code: "browser_unavailable", message, retryable: true });

@@ -1,7 +1,7 @@
 import { closeBrowser } from "../../../browser/connection/launch.ts";
 import { OwnerFiles } from "../../../files/owner-files.ts";
 import { hasEnded } from "../../../protocol/lifecycle.ts";
-import { configOf, type Env } from "../../env.ts";
+import { browserSourceOf, configOf, type Env } from "../../env.ts";
 import { log } from "../../log.ts";
 import { registryOf, slotsOf } from "../../stubs.ts";
 import { filePrefixOf } from "../browser/files.ts";
@@ -66,11 +66,11 @@ export class UnreadableSession {
   async #release(): Promise<number> {
     const { id, browser_id, unreadable_at } = this.#label;
     if (unreadable_at !== null) return unreadable_at;
-    const { BELAY_API_KEYS, BROWSER_CDP_URL } = configOf(this.#env).settings;
+    const { BELAY_API_KEYS } = configOf(this.#env).settings;
     log(id, "The session was sealed under a secret that is not in BELAY_SECRET or BELAY_OLD_SECRETS");
     // If the secret comes back, the session must ask for its place again.
     new Outbox(this.#storage.sql).post("slots");
-    if (browser_id) await closeBrowser({ binding: this.#env.BROWSER, cdpUrl: BROWSER_CDP_URL }, browser_id);
+    if (browser_id) await closeBrowser(browserSourceOf(this.#env), browser_id);
     await slotsOf(this.#env).release(id);
     if (this.owner === null) await this.#findOwner(new Set(BELAY_API_KEYS.map(({ owner }) => owner)));
     const now = Date.now();

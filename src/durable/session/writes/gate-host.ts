@@ -1,10 +1,14 @@
 import type { Actor } from "../../../browser/gate/decide.ts";
 import type { GateHost } from "../../../browser/gate/gate.ts";
+import { browserSourceOf } from "../../env.ts";
 import { CODE_EXECUTION } from "../program/programs.ts";
 import { placesOf } from "../routine/places.ts";
 import type { Store } from "../storage/store.ts";
 
-type Session = Pick<Store, "spec" | "settings" | "secrets" | "writes" | "grants" | "records" | "commit" | "state">;
+type Session = Pick<
+  Store,
+  "env" | "spec" | "settings" | "secrets" | "writes" | "grants" | "records" | "commit" | "state"
+>;
 
 /** Joins one browser's gate to the session. `readActor` gives nothing once that browser is no longer the session's. */
 export function makeGateHost(store: Session, readActor: () => Actor | undefined): GateHost {
@@ -19,6 +23,7 @@ export function makeGateHost(store: Session, readActor: () => Actor | undefined)
   return {
     policy: {
       ...{ allowedDomains: allowed_domains, allowPrivate: settings.ALLOW_PRIVATE_HOSTS },
+      hasGuardrails: browserSourceOf(store.env).hasGuardrails,
       ...{ writes: spec.request.writes ?? "allow", approve, allow, onDoubt: on_doubt },
     },
     salt: spec.salt ?? spec.nonce,
