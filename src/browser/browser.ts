@@ -10,7 +10,8 @@ import type { Observation, RawValue } from "./reading/observation.ts";
 import { Observer } from "./reading/observer.ts";
 import { Refs } from "./reading/refs.ts";
 import type { Frame } from "./tabs/frame.ts";
-import { type Input, settle } from "./tabs/settle.ts";
+import { type Input, Question } from "./tabs/question.ts";
+import { settle } from "./tabs/settle.ts";
 import type { Tab } from "./tabs/tab.ts";
 import { Tabs, type Viewport } from "./tabs/tabs.ts";
 
@@ -61,6 +62,7 @@ export class Browser {
   /** Set by a call that has more to give once its held request has been sent. */
   completeHeldCall: ((sent: Observation) => Promise<Observation>) | undefined;
   #input: Input | undefined;
+  #question: Question | undefined;
 
   static async open(connection: Connection, options: BrowserOptions): Promise<Browser> {
     const gate = await Gate.open(connection, options.gate);
@@ -69,8 +71,8 @@ export class Browser {
     await Promise.all([
       connection.send("Browser.setDownloadBehavior", { behavior: "deny", browserContextId, eventsEnabled: true }),
       browser.tabs.start(),
+      browser.tabs.open(),
     ]);
-    await browser.tabs.open();
     return browser;
   }
 
@@ -118,21 +120,55 @@ export class Browser {
 
   /** Comes just before an input: what the page starts from now on is waited for as its effect. */
   beginInput(frame: Frame, expectsChange = true): void {
-    this.#input = { startedAt: this.#input?.startedAt ?? Date.now(), expectsChange };
     this.actions.touch(frame);
+    this.watchEffects(frame, expectsChange);
+  }
+
+  /** As `beginInput`, where the input's action has yet to start. */
+  watchEffects(frame: Frame, expectsChange: boolean): void {
+    this.#input = { startedAt: this.#input?.startedAt ?? Date.now(), expectsChange };
+    this.#question = undefined;
+    this.tabs.lag.sample();
     frame.stirredAt = Date.now();
     frame.tab.chooser = undefined;
     // A popup's effect often shows in the tab that opened it.
     for (const tab of this.tabs.list()) tab.traffic.noteInput();
   }
 
-  /** Waits for the effects of the present input, or without one, for all that is in flight. Gives notes on the rest. */
-  async settle(): Promise<string[]> {
+  /**
+   * Sends the first question of `settle` together with an input to the main frame. The function that it returns says
+   * that this input was the call's last, and so that the answer counts.
+   */
+  askAhead(frame: Frame, field?: number): () => void {
+    const tab = this.tabs.active;
+    if (!this.#input || frame !== tab?.main) return ignore;
+    const question = new Question(tab, { ...this.#input, field, reads: this.#hasReader }, { followsInput: true });
+    return () => {
+      this.#question = question;
+    };
+  }
+
+  /** Readings that nobody has used would be out of date by the next call. */
+  forgetReadings(): void {
+    for (const frame of this.tabs.list().flatMap((tab) => [...tab.frames.values()])) frame.settled = undefined;
+  }
+
+  get #hasReader(): boolean {
+    return this.observer.hasReader || (this.tabs.active?.frames.size ?? 1) > 1;
+  }
+
+  /**
+   * Waits for the effects of the present input, or without one, for all that is in flight. Gives notes on the rest.
+   * With `reads`, which is for a call that then describes the page, the frames are read in the same round trip.
+   */
+  async settle({ reads = false, field }: Pick<Input, "reads" | "field"> = {}): Promise<string[]> {
     const input = this.#input ?? { startedAt: Date.now(), expectsChange: false };
+    const question = this.#question;
     if (!this.#input) this.tabs.active?.traffic.renew();
-    this.#input = undefined;
+    this.#input = this.#question = undefined;
+    this.forgetReadings();
     try {
-      return await settle(this, input);
+      return await settle(this, { ...input, field, reads: reads && this.#hasReader }, question);
     } finally {
       for (const tab of this.tabs.list()) tab.traffic.endInput();
     }
@@ -140,12 +176,13 @@ export class Browser {
 
   /** Waits for the page to settle, and observes what changed. */
   async report(headline: string): Promise<Observation> {
-    return this.describe([headline, ...(await this.settle())]);
+    return this.describe([headline, ...(await this.settle({ reads: true }))]);
   }
 
   /** Observes what changed, without waiting. If `quiet`, a page that is as it was is left out. */
   async describe(notes: string[], { quiet, raw }: { quiet?: boolean; raw?: RawValue } = {}): Promise<Observation> {
     let content = await this.observer.look("changes");
+    this.forgetReadings();
     if (content?.is === "unreadable" && notes.includes(content.reason ?? "")) content.reason = undefined;
     if (quiet && content?.is === "changes" && content.lines.length === 0 && !content.heading && !content.scroll) {
       content = undefined;

@@ -113,6 +113,37 @@ export type FillPlan =
 /** What a page is still doing, if anything. `loading` means that it says so itself. */
 export type Unrest = "loading" | "timer" | "changing" | null;
 
+export interface Rest {
+  unrest: Unrest;
+  changed: boolean;
+  downloads: number;
+  title: string;
+}
+
+export interface Settling {
+  /** Since the input began. */
+  ageMs: number;
+  /** Since the input ended, or the network last answered. */
+  calmMs: number;
+  /** How long the frame may take, after which it answers as things stand. */
+  watchMs: number;
+  /** The addresses of requests whose end comes first. */
+  requests: string[];
+  /** The input that `endPress` or `commitTyped` waits for comes first. */
+  followsInput: boolean;
+  expectsChange: boolean;
+  reads: boolean;
+  field?: number;
+}
+
+/** A frame that is at rest adds the readings that were asked for. */
+export interface Settled extends Rest {
+  calmMs: number;
+  hasWaited: boolean;
+  viewport?: ReturnType<PageApi["readViewport"]>;
+  held?: ReturnType<PageApi["readBack"]>;
+}
+
 export interface FoundTable extends Identity {
   id: number;
   /** Without `on`, only the tables of the highest rank count: those with headers, and outside a page's margins. */
@@ -175,18 +206,30 @@ export interface PageApi {
   aim(id: number, options: Aiming): Promise<Point | Obstacle>;
   /** The same for a point within the frame that the element `id` holds. */
   aimThrough(id: number, point: Point, press: boolean): Point | Obstacle;
-  endPress(): Verdict;
+  /** `aim` for a press, sent together with `identify`. It does nothing to an element that `identify` refuses. */
+  aimFirst(id: number): Promise<Point | Obstacle>;
+  /** With `releases`, it first waits until the button has come up that often. */
+  endPress(releases?: number): Promise<Verdict>;
+  /** Says that the whole input has arrived, for a frame that has not seen all of it. */
+  endInput(): void;
   focus(id: number): Obstacle | null;
   scroll(id: number | null, direction: string, pixels?: number): string | Obstacle;
 
   hostname(): string;
   planFill(id: number, value: string, secret: boolean): FillPlan | Obstacle;
+  /** `planFill`, sent together with `identify`. Null where that would set the value, and not only prepare for it. */
+  planFirst(id: number, value: string): FillPlan | Obstacle | null;
   /** A field that gets a one-time code is not filled again after a restore. */
   typeSecret(text: string, isCode: boolean): Promise<void>;
   readBack(id: number): { value: string; hidden: boolean; spread: boolean; caveat?: string } | null;
   commitFill(id: number): void;
+  /** Waits until that many keys have come up, and commits the field unless it holds another value than one given. */
+  commitTyped(id: number, value: string | null, releases: number): Promise<boolean>;
 
-  rest(ageMs: number): Promise<{ unrest: Unrest; changed: boolean; downloads: number; title: string }>;
+  rest(ageMs: number): Promise<Rest>;
+  settle(question: Settling): Promise<Settled>;
+  /** The last `viewport` of `settle` was used. Otherwise the next reading tells of the same changes again. */
+  keepReading(): void;
 
   addFilePart(base64: string, first: boolean): void;
   planUpload(id: number): { by: "input" | "drop" | "click"; id: number; droppable: boolean } | Obstacle;

@@ -1,4 +1,5 @@
 // Turns calls into actions, and remembers for each tab's page which actions have touched it.
+import { within } from "../../agent/index.ts";
 import type { Cdp } from "../connection/cdp.ts";
 import { siteOf } from "../gate/url-pattern.ts";
 import type { Address, ControlView } from "../page-api.ts";
@@ -19,6 +20,8 @@ const MAX_REMEMBERED = 100;
 const MAX_PRESSES = 12;
 const ENTERED_CHARS = 30;
 const VALUE_CHARS = 200;
+/** A page that is blocked on a request of its own cannot name the control, so that request waits no longer than this. */
+const AIMING_MS = 1000;
 
 export interface Call extends Press {
   isRaw?: boolean;
@@ -56,6 +59,9 @@ export class ActionTracker {
   readonly #answers = new WeakSet<Action>();
   #recent: Action[] = [];
   #call: (Call & { action?: Action }) | undefined;
+  /** The page's text before the action that the frames have been told of, and that has yet to start. */
+  #announced: Promise<string | undefined> | undefined;
+  #aiming: Promise<void> | undefined;
 
   constructor(surroundings: Surroundings) {
     this.#surroundings = surroundings;
@@ -80,6 +86,20 @@ export class ActionTracker {
     return sums
       .flatMap((some) => some ?? [])
       .map((sum) => ({ label: "Amount on the page", value: redact(sum), amount: true }));
+  }
+
+  /**
+   * Tells the frames of the call's action while its control is still being read, so that they know of it a round trip
+   * ahead of the input. Until `aiming` has started that action, no request is given a cause.
+   */
+  async announce(frame: Frame, aiming: Promise<void>): Promise<void> {
+    this.#announced = this.#tellFrames(frame, this.#nextNumber, true);
+    this.#aiming = aiming;
+    await aiming.finally(() => {
+      this.#aiming = undefined;
+      if (this.#announced) void this.#tellFrames(frame, this.#pageOf(frame.tab).actions.at(-1)?.number ?? 0, false);
+      this.#announced = undefined;
+    });
   }
 
   /** Comes before the input, since a page cannot be asked anything while its form is held. */
@@ -164,8 +184,12 @@ export class ActionTracker {
   }
 
   /** As things stand when a request arrives. `source` is its frame's id or its CDP session. A worker counts as the active tab. */
-  findScene(source: string | Cdp): Omit<Scene, "mark"> & { isFrameTold: boolean } {
+  async findScene(source: string | Cdp): Promise<Omit<Scene, "mark"> & { isFrameTold: boolean }> {
     const { tabs } = this.#surroundings;
+    const lagMs = tabs.active?.surroundings.lag.ms ?? 0;
+    // What an input or an answer causes is heard of a round trip after that was sent.
+    const now = Date.now() - lagMs;
+    if (this.#aiming) await within(AIMING_MS + 2 * lagMs).race(this.#aiming);
     const frames = tabs.list().flatMap((tab) => [...tab.frames.values()]);
     const frame = frames.find(({ id, cdp }) => source === id || source === cdp);
     const own = frame?.tab ?? tabs.active;
@@ -176,9 +200,13 @@ export class ActionTracker {
     return {
       page: { ...page, url: tab?.url ?? "" },
       recent: this.#recent,
-      now: Date.now(),
+      now,
       isFrameTold: page.actions.length === 0 || (frame !== undefined && page.told.get(frame) === frame.document),
     };
+  }
+
+  get #nextNumber(): number {
+    return (this.#recent.at(-1)?.number ?? 0) + 1;
   }
 
   #start(frame: Frame, call: Call & { action?: Action }): Action {
@@ -186,7 +214,7 @@ export class ActionTracker {
     const action: Action = {
       ...{ tool: call.tool, page: tab.url, control: null, changes: [], identity: null, likeness: null },
       ...{ presses: [], isSignIn: false, secretFields: [], keptBack: new Set<string>(), stirredAt: Date.now() },
-      number: (this.#recent.at(-1)?.number ?? 0) + 1,
+      number: this.#nextNumber,
       values: call.values ?? [],
       resumes: call.resumes,
       again: call.args.again === true,
@@ -204,22 +232,24 @@ export class ActionTracker {
         (kept, at, all) => kept.isRaw || at >= all.length - MAX_REMEMBERED,
       );
     }
-    this.#tellFrames(frame, action);
+    void (this.#announced ?? this.#tellFrames(frame, action.number, !isPassive(action))).then((text) => {
+      action.before = text;
+    });
+    this.#announced = undefined;
     return action;
   }
 
-  /** Nothing waits for this. The commands go out ahead of the input, so they add no round trip. */
-  #tellFrames(aimed: Frame, action: Action): void {
+  /** Gives the page's text. The commands go out ahead of the input, which does not wait for them. */
+  async #tellFrames(aimed: Frame, number: number, readsText: boolean): Promise<string | undefined> {
     const { tab } = aimed;
-    const shown = isPassive(action) ? [] : listShown(tab, aimed);
+    const shown = readsText ? listShown(tab, aimed) : [];
     const texts = [...new Set([...shown, ...tab.frames.values()])].slice(0, MAX_FRAMES).flatMap((frame) => {
       this.#pageOf(tab).told.set(frame, frame.document);
-      const text = callIn(frame, `beginAction(${action.number}, ${shown.includes(frame) ? TEXT_CHARS : 0})`);
+      const text = callIn(frame, `beginAction(${number}, ${shown.includes(frame) ? TEXT_CHARS : 0})`);
       return shown.includes(frame) ? [text] : [];
     });
-    void Promise.all(texts).then((read) => {
-      if (read[0] !== undefined) action.before = read.join(" ");
-    });
+    const read = await Promise.all(texts);
+    return read[0] === undefined ? undefined : read.join(" ");
   }
 
   /** The press that opened the present dialog, and what was done within the dialog since without writing. */

@@ -14,14 +14,19 @@ export async function askPage<Name extends keyof CheckpointApi>(
   const { document } = frame;
   const contextId = await frame.world();
   const code = installed.get(frame) === document ? "" : bundle("checkpoint.js");
+  installed.set(frame, document);
   // As text, since CDP is slow to carry a deep value and refuses a very deep one.
   const call = `belayCheckpoint.${name}(...JSON.parse(${JSON.stringify(JSON.stringify(args))}))`;
-  const { result, exceptionDetails } = await frame.cdp.send("Runtime.evaluate", {
-    expression: `${code};Promise.resolve(${call}).then((value) => JSON.stringify(value ?? null))`,
-    contextId,
-    awaitPromise: true,
-  });
+  const { result, exceptionDetails } = await frame.cdp
+    .send("Runtime.evaluate", {
+      expression: `${code};Promise.resolve(${call}).then((value) => JSON.stringify(value ?? null))`,
+      contextId,
+      awaitPromise: true,
+    })
+    .catch((error) => {
+      installed.delete(frame);
+      throw error;
+    });
   if (exceptionDetails) throw new Error(exceptionDetails.exception?.description ?? exceptionDetails.text);
-  installed.set(frame, document);
   return JSON.parse(result.value);
 }

@@ -3,7 +3,7 @@ import type { Checkpoint } from "./shape.ts";
 
 export { restoreCheckpoint } from "./restore.ts";
 export type { Checkpoint } from "./shape.ts";
-export { takeCheckpoint } from "./take.ts";
+export { followStorage, takeCheckpoint } from "./take.ts";
 
 export function fromStorageState({ cookies, origins }: StorageState): Checkpoint {
   return { cookies, origins, omitted: [], tabs: [] };

@@ -4,7 +4,15 @@ import { ignore } from "../connection/cdp.ts";
 import type { Tab } from "../tabs/tab.ts";
 import { askPage } from "./ask-page.ts";
 import { fitItems } from "./fit-items.ts";
-import { CHECKPOINT_LIMITS, type Database, type Items, type Origin, type Reading, type TabState } from "./shape.ts";
+import {
+  CHECKPOINT_LIMITS,
+  type CheckpointApi,
+  type Database,
+  type Items,
+  type Origin,
+  type Reading,
+  type TabState,
+} from "./shape.ts";
 
 const DATABASES_MS = 1500;
 const MAX_ORIGINS = 200;
@@ -15,7 +23,9 @@ interface Site {
   local: Map<string, string>;
   databases: Database[];
   databaseChars: number;
-  isDatabaseStale: boolean;
+  /** Rises with each change to its IndexedDB. `databases` is up to date while `readVersion` equals it. */
+  version: number;
+  readVersion: number;
   lacks: Set<"storage" | "IndexedDB">;
 }
 
@@ -23,6 +33,13 @@ interface TabWatch {
   session: Map<string, Map<string, string>>;
   tracked: Set<string>;
   eventChars: number;
+}
+
+interface DatabaseRead {
+  origin: string;
+  /** The site's count of changes when it was asked for. */
+  version: number;
+  found: Promise<Awaited<ReturnType<CheckpointApi["readDatabases"]>> | undefined>;
 }
 
 function toMap(items: Items): Map<string, string> {
@@ -77,7 +94,7 @@ export class SiteStorage {
       }
     };
     const markStale = ({ origin }: { origin: string }) => {
-      this.#site(origin.replace(/\/$/, "")).isDatabaseStale = true;
+      this.#site(origin.replace(/\/$/, "")).version++;
     };
     tab.cdp.on("DOMStorage.domStorageItemAdded", apply).on("DOMStorage.domStorageItemUpdated", apply);
     tab.cdp.on("DOMStorage.domStorageItemRemoved", apply).on("DOMStorage.domStorageItemsCleared", apply);
@@ -86,8 +103,14 @@ export class SiteStorage {
     return watch;
   }
 
+  /** Begins to read the IndexedDB that `update` is likely to need, beside the reading of the page. */
+  readAhead(tab: Tab): DatabaseRead | undefined {
+    const origin = URL.parse(tab.url)?.origin ?? "";
+    return origin.startsWith("http") ? this.#askIfStale(tab, origin) : undefined;
+  }
+
   /** Takes in a reading of a tab's page, and reads its IndexedDB if that has changed. */
-  async update(tab: Tab, { origin, storage }: Reading): Promise<void> {
+  async update(tab: Tab, { origin, storage }: Reading, early?: DatabaseRead): Promise<void> {
     if (!origin.startsWith("http")) return;
     const watch = this.watch(tab);
     if (watch.eventChars > EVENT_CHARS) tab.cdp.send("DOMStorage.enable").catch(ignore);
@@ -102,12 +125,8 @@ export class SiteStorage {
       watch.session.set(origin, toMap(storage.session));
       site.lacks[storage.isComplete ? "delete" : "add"]("storage");
     }
-    if (!watch.tracked.has(origin)) {
-      watch.tracked.add(origin);
-      site.isDatabaseStale = true;
-      tab.cdp.send("Storage.trackIndexedDBForStorageKey", { storageKey: `${origin}/` }).catch(ignore);
-    }
-    if (site.isDatabaseStale) await within(DATABASES_MS).race(this.#readDatabases(tab, site));
+    const read = early?.origin === origin && early.version === site.version ? early : this.#askIfStale(tab, origin);
+    if (read) await within(DATABASES_MS + tab.surroundings.lag.ms).race(this.#keepDatabases(site, read));
   }
 
   listSession(tab: Tab): TabState["sessionStorage"] {
@@ -149,12 +168,26 @@ export class SiteStorage {
     this.#grown.clear();
   }
 
-  async #readDatabases(tab: Tab, site: Site): Promise<void> {
-    site.isDatabaseStale = false;
+  #askIfStale(tab: Tab, origin: string): DatabaseRead | undefined {
+    const [site, { tracked }] = [this.#site(origin), this.watch(tab)];
+    if (!tracked.has(origin)) {
+      tracked.add(origin);
+      site.version++;
+      tab.cdp.send("Storage.trackIndexedDBForStorageKey", { storageKey: `${origin}/` }).catch(ignore);
+    }
+    if (site.readVersion === site.version) return undefined;
     const { document } = tab.main;
-    const read = await askPage(tab.main, "readDatabases").catch(ignore);
-    if (!read || tab.main.document !== document) {
-      site.isDatabaseStale = true;
+    const asked = askPage(tab.main, "readDatabases");
+    const found = asked.then((read) => (tab.main.document === document ? read : undefined), ignore);
+    return { origin, version: site.version, found };
+  }
+
+  async #keepDatabases(site: Site, { version, found }: DatabaseRead): Promise<void> {
+    // A read that outlasts this checkpoint is not begun again by the next.
+    site.readVersion = version;
+    const read = await found;
+    if (!read) {
+      site.version++;
       return;
     }
     site.databases = read.databases;
@@ -167,7 +200,8 @@ export class SiteStorage {
       local: new Map(),
       databases: [],
       databaseChars: 0,
-      isDatabaseStale: false,
+      version: 0,
+      readVersion: 0,
       lacks: new Set(),
     };
     this.#sites.set(origin, site);

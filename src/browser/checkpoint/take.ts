@@ -66,12 +66,14 @@ async function readTab(browser: Browser, tab: Tab, storage: SiteStorage): Promis
     if (unanswered.has(frame) || !isReadable(tab)) return false;
     unanswered.add(frame);
     const asked = askPage(frame, "read", frame === main).finally(() => unanswered.delete(frame));
+    const databases = frame === main ? storage.readAhead(tab) : undefined;
     // A late answer still counts, since a page tells of each change to its storage only once.
     const taken = asked.then((reading) => {
       lastStates.set(frame, { ...reading.frame, url: clipPageUrl(reading.frame.url) });
-      return { stored: frame === main && storage.update(tab, reading) };
+      return { stored: frame === main && storage.update(tab, reading, databases) };
     });
-    const answer = await within(active && frame === main ? ACTIVE_PAGE_MS : OTHER_FRAME_MS).race(taken.catch(ignore));
+    const patienceMs = (active && frame === main ? ACTIVE_PAGE_MS : OTHER_FRAME_MS) + 2 * browser.tabs.lag.ms;
+    const answer = await within(patienceMs).race(taken.catch(ignore));
     await answer?.stored;
     return answer !== undefined;
   };
@@ -90,7 +92,7 @@ async function findPosted(browser: Browser, tab: Tab): Promise<TabState["posted"
   const requestId = browser.gate.findPosted(tab.id);
   if (!requestId) return undefined;
   if (tab.parsing || !isReadable(tab)) return {};
-  const answer = await within(OTHER_FRAME_MS).race(
+  const answer = await within(OTHER_FRAME_MS + browser.tabs.lag.ms).race(
     tab.cdp.send("Network.getResponseBody", { requestId }).catch(ignore),
   );
   const fits = answer && !answer.base64Encoded && answer.body.length <= CHECKPOINT_LIMITS.postedPage;

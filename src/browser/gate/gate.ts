@@ -58,8 +58,9 @@ export class Gate {
 
   /** Makes the context too. Fetch does not see a page that was loaded before the gate. */
   static async open(connection: Connection, host: GateHost): Promise<Gate> {
-    const { browserContextId } = await connection.send("Target.createBrowserContext", toContextOptions(host.policy));
-    const latch = await setLatch(connection, browserContextId);
+    const context = connection.send("Target.createBrowserContext", toContextOptions(host.policy));
+    const contextId = context.then(({ browserContextId }) => browserContextId);
+    const [browserContextId, latch] = await Promise.all([contextId, setLatch(connection, contextId)]);
     const wire = latch?.wire ?? connection;
     const gate = new Gate(wire, latch, browserContextId, host);
     // The connection's events are untyped, and this one is the same as a session's.
@@ -174,7 +175,7 @@ export class Gate {
   /** Whatever goes wrong here, the request does not leave. */
   async #check(sending: Sending, passage: Passage, source: string | Cdp, findMark: () => Promise<Mark | undefined>) {
     try {
-      const scene = this.#scenes?.findScene(source);
+      const scene = await this.#scenes?.findScene(source);
       if (!scene) return await passage.abort();
       const { policy, salt, redact, maskCodes } = this.#host;
       const ignored = policy.approve.flatMap((rule) => rule.ignore_fields);

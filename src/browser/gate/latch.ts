@@ -18,7 +18,7 @@ export interface Latch {
  *
  * Undefined if the browser gives no page a session.
  */
-export async function setLatch(connection: Connection, contextId: string): Promise<Latch | undefined> {
+export async function setLatch(connection: Connection, guarded: Promise<string>): Promise<Latch | undefined> {
   // Whatever this page showed would control the browser, so it can load nothing.
   const sealed = { proxyServer: DEAD_PROXY, proxyBypassList: "<-loopback>" };
   const home = await connection.send("Target.createBrowserContext", sealed).catch(ignore);
@@ -26,9 +26,10 @@ export async function setLatch(connection: Connection, contextId: string): Promi
   const { browserContextId } = home;
   const remove = () => connection.send("Target.disposeBrowserContext", { browserContextId }).catch(ignore);
   try {
-    const [{ targetInfo: owner }, { targetId }] = await Promise.all([
+    const [{ targetInfo: owner }, { targetId }, contextId] = await Promise.all([
       connection.send("Target.getTargetInfo"),
       connection.send("Target.createTarget", { url: "about:blank", browserContextId, width: 100, height: 100 }),
+      guarded,
     ]);
     const orders = { ownerId: owner.targetId, contextId, homeId: browserContextId, patterns: WRITE_PATTERNS };
     const [page] = await Promise.all([

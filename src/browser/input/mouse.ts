@@ -5,7 +5,7 @@ import type { Browser } from "../browser.ts";
 import { ignore } from "../connection/cdp.ts";
 import type { Aiming, Obstacle, Point, Verdict } from "../page-api.ts";
 import type { Place } from "../reading/refs.ts";
-import { ask, Blocked, findOwner, unlessBlocked, whileFree } from "../tabs/ask.ts";
+import { ask, Blocked, findOwner, hearAfterInput, tell, unlessBlocked, whileFree } from "../tabs/ask.ts";
 import type { Frame } from "../tabs/frame.ts";
 
 /** A spinner or a fade often ends within this time. */
@@ -42,9 +42,13 @@ function listFrames(frame: Frame): Frame[] {
   return frame.parent ? [frame, ...listFrames(frame.parent)] : [frame];
 }
 
-/** A point of the viewport that hits the node, through all frames around it. */
-export async function aimAt({ frame, id }: Place, options: Aiming): Promise<Point | Obstacle> {
-  let point = await ask(frame, "aim", id, options);
+/** A point of the viewport that hits the node, through all frames around it. `aimed` is its frame's own answer. */
+export async function aimAt(
+  { frame, id }: Place,
+  options: Aiming,
+  aimed?: Point | Obstacle,
+): Promise<Point | Obstacle> {
+  let point = aimed ?? (await ask(frame, "aim", id, options));
   for (const inner of listFrames(frame)) {
     const ownerId = await findOwner(inner);
     if (isObstacle(point) || !inner.parent) break;
@@ -86,14 +90,30 @@ export async function pressAt(frame: Frame, point: Point, { button, count, modif
   });
 }
 
-/** Only a press that was stopped is tried again: any other may have had its effect. */
-export async function clickOn(browser: Browser, place: Place, press = PLAIN_PRESS): Promise<Obstacle | Verdict> {
+/** In the main frame, the press goes out together with the questions about it. */
+async function pressAndJudge(browser: Browser, { frame }: Place, point: Point, press: Press): Promise<Verdict> {
+  if (frame.parent) return pressAt(frame, point, press).then(() => endPress(frame));
+  const judged = tell(frame, "endPress", press.count);
+  const keepAnswer = browser.askAhead(frame);
+  await pressAt(frame, point, press);
+  const verdict = (await hearAfterInput(frame, judged).catch(unlessBlocked)) ?? "hit";
+  if (verdict !== "stopped") keepAnswer();
+  return verdict;
+}
+
+/** Only a press that was stopped is tried again: any other may have had its effect. `aimed` is from `aimFirst`. */
+export async function clickOn(
+  browser: Browser,
+  place: Place,
+  press = PLAIN_PRESS,
+  aimed?: Point | Obstacle,
+): Promise<Obstacle | Verdict> {
+  const known = [aimed];
   for (let attempt = 0; attempt < 4; attempt++) {
-    const point = await outwait(() => aimAt(place, { press: true, steady: attempt > 0 }));
+    const point = await outwait(() => aimAt(place, { press: true, steady: attempt > 0 }, known.pop()));
     if (isObstacle(point)) return point;
     browser.beginInput(place.frame);
-    await pressAt(place.frame, point, press);
-    const verdict = await endPress(place.frame);
+    const verdict = await pressAndJudge(browser, place, point, press);
     if (verdict !== "stopped") return verdict;
   }
   return { obstacle: "it keeps moving, or something covers it as the mouse arrives. Take a screenshot to see why." };

@@ -2,7 +2,8 @@
 import type { FillPlan, Obstacle, PageApi } from "../page-api.ts";
 import { findObstacle } from "./aim.ts";
 import { sendNode } from "./channel.ts";
-import { elementOf, GONE, idOf } from "./nodes.ts";
+import { awaitInput, listenForReleases, startInput } from "./input-end.ts";
+import { elementOf, GONE, idOf, isRecycled, RECYCLED } from "./nodes.ts";
 import { watchChanges } from "./rest.ts";
 import { findHiddenControl, identify, isEditingHost, statedRoleOf, TOGGLE_ROLES } from "./roles.ts";
 import { codeFields, secretFields } from "./secret-fields.ts";
@@ -27,6 +28,7 @@ let typedInto = new Set<Element>();
 const committed = new WeakMap<EventTarget, string | undefined>();
 
 export function listenForTyping(): void {
+  listenForReleases();
   addEventListener("input", noteTyping, true);
   addEventListener("change", dropRepeatedChange, true);
 }
@@ -148,6 +150,7 @@ export const planFill: PageApi["planFill"] = (id, value, isSecret) => {
   if (!element) return GONE;
   watchChanges();
   listenForTyping();
+  startInput();
   typedInto = new Set();
   const field = findField(element);
   const role = statedRoleOf(findHiddenControl(field) ?? field);
@@ -178,6 +181,14 @@ export const planFill: PageApi["planFill"] = (id, value, isSecret) => {
   if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) return planTyping(field, value);
   getSelection()?.selectAllChildren(field);
   return { by: "typing", id: idOf(field), rich: true, empty: field.textContent === "" };
+};
+
+export const planFirst: PageApi["planFirst"] = (id, value) => {
+  if (isRecycled(id)) return RECYCLED;
+  const element = elementOf(id);
+  const field = element && findField(element);
+  const isSet = field instanceof HTMLSelectElement || (field instanceof HTMLInputElement && FORMATS.has(field.type));
+  return isSet ? null : planFill(id, value, false);
 };
 
 /** Keys go to whichever frame has the focus, and another frame can take it at any moment. This reaches only ours. */
@@ -225,6 +236,13 @@ export const commitFill: PageApi["commitFill"] = (id) => {
   if (!field?.matches("input, textarea") || findFocus() !== field) return;
   field.dispatchEvent(new Event("change", { bubbles: true }));
   committed.set(field, readValue(field));
+};
+
+export const commitTyped: PageApi["commitTyped"] = async (id, value, releases) => {
+  await awaitInput(releases);
+  const isKept = value === null || (readBack(id)?.value ?? value) === value;
+  if (isKept) commitFill(id);
+  return isKept;
 };
 
 export const focus: PageApi["focus"] = (id) => {

@@ -1,5 +1,6 @@
 // Watches a press as it happens, and stops it if it would land on anything but the element that was meant.
 import type { PageApi, Verdict } from "../page-api.ts";
+import { awaitInput, listenForReleases, startInput } from "./input-end.ts";
 import { statedRoleOf } from "./roles.ts";
 import { readText } from "./text.ts";
 import { elementAt, findFocus, hasCallbacks, is, isShown, isWithin, lineageOf } from "./tree.ts";
@@ -43,10 +44,12 @@ function guardPress(event: Event): void {
 
 /** Called at the start, to come before the page's listeners, and again because document.open() removes listeners. */
 export function listenForPresses(): void {
+  listenForReleases();
   for (const type of EVENTS) addEventListener(type, guardPress, true);
 }
 
 export function arm(target: Element): void {
+  startInput();
   listenForPresses();
   const focus = findFocus();
   const leavesField = focus !== null && is(focus, "input, textarea, select");
@@ -59,7 +62,8 @@ export function arm(target: Element): void {
   };
 }
 
-export const endPress: PageApi["endPress"] = () => {
+export const endPress: PageApi["endPress"] = async (releases) => {
+  if (releases) await awaitInput(releases);
   const ended = press;
   press = undefined;
   // Without a press in progress, this is a new document, which only a hit can have brought.

@@ -20,6 +20,8 @@ const messages = new Map<Node, string>();
 const watched = new WeakSet<Node>();
 let mutations = 0;
 let changedAt = -1;
+/** What a reading has taken that may never be shown. */
+let lent: { nodes: Node[]; texts: [Node, string][] } | undefined;
 
 const observer = new MutationObserver((records) => {
   changedAt = performance.now();
@@ -50,7 +52,26 @@ export function watchChanges(): void {
   }
 }
 
+export function readAhead<T>(read: () => T): T {
+  takeBack();
+  const taken = { nodes: [...changed], texts: [...messages] };
+  const reading = read();
+  lent = taken;
+  return reading;
+}
+
+export const keepReading: PageApi["keepReading"] = () => {
+  lent = undefined;
+};
+
+function takeBack(): void {
+  for (const node of lent?.nodes ?? []) if (changed.size < MAX_CHANGES) changed.add(node);
+  for (const [node, text] of lent?.texts ?? []) if (!messages.has(node)) messages.set(node, text);
+  lent = undefined;
+}
+
 export function takeChanges(): { nodes: Node[]; brief: string[] } {
+  takeBack();
   const nodes = [...changed].filter((node) => node.isConnected);
   const isGone = (node: Node) => !node.isConnected || !lineageOf(node).take(1).every(isShown);
   const brief = [...messages].filter(([node]) => isGone(node)).map(([, text]) => shorten(text, 200));
@@ -108,6 +129,7 @@ function isTransitioning(since: number): boolean {
 
 export const rest: PageApi["rest"] = async (ageMs) => {
   watchChanges();
+  takeBack();
   const cutoff = performance.now();
   const since = cutoff - ageMs;
   const before = mutations;

@@ -5,19 +5,21 @@ import { aim, aimThrough } from "./aim.ts";
 import { send } from "./channel.ts";
 import { findControlAt, findFocused, findPressed, viewOf } from "./control-view.ts";
 import { blob, nameDownload } from "./downloads.ts";
-import { commitFill, focus, listenForTyping, planFill, readBack, typeSecret } from "./fill.ts";
+import { commitFill, commitTyped, focus, listenForTyping, planFill, planFirst, readBack, typeSecret } from "./fill.ts";
 import { find } from "./find.ts";
 import { hintOf } from "./hint.ts";
+import { endInput } from "./input-end.ts";
 import { listPlaces } from "./nearest.ts";
 import { elementOf, GONE, idOf, isRecycled, RECYCLED } from "./nodes.ts";
 import { listenForEdits } from "./originals.ts";
 import { readPageText } from "./pieces.ts";
 import { endPress, listenForPresses } from "./press.ts";
 import { readOn, readViewport } from "./read.ts";
-import { rest } from "./rest.ts";
+import { keepReading, rest } from "./rest.ts";
 import { identify } from "./roles.ts";
 import { scroll } from "./scroll.ts";
 import { readWholeText } from "./seen-text.ts";
+import { listenForTraffic, settle } from "./settle.ts";
 import { shrinkJpeg } from "./shrink.ts";
 import { readTable } from "./table-data.ts";
 import { findTables } from "./tables.ts";
@@ -31,9 +33,11 @@ const SUMS_AT_AN_END = 10;
 const api: PageApi = {
   ...{ readViewport, readOn, find, findNamed, listPlaces, rest, readText: readPageText },
   ...{ aim, aimThrough, endPress, focus, scroll },
-  ...{ planFill, typeSecret, readBack, commitFill },
+  ...{ planFill, planFirst, typeSecret, readBack, commitFill, commitTyped },
+  ...{ endInput, settle, keepReading },
   ...{ addFilePart, planUpload, giveFile, blob, nameDownload, shrinkJpeg },
   ...{ findTables, readTable, readWholeText, surveyRoots, takeSuspects },
+  aimFirst: async (id) => (isRecycled(id) ? RECYCLED : aim(id, { press: true })),
   beginAction(number, chars) {
     send("action", { number });
     return chars > 0 ? readPageText(chars) : "";
@@ -56,7 +60,7 @@ const api: PageApi = {
     return { ...identity, ...viewOf(element, identity), ...(!identity.name && { hint: hintOf(element) }) };
   },
   identifyAt(point) {
-    endPress();
+    void endPress();
     const element = findControlAt(point);
     return element ? { ...identify(element), id: idOf(element), view: viewOf(element).view } : null;
   },
@@ -75,4 +79,5 @@ if (!Object.hasOwn(globalThis, "belay")) {
   listenForPresses();
   listenForTyping();
   listenForEdits();
+  listenForTraffic();
 }

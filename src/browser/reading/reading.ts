@@ -1,7 +1,7 @@
 // Reads a tab across its frames: each frame gives its own lines, and they are put where the frame's element is.
 
 import type { Format, Line, Position, Reading } from "../page-api.ts";
-import { ask, Blocked, findOwner, revealClosedRoots } from "../tabs/ask.ts";
+import { ask, Blocked, findBlock, findOwner, revealClosedRoots, tell } from "../tabs/ask.ts";
 import type { Frame } from "../tabs/frame.ts";
 import type { Place } from "./refs.ts";
 
@@ -83,7 +83,13 @@ async function stitch(frame: Frame, reading: Reading, stitching: Stitching): Pro
 }
 
 export async function readViewport(main: Frame) {
-  const read = (frame: Frame) => ask(frame, "readViewport");
+  const read = async (frame: Frame) => {
+    const viewport = frame.settled?.viewport;
+    frame.settled = undefined;
+    if (!viewport || findBlock(frame.tab)) return ask(frame, "readViewport");
+    void tell(frame, "keepReading");
+    return viewport;
+  };
   const reading = await readFrame(main, read);
   const { rows, more } = await stitch(main, reading, { read, framesLeft: MAX_FRAMES });
   const inView = new Set(rows.filter(({ distance }) => distance === 0).map(({ frame }) => frame));

@@ -6,6 +6,8 @@ import { ignore } from "../connection/cdp.ts";
 import type { PageApi } from "../page-api.ts";
 import type { Frame, FrameTab } from "./frame.ts";
 
+const INPUT_END_MS = 100;
+
 const BLOCKS = {
   closed: "The tab has closed.",
   crashed: "The tab has crashed. Use navigate to load a page again.",
@@ -116,6 +118,21 @@ async function evaluate(frame: Frame, name: Name, args: unknown[], options: obje
 
 export async function ask<N extends Name>(frame: Frame, name: N, ...args: Parameters<PageApi[N]>): Promise<Answer<N>> {
   return (await whileFree(frame, () => evaluate(frame, name, args, { returnByValue: true }))).value;
+}
+
+/** Sends a question and does not watch over the page. Whoever comes to wait for the answer does so with `whileFree`. */
+export function tell<N extends Name>(frame: Frame, name: N, ...args: Parameters<PageApi[N]>): Promise<Answer<N>> {
+  const block = findBlock(frame.tab);
+  const sent = block ? Promise.reject(new Blocked(block)) : evaluate(frame, name, args, { returnByValue: true });
+  const answer = sent.then(({ value }) => value);
+  answer.catch(ignore);
+  return answer;
+}
+
+/** For a question that waits for an input, once Chrome has delivered that. Part of it may have gone to another frame. */
+export async function hearAfterInput<T>(frame: Frame, answer: Promise<T>): Promise<T> {
+  const reminder = setTimeout(() => void tell(frame, "endInput"), INPUT_END_MS);
+  return whileFree(frame, () => answer).finally(() => clearTimeout(reminder));
 }
 
 /** The id of the object that `name` returns, for CDP commands that take one. */

@@ -2,6 +2,8 @@ import { LIMITS } from "../../protocol/limits.ts";
 import { clipAddress } from "../addresses.ts";
 import type { Cdp } from "../connection/cdp.ts";
 import type { Changes } from "../connection/changes.ts";
+import type { Settled } from "../page-api.ts";
+import type { Lag } from "./lag.ts";
 import type { Traffic } from "./traffic.ts";
 
 export const WORLD = "belay";
@@ -9,6 +11,7 @@ export const WORLD = "belay";
 /** What all tabs of a browser share. */
 export interface Surroundings {
   changes: Changes;
+  lag: Lag;
   /** How long a page may take to answer before its script is stopped. */
   pageTimeoutMs: number;
   /** Whether the gate holds a request, on which the page may be blocked. */
@@ -54,7 +57,10 @@ export class Frame {
   hangs: number[] = [];
   /** The id of its element, within its parent's document. */
   ownerId: number | undefined;
+  /** What it showed as it came to rest, for the present call to use in place of asking again. */
+  settled: Settled | undefined;
   #url = "";
+  #nextWorld: Promise<number> | undefined;
   #world: Promise<number> | undefined;
 
   constructor(id: string, cdp: Cdp, tab: FrameTab) {
@@ -81,18 +87,36 @@ export class Frame {
     this.document++;
     this.hangs = [];
     this.stirredAt = Date.now();
+    this.settled = undefined;
     this.#world = undefined;
+    if (this.#nextWorld) void this.#keepWorld(this.#nextWorld.catch(() => this.#createWorld()));
+  }
+
+  /** Chrome holds back a command during a navigation, so an answer that comes after the new document is about that one. */
+  expectDocument(): void {
+    if (this.#nextWorld) return;
+    const forget = () => {
+      this.#nextWorld = undefined;
+    };
+    this.#nextWorld = this.#createWorld();
+    this.#nextWorld.then(forget, forget);
   }
 
   /** The context of Belay's isolated world. Asking for it spares `Runtime.enable`, by which a page could flood us. */
   world(): Promise<number> {
-    this.#world ??= this.cdp.send("Page.createIsolatedWorld", { frameId: this.id, worldName: WORLD }).then(
-      ({ executionContextId }) => executionContextId,
-      (error) => {
-        this.#world = undefined;
-        throw error;
-      },
-    );
-    return this.#world;
+    return this.#world ?? this.#keepWorld(this.#createWorld());
+  }
+
+  #keepWorld(world: Promise<number>): Promise<number> {
+    this.#world = world;
+    world.catch(() => {
+      if (this.#world === world) this.#world = undefined;
+    });
+    return world;
+  }
+
+  async #createWorld(): Promise<number> {
+    const world = await this.cdp.send("Page.createIsolatedWorld", { frameId: this.id, worldName: WORLD });
+    return world.executionContextId;
   }
 }

@@ -3,27 +3,16 @@
 import { within } from "../../agent/index.ts";
 import { clip } from "../clip.ts";
 import { ignore } from "../connection/cdp.ts";
-import type { Unrest } from "../page-api.ts";
-import { ask, Blocked } from "./ask.ts";
+import { Blocked } from "./ask.ts";
+import { findPatienceMs } from "./patience.ts";
+import { findSlackMs, type Input, Question } from "./question.ts";
 import type { Tab } from "./tab.ts";
 import type { Tabs } from "./tabs.ts";
 
-/** How long each kind of unrest is waited for, since the input or the last answer from the network. */
-const UNREST_MS: Record<NonNullable<Unrest>, number> = { changing: 250, timer: 1600, loading: 6000 };
 const LOADED_PAGE_MS = 12_000;
 /** Signing in through other sites takes a few. */
 const MAX_LOADS = 15;
 const DOWNLOAD_MS = 60_000;
-/** Before "nothing changed" is said, what has no timer or request to tell of it gets this long: workers, databases. */
-const SILENCE_MS = 120;
-/** A timer that was set this long before the input can still be its effect, given the delays of the connection. */
-const SLACK_MS = 50;
-
-export interface Input {
-  startedAt: number;
-  /** A change on the page is likely, so its absence is worth a moment's doubt. */
-  expectsChange: boolean;
-}
 
 interface Watched {
   tabs: Tabs;
@@ -32,34 +21,17 @@ interface Watched {
   timeouts: { loadMs: number; pageMs: number };
 }
 
-async function askRest(tab: Tab, { startedAt }: Input) {
-  const frames = [...tab.frames.values()].filter((frame) => frame.inView || frame.stirredAt >= startedAt);
-  const ageMs = Date.now() - startedAt + SLACK_MS;
-  const others = frames.filter((frame) => frame !== tab.main).slice(0, 8);
-  const answers = await Promise.all([
-    ask(tab.main, "rest", ageMs),
-    ...others.map((frame) => ask(frame, "rest", ageMs).catch(ignore)),
-  ]);
-  tab.title = answers[0].title;
-  const rests = answers.filter((answer) => answer !== undefined);
-  return {
-    patienceMs: Math.max(0, ...rests.map(({ unrest }) => (unrest ? UNREST_MS[unrest] : 0))),
-    changed: rests.some(({ changed }) => changed),
-    downloads: rests.reduce((sum, { downloads }) => sum + downloads, 0),
-  };
-}
-
-/** Returns notes for the model on what did not come to rest. */
-export async function settle({ tabs, gate, downloads, timeouts }: Watched, input: Input): Promise<string[]> {
+/** Returns notes for the model on what did not come to rest. `first` is a question that went out with the input. */
+export async function settle({ tabs, gate, downloads, timeouts }: Watched, input: Input, first?: Question) {
   const startedAt = Date.now();
   const loadDeadline = startedAt + timeouts.loadMs;
   let loadedAt = startedAt;
   let stirredAt = startedAt;
-  let isSilenceOver = false;
+  let followed = -1;
   let isParsingAwaited = true;
   let loads = 0;
 
-  for (;;) {
+  for (let sent = first; ; sent = undefined) {
     const tab = tabs.active;
     if (!tab?.cdp.connection() || tab.dialog || gate.held || (tab.crashed && !tab.navigating)) return [];
     const isUpset = () =>
@@ -69,8 +41,11 @@ export async function settle({ tabs, gate, downloads, timeouts }: Watched, input
       stirredAt = Date.now();
       return held;
     };
-    const pendingMs = () => Math.max(tab.expectedUntil - Date.now(), tab.traffic.awaitedMs);
+    const pendingMs = () => Math.max(tab.expectedUntil + tabs.lag.ms - Date.now(), tab.traffic.awaitedMs);
     const isBusy = () => isUpset() || tab.navigating || downloads.isBusy || (tab.parsing && isParsingAwaited);
+    // A page that waits for its requests by itself has been read by the time that their end is heard of here.
+    const mayFollow = followed !== tab.traffic.begun && tab.expectedUntil < Date.now() && tab.traffic.awaitedMs > 0;
+    const requests = mayFollow ? tab.traffic.listAwaited(tab.id) : undefined;
 
     if (downloads.isBusy) {
       if (!(await waitFor(() => !downloads.isBusy, startedAt + DOWNLOAD_MS - Date.now()))) {
@@ -87,17 +62,29 @@ export async function settle({ tabs, gate, downloads, timeouts }: Watched, input
       isParsingAwaited = await waitFor(() => !tab.parsing || tab.navigating, patienceMs);
     } else if (Date.now() > loadedAt + LOADED_PAGE_MS) {
       break;
-    } else if (pendingMs() > 0) {
+    } else if (pendingMs() > 0 && !requests) {
       await waitFor(() => isBusy() || pendingMs() <= 0, Math.min(pendingMs(), 100));
     } else {
       try {
-        const rest = await askRest(tab, input);
-        if (isBusy() || pendingMs() > 0 || Date.now() - stirredAt < rest.patienceMs) continue;
-        const isDownloadDue = () => downloads.countSince(input.startedAt - SLACK_MS) < rest.downloads;
-        if (isDownloadDue() && (await waitFor(() => !isDownloadDue(), downloads.patienceMs))) continue;
-        if (rest.changed || !input.expectsChange || isSilenceOver) break;
-        isSilenceOver = true;
-        await waitFor(() => isBusy(), SILENCE_MS);
+        followed = tab.traffic.begun;
+        const question =
+          sent?.tab === tab && !requests
+            ? sent
+            : new Question(tab, input, { requests, calmMs: Date.now() - stirredAt });
+        const heard = await question.hear(isBusy);
+        if (requests || followed !== tab.traffic.begun) stirredAt = Date.now();
+        if (!heard || pendingMs() > 0) continue;
+        const rests = [...heard.values()];
+        tab.title = heard.get(tab.main)?.title ?? "";
+        const patienceMs = findPatienceMs(rests, input.expectsChange);
+        if (patienceMs > 0 && !rests.some(({ unrest }) => unrest)) await within(patienceMs).until(tabs.changes, isBusy);
+        // A frame that came to rest late may have changed another that had answered already.
+        if (patienceMs > 0 || (rests.length > 1 && rests.some(({ hasWaited }) => hasWaited))) continue;
+        const started = rests.reduce((sum, rest) => sum + rest.downloads, 0);
+        const isDownloadDue = () => downloads.countSince(input.startedAt - findSlackMs(tab)) < started;
+        if (!isDownloadDue()) for (const [frame, settled] of heard) frame.settled = settled;
+        else if (await waitFor(() => !isDownloadDue(), downloads.patienceMs)) continue;
+        break;
       } catch (error) {
         if (!(error instanceof Blocked)) throw error;
         if (error.isHang) return [error.message];

@@ -61,7 +61,7 @@ export class Tab implements FrameTab {
     this.id = id;
     this.cdp = cdp;
     this.#changed = changed;
-    this.traffic = new Traffic(changed);
+    this.traffic = new Traffic(changed, surroundings.lag);
     this.main = this.ensureFrame(id, cdp);
     this.main.url = "about:blank";
     this.watchFrames(cdp);
@@ -195,6 +195,7 @@ export class Tab implements FrameTab {
     cdp.on("Network.requestWillBeSent", ({ type, frameId, requestId, request: { url, method } }) => {
       if (type !== "Document" || frameId !== this.id) return;
       this.navigation = { url: clipPageUrl(url), method, requestId };
+      this.main.expectDocument();
       this.#changed();
     });
     cdp.on("Network.responseReceived", ({ requestId, response }) => {

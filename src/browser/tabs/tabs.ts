@@ -8,6 +8,7 @@ import { clip } from "../clip.ts";
 import { type Cdp, type Connection, ignore } from "../connection/cdp.ts";
 import { Changes } from "../connection/changes.ts";
 import { type Surroundings, WORLD } from "./frame.ts";
+import { Lag } from "./lag.ts";
 import { Tab } from "./tab.ts";
 
 export interface Viewport {
@@ -15,7 +16,7 @@ export interface Viewport {
   height: number;
 }
 
-interface Options extends Omit<Surroundings, "changes"> {
+interface Options extends Omit<Surroundings, "changes" | "lag"> {
   contextId: string;
   viewport: Viewport;
   /** Sends its commands at once, to a target that has not yet run. */
@@ -37,6 +38,7 @@ const START_MS = 5000;
 /** The tabs of one browser context. Every target in it is prepared before it runs. */
 export class Tabs {
   readonly changes = new Changes();
+  readonly lag: Lag;
   readonly #connection: Connection;
   readonly #options: Options;
   readonly #tabs = new Map<string, Tab>();
@@ -51,9 +53,11 @@ export class Tabs {
   constructor(connection: Connection, options: Options) {
     this.#connection = connection;
     this.#options = options;
+    this.lag = new Lag(connection);
   }
 
   async start(): Promise<void> {
+    this.lag.sample();
     this.#watchTargets(this.#connection);
     this.#connection.on(CDPSessionEvent.Disconnected, () => this.changes.emit());
     await this.#connection.send("Target.setAutoAttach", AUTO_ATTACH);
@@ -177,7 +181,8 @@ export class Tabs {
       return;
     }
     this.#targets.set(cdp.id(), { id, type, url: clip(url, 500), cdp, parentSessionId: cdp.parentSession()?.id() });
-    const tab = type === "page" ? new Tab(id, cdp, { ...this.#options, changes: this.changes }) : parentTab;
+    const { changes, lag } = this;
+    const tab = type === "page" ? new Tab(id, cdp, { ...this.#options, changes, lag }) : parentTab;
     if (type === "iframe" && tab) {
       tab.ensureFrame(id, cdp, info.parentFrameId).startDocument(cdp, url);
       tab.watchFrames(cdp);

@@ -1,5 +1,6 @@
 import type { Cdp } from "../connection/cdp.ts";
 import { siteOf } from "../gate/url-pattern.ts";
+import type { Lag } from "./lag.ts";
 
 interface Flight {
   cdp: Cdp;
@@ -11,6 +12,8 @@ interface Flight {
   patience: number;
   /** Until when an input waits for it. */
   awaitedUntil: number;
+  /** Its page can tell by its address that it has ended. */
+  isDistinct?: boolean;
 }
 
 /** The kinds of request whose answers can change what an outline shows, and how long each is waited for. */
@@ -34,22 +37,49 @@ const SOCKET_PATIENCE_MS = 800;
 const REPEATS_OF_A_POLL = 3;
 const MAX_TRACKED = 500;
 
+/** Long numbers are clocks and cache busters, which a poll changes each time. */
+function toAddress(method: string, url: string): string {
+  return `${method} ${url.replace(/\d*\.?\d{9,}/g, "")}`;
+}
+
 /** A tab's requests in flight, and which of them an input should wait for. Polls and streams never end. */
 export class Traffic {
+  /** Counts the requests that inputs have had to wait for. */
+  begun = 0;
   readonly #flights = new Map<string, Flight>();
   /** Addresses that the page asks for by itself. */
   readonly #polled = new Set<string>();
   readonly #repeats = new Map<string, number>();
   readonly #onChange: () => void;
+  readonly #lag: Lag;
   /** A new tab is itself the effect of an input. */
   #inputAt: number | undefined = Date.now();
 
-  constructor(onChange: () => void) {
+  constructor(onChange: () => void, lag: Lag) {
     this.#onChange = onChange;
+    this.#lag = lag;
+  }
+
+  /** How long after the input the page did what is being heard of now. */
+  get #ageMs(): number {
+    return Date.now() - (this.#inputAt ?? 0) - this.#lag.ms;
+  }
+
+  /** A request and its answer can each wait a round trip at the gate. */
+  #toDeadline(patience: number): number {
+    return Date.now() + patience + (patience > 0 ? 2 * this.#lag.ms : 0);
+  }
+
+  #add(requestId: string, flight: Flight): void {
+    this.#flights.set(requestId, flight);
+    if (flight.awaitedUntil === 0) return;
+    this.begun++;
+    this.#onChange();
   }
 
   watch(cdp: Cdp): void {
-    cdp.on("Network.requestWillBeSent", ({ requestId, request, type = "", frameId, loaderId, documentURL }) => {
+    cdp.on("Network.requestWillBeSent", (event) => {
+      const { requestId, request, type = "", frameId, loaderId, documentURL } = event;
       // A worker's script has no loader, and its end is reported to the worker.
       if (!(type in PATIENCE_MS) || !loaderId || !request.url.startsWith("http")) return;
       if (this.#flights.size >= MAX_TRACKED) this.#flights.delete(this.#flights.keys().next().value ?? "");
@@ -57,8 +87,10 @@ export class Traffic {
       const url = request.url.slice(0, 500);
       const patience = this.#choosePatience(type, method, url);
       const lateMs = LATE_MS[siteOf(url) === siteOf(documentURL) ? "ownSite" : "otherSite"];
-      const awaitedUntil = patience > 0 && Date.now() - (this.#inputAt ?? 0) < lateMs ? Date.now() + patience : 0;
-      this.#flights.set(requestId, { cdp, frameId, loaderId, method, url, patience, awaitedUntil });
+      const awaitedUntil = patience > 0 && this.#ageMs < lateMs ? this.#toDeadline(patience) : 0;
+      const isCall = type === "XHR" || type === "Fetch";
+      const isDistinct = isCall && !event.redirectResponse && this.#repeats.get(toAddress(method, url)) === 1;
+      this.#add(requestId, { cdp, frameId, loaderId, method, url, patience, awaitedUntil, isDistinct });
     });
     cdp.on("Network.responseReceived", ({ requestId, response }) => {
       const flight = this.#flights.get(requestId);
@@ -73,9 +105,9 @@ export class Traffic {
     cdp.on("Network.loadingFailed", end);
     // A message sent just after the input usually gets a reply.
     cdp.on("Network.webSocketFrameSent", ({ requestId }) => {
-      if (Date.now() - (this.#inputAt ?? 0) > PROMPT_MS) return;
+      if (this.#ageMs > PROMPT_MS) return;
       const flight = { cdp, frameId: undefined, loaderId: "", method: "GET", url: "", patience: 0 };
-      this.#flights.set(requestId, { ...flight, awaitedUntil: Date.now() + SOCKET_PATIENCE_MS });
+      this.#add(requestId, { ...flight, awaitedUntil: this.#toDeadline(SOCKET_PATIENCE_MS) });
     });
     cdp.on("Network.webSocketFrameReceived", end);
   }
@@ -83,11 +115,10 @@ export class Traffic {
   #choosePatience(type: string, method: string, url: string): number {
     const patience = PATIENCE_MS[type] ?? 0;
     if (type !== "XHR" && type !== "Fetch") return patience;
-    // Long numbers are clocks and cache busters, which a poll changes each time.
-    const address = `${method} ${url.replace(/\d*\.?\d{9,}/g, "")}`;
+    const address = toAddress(method, url);
     const repeats = (this.#repeats.get(address) ?? 0) + 1;
     if (this.#repeats.size < MAX_TRACKED) this.#repeats.set(address, repeats);
-    const isPrompt = this.#inputAt !== undefined && Date.now() - this.#inputAt < PROMPT_MS;
+    const isPrompt = this.#ageMs < PROMPT_MS;
     const isPoll = this.#inputAt === undefined || (!isPrompt && repeats >= REPEATS_OF_A_POLL);
     if (isPoll && this.#polled.size < MAX_TRACKED) this.#polled.add(address);
     if (!this.#polled.has(address)) return method === "GET" ? patience : WRITE_PATIENCE_MS;
@@ -104,7 +135,9 @@ export class Traffic {
   /** Waits anew for the requests that an earlier input left in flight. */
   renew(): void {
     this.noteInput();
-    for (const flight of this.#flights.values()) flight.awaitedUntil = Date.now() + flight.patience;
+    for (const flight of this.#flights.values()) {
+      Object.assign(flight, { awaitedUntil: this.#toDeadline(flight.patience), isDistinct: false });
+    }
   }
 
   endInput(): void {
@@ -116,6 +149,13 @@ export class Traffic {
   get awaitedMs(): number {
     const now = Date.now();
     return Math.max(0, ...[...this.#flights.values()].map(({ awaitedUntil }) => awaitedUntil - now));
+  }
+
+  /** The addresses of the awaited requests, if that frame can tell by itself when all of them have ended. */
+  listAwaited(frameId: string): string[] | undefined {
+    const awaited = [...this.#flights.values()].filter(({ awaitedUntil }) => awaitedUntil > Date.now());
+    const isKnown = awaited.every((flight) => flight.isDistinct && flight.frameId === frameId);
+    return isKnown ? awaited.map(({ url }) => url) : undefined;
   }
 
   /** The requests of the present input that outlasted its patience. */
@@ -131,7 +171,7 @@ export class Traffic {
   }
 
   startDocument(): void {
-    if (this.#inputAt !== undefined) this.#inputAt = Date.now() - PROMPT_MS;
+    if (this.#inputAt !== undefined) this.#inputAt = Date.now() - PROMPT_MS - this.#lag.ms;
     this.#polled.clear();
     this.#repeats.clear();
   }

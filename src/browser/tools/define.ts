@@ -65,6 +65,7 @@ export function browserTool<Schema extends z.ZodType>({ schema, run, ...rest }: 
         Object.assign(Object(args), converted);
         const values = rest.isRaw ? await browser.actions.readAmounts() : undefined;
         signal.throwIfAborted();
+        browser.forgetReadings();
         browser.actions.open({ tool: rest.name, args: Object(args), isRaw: rest.isRaw, values, ...origin });
         const call = { ...origin, strict, screenshotScale, pointScale, signal };
         const observation = await run(args, browser, call).catch((error: unknown) => {

@@ -6,11 +6,11 @@ import { insertText, isTypable, parseChords, pressChords, typeText } from "../in
 import { clickOn, isObstacle, outwait } from "../input/mouse.ts";
 import type { FillPlan, Identity } from "../page-api.ts";
 import { findChild } from "../reading/reading.ts";
-import { ask, unlessBlocked } from "../tabs/ask.ts";
+import { ask, hearAfterInput, tell, unlessBlocked, whileFree } from "../tabs/ask.ts";
 import type { Frame } from "../tabs/frame.ts";
 import { compare } from "./compare.ts";
-import { again, browserTool, Ref } from "./define.ts";
-import { findTarget, redactView, refuse, showIdentity } from "./target.ts";
+import { again, browserTool, type CallOptions, Ref } from "./define.ts";
+import { aimAtTarget, findTarget, redactView, refuse, showIdentity } from "./target.ts";
 
 const Text = z.string().max(100_000);
 const SELECT_ALL = parseChords("Control+a");
@@ -46,18 +46,50 @@ async function typeSlowly({ frame, value }: Entry): Promise<void> {
   }
 }
 
+/** Types, and has the page commit the field as soon as it has had the keys. False if it then held something else. */
+async function typeAndCommit(browser: Browser, entry: Entry, plan: FillPlan & { by: "typing" }): Promise<boolean> {
+  const { frame, value } = entry;
+  const keys = value === "" ? Number(!plan.empty) : isTypable(value) ? value.length : 1;
+  const committed = tell(frame, "commitTyped", plan.id, isTypable(value) ? value : null, keys);
+  const keepAnswer = browser.askAhead(frame, plan.id);
+  await type(entry, plan);
+  browser.beginInput(frame, false);
+  if (!(await hearAfterInput(frame, committed))) return false;
+  keepAnswer();
+  return true;
+}
+
 async function enter(browser: Browser, entry: Entry, plan: FillPlan & { by: "typing" }): Promise<void> {
   const { frame, value } = entry;
-  await type(entry, plan);
-  const held = plan.rich || entry.isSecret || !isTypable(value) ? null : await ask(frame, "readBack", plan.id);
-  if (held && held.value !== value) {
+  if (plan.rich || entry.isSecret) await type(entry, plan);
+  else if (await typeAndCommit(browser, entry, plan)) return;
+  else {
     await ask(frame, "rest", 0);
-    const later = await ask(frame, "readBack", plan.id);
-    const hasFocus = (await ask(frame, "identifyFocus"))?.id === plan.id;
-    if (later && hasFocus && !later.spread && compare(value, later.value) === "different") await typeSlowly(entry);
+    const [later, focus] = await Promise.all([ask(frame, "readBack", plan.id), ask(frame, "identifyFocus")]);
+    const isGarbled = later && !later.spread && compare(value, later.value) === "different";
+    if (isGarbled && focus?.id === plan.id) await typeSlowly(entry);
   }
   browser.beginInput(frame, false);
-  await ask(frame, "commitFill", plan.id);
+  const committed = ask(frame, "commitFill", plan.id);
+  const keepAnswer = browser.askAhead(frame, plan.id);
+  await committed.then(keepAnswer);
+}
+
+/** Aims the action and prepares the field. A secret is revealed only once it is known which site would get it. */
+async function beginFill(browser: Browser, ref: string, typed: string, call: CallOptions & { signal: AbortSignal }) {
+  if (/\{\{\s*secret\s*:/i.test(typed)) {
+    const target = await findTarget(browser, ref, call);
+    // An id holds within one document only, so the value cannot reach a page that replaces this one.
+    const { text, isCode } = await reveal(browser, target.frame, typed, call.signal);
+    browser.actions.aim(target.frame, { ...target, entered: typed });
+    return { target, step: undefined, value: unescapePlaceholders(text), isSecret: true, isCode };
+  }
+  const value = unescapePlaceholders(typed);
+  const begun = await aimAtTarget(browser, ref, { ...call, entered: typed }, ({ frame, id }) => {
+    browser.watchEffects(frame, false);
+    return tell(frame, "planFirst", id, value);
+  });
+  return { ...begun, value, isSecret: false, isCode: false };
 }
 
 export const fill = browserTool({
@@ -73,21 +105,15 @@ export const fill = browserTool({
     again,
   }),
   async run({ ref, value: typed }, browser, call) {
-    const target = await findTarget(browser, ref, call);
+    const { target, step, value, isSecret, isCode } = await beginFill(browser, ref, typed, call);
     const { frame } = target;
-    const isSecret = /\{\{\s*secret\s*:/i.test(typed);
-    // An id holds within one document only, so the value cannot reach a page that replaces this one.
-    const { text, isCode } = isSecret
-      ? await reveal(browser, frame, typed, call.signal)
-      : { text: typed, isCode: false };
-    const value = unescapePlaceholders(text);
-    browser.actions.aim(frame, { ...target, entered: typed });
     if (!target.view.signIn) browser.actions.noteEntered(frame.tab, value);
     browser.beginInput(frame, false);
     const isLoading = () => frame.tab.traffic.awaitedMs > 0;
-    const plan = await outwait(() => ask(frame, "planFill", target.id, value, isSecret), isLoading).catch(
-      unlessBlocked,
-    );
+    const steps = step ? [step] : [];
+    const makePlan = async () =>
+      (await whileFree(frame, async () => steps.pop())) ?? ask(frame, "planFill", target.id, value, isSecret);
+    const plan = await outwait(makePlan, isLoading).catch(unlessBlocked);
     if (isObstacle(plan)) throw refuse(target, "filled", plan);
     if (plan?.by === "click") {
       const outcome = await clickOn(browser, { frame, id: plan.id });
@@ -97,8 +123,8 @@ export const fill = browserTool({
       await enter(browser, { frame, value, isSecret, isCode }, plan).catch(unlessBlocked);
     }
 
-    const notes = await browser.settle();
-    const held = plan && (await ask(frame, "readBack", plan.id).catch(unlessBlocked));
+    const notes = await browser.settle({ reads: true, field: plan?.id });
+    const held = plan && (frame.settled?.held ?? (await ask(frame, "readBack", plan.id).catch(unlessBlocked)));
     const wanted = plan?.by === "click" ? `${plan.checked}` : plan?.by === "setting" ? plan.value : value;
     const verdict = held ? compare(wanted, held.value) : undefined;
     const shown =
@@ -158,7 +184,7 @@ export const keys = browserTool({
     } catch (error) {
       unlessBlocked(error);
     }
-    const notes = await browser.settle();
+    const notes = await browser.settle({ reads: true });
     const done = [
       text && "Typed the text.",
       typed && `Pressed ${pressed < chords.length ? `only ${pressed} of ` : ""}${typed}.`,

@@ -29,7 +29,8 @@ export function checkReload(browser: Browser, tab: Tab): void {
 /** A page that hangs would hold up its own navigation, so a new tab takes its place. */
 async function ensureLiving(browser: Browser, tab: Tab): Promise<Tab> {
   if (tab.dialog) throw new Blocked("dialog");
-  if (tab.main.hangs.length < 2) await ask(tab.main, "hostname").catch(ignore);
+  const isUntouched = tab.url === "about:blank" && !browser.actions.latest;
+  if (tab.main.hangs.length < 2 && !isUntouched) await ask(tab.main, "hostname").catch(ignore);
   if (tab.main.hangs.length === 1) await ask(tab.main, "rest", 0).catch(ignore);
   if (tab.main.hangs.length < 2 && !tab.crashed) return tab;
   const fresh = await browser.tabs.open();
@@ -60,7 +61,7 @@ export function reload(browser: Browser, tab: Tab): void {
 async function reportArrival(browser: Browser, tab: Tab, done: string): Promise<Observation> {
   const startedAt = Date.now();
   const before = tab.moves;
-  const notes = await browser.settle();
+  const notes = await browser.settle({ reads: true });
   const hasFile = browser.downloads.countSince(startedAt) > 0;
   const isPending = tab.dialog !== undefined || browser.gate.held !== undefined || tab.closed;
   const hasArrived = tab.moves > before && typeof tab.status !== "string";

@@ -5,9 +5,19 @@ import { parseModifiers, toModifierBits } from "../input/keyboard.ts";
 import { aimAt, clickOn, dragBetween, isObstacle, moveTo, outwait, pressAt } from "../input/mouse.ts";
 import type { Point } from "../page-api.ts";
 import { findChild } from "../reading/reading.ts";
-import { ask, unlessBlocked } from "../tabs/ask.ts";
+import { ask, tell, unlessBlocked, whileFree } from "../tabs/ask.ts";
 import { again, browserTool, Ref } from "./define.ts";
-import { findSpot, findTarget, type LabelledPoint, redactView, refuse, showIdentity, type Target } from "./target.ts";
+import {
+  aimAtTarget,
+  findPoint,
+  findSpot,
+  findTarget,
+  type LabelledPoint,
+  redactView,
+  refuse,
+  showIdentity,
+  type Target,
+} from "./target.ts";
 
 const Spot = { ref: Ref.optional(), x: z.number().optional(), y: z.number().optional() };
 const TOGGLES = ["checkbox", "radio", "switch"];
@@ -52,21 +62,25 @@ export const click = browserTool({
   }),
   async run({ button = "left", count = 1, modifiers = [], ...where }, browser, call) {
     const press = { button, count, modifiers: toModifierBits(parseModifiers(modifiers)) };
-    const spot = await findSpot(browser, where, call);
-    const name = await label(browser, spot, {});
-    if ("on" in spot && TOGGLES.includes(spot.on.role)) browser.actions.noteEntered(spot.frame.tab, "true");
-    let headline = `Clicked ${name}.`;
-    if ("x" in spot) {
+    if (where.ref === undefined) {
+      const point = findPoint(browser, where, call);
+      const name = await label(browser, point, {});
       const { main } = await browser.currentTab();
       browser.beginInput(main);
-      await pressAt(main, spot, press);
-    } else {
-      const outcome = await clickOn(browser, spot, press);
-      if (isObstacle(outcome)) throw refuse(spot, "clicked", outcome);
-      if (outcome !== "hit")
-        headline = `Pressed on ${name}, but ${DOUBTS[outcome === "slipped" ? outcome : "unseen"]}. Check whether that had its effect.`;
+      await pressAt(main, point, press);
+      return browser.report(`Clicked ${name}.`);
     }
-    return { ...(await browser.report(headline)), on: nameSpot(spot) };
+    const { target, step } = await aimAtTarget(browser, where.ref, call, ({ frame, id }) =>
+      tell(frame, "aimFirst", id),
+    );
+    const { frame, label: name, on } = target;
+    if (TOGGLES.includes(on.role)) browser.actions.noteEntered(frame.tab, "true");
+    const outcome = await clickOn(browser, target, press, await whileFree(frame, () => step));
+    if (isObstacle(outcome)) throw refuse(target, "clicked", outcome);
+    const doubt = DOUBTS[outcome === "slipped" ? outcome : "unseen"];
+    const headline =
+      outcome === "hit" ? `Clicked ${name}.` : `Pressed on ${name}, but ${doubt}. Check whether that had its effect.`;
+    return { ...(await browser.report(headline)), on };
   },
 });
 

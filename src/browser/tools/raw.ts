@@ -19,7 +19,10 @@ const EVENT_MS = 10_000;
 
 /** What the call did to the page, if it did anything. */
 export async function reportRaw(browser: Browser, headline: string, raw?: RawValue): Promise<Observation> {
-  const observation = await browser.describe([headline, ...(await browser.settle())], { quiet: true, raw });
+  const observation = await browser.describe([headline, ...(await browser.settle({ reads: true }))], {
+    quiet: true,
+    raw,
+  });
   return { ...observation, value: undefined };
 }
 

@@ -6,7 +6,7 @@ import { ignore } from "../connection/cdp.ts";
 import { isObstacle } from "../input/mouse.ts";
 import type { Address, Control, ControlView, Identity, Obstacle, Point } from "../page-api.ts";
 import type { Place } from "../reading/refs.ts";
-import { ask } from "../tabs/ask.ts";
+import { ask, Blocked, findBlock } from "../tabs/ask.ts";
 import type { Frame } from "../tabs/frame.ts";
 import type { CallOptions } from "./define.ts";
 import { findIn, findPlace } from "./locate.ts";
@@ -62,11 +62,45 @@ export function showIdentity(browser: Browser, { role, name }: Identity): string
   return name ? `${role} ${JSON.stringify(browser.observer.pen.redact(name))}` : role;
 }
 
-export async function findTarget(browser: Browser, typed: string, call: CallOptions): Promise<Target> {
-  const { refs } = browser.observer.pen;
+async function reachPlace(browser: Browser, typed: string, call: CallOptions): Promise<Place> {
   const place = await findPlace(browser, typed, call);
+  if (place.frame.tab !== browser.tabs.active) await browser.tabs.activate(place.frame.tab.id);
+  return place;
+}
+
+export async function findTarget(browser: Browser, typed: string, call: CallOptions): Promise<Target> {
+  return identify(browser, await reachPlace(browser, typed, call));
+}
+
+/**
+ * Finds the target and aims the call's action at it. `prepare` asks the page for the first step towards the input in
+ * the same round trip, after the view has been taken and the frames have been told of the action.
+ */
+export async function aimAtTarget<Step>(
+  browser: Browser,
+  typed: string,
+  { entered, ...call }: CallOptions & { entered?: string },
+  prepare: (place: Place) => Promise<Step>,
+): Promise<{ target: Target; step: Promise<Step> }> {
+  const place = await reachPlace(browser, typed, call);
+  const block = findBlock(place.frame.tab);
+  if (block) throw new Blocked(block);
+  const found = identify(browser, place);
+  const aiming = found.then(
+    (target) => browser.actions.aim(place.frame, { ...target, entered }),
+    // The step may have been taken, and what it has caused must not pass for an earlier action's.
+    (error) => void (error instanceof Blocked && browser.actions.touch(place.frame)),
+  );
+  const aimed = browser.actions.announce(place.frame, aiming);
+  const step = prepare(place);
+  step.catch(ignore);
+  await aimed;
+  return { target: await found, step };
+}
+
+async function identify(browser: Browser, place: Place): Promise<Target> {
+  const { refs } = browser.observer.pen;
   const { frame, id } = place;
-  if (frame.tab !== browser.tabs.active) await browser.tabs.activate(frame.tab.id);
   const identity = await ask(frame, "identify", id);
   const ref = refs.name(place);
   if (isObstacle(identity)) throw new Error(`${ref} is stale: ${identity.obstacle}`);
@@ -86,8 +120,10 @@ export async function findSpot(
   args: { ref?: string; x?: number; y?: number },
   call: CallOptions,
 ): Promise<Target | LabelledPoint> {
-  const { ref, x, y } = args;
-  if (ref !== undefined) return findTarget(browser, ref, call);
+  return args.ref === undefined ? findPoint(browser, args, call) : findTarget(browser, args.ref, call);
+}
+
+export function findPoint(browser: Browser, { x, y }: Partial<Point>, call: CallOptions): LabelledPoint {
   if (x === undefined || y === undefined) throw new Error("Give a ref, or both x and y.");
   const [{ viewport }, { pointScale = 1 }] = [browser.options, call];
   const label = [x, y].map((pixels) => Math.round(pixels * pointScale)).join();

@@ -1,6 +1,6 @@
 import { within } from "../../../agent/index.ts";
 import { Browser } from "../../../browser/browser.ts";
-import { restoreCheckpoint, takeCheckpoint } from "../../../browser/checkpoint/index.ts";
+import { followStorage, restoreCheckpoint, takeCheckpoint } from "../../../browser/checkpoint/index.ts";
 import {
   closeBrowser,
   closeStray,
@@ -65,8 +65,7 @@ export class SessionBrowser {
     const browser = await within(signal).race(this.#connect(launched));
     this.#browser = browser;
     const checkpoint = this.checkpoints.latest;
-    // The first checkpoint starts following the pages' storage, so a blank browser needs one too.
-    if (!checkpoint) await within(signal).race(takeCheckpoint(browser));
+    followStorage(browser, checkpoint?.origins ?? []);
     const report = checkpoint ? await within(signal).race(restoreCheckpoint(browser, checkpoint)) : null;
     const shown = store.state.lost ? store.records.get("shown") : null;
     const isGone = shown && !(await within(signal).race(isShownStill(browser, shown.words)));
