@@ -5,6 +5,7 @@ import { type Connection, ignore } from "./connection/cdp.ts";
 import { isVacant } from "./connection/launch.ts";
 import { Downloads } from "./files/downloads.ts";
 import type { SavedFile } from "./files/saved-text.ts";
+import { UploadMemory } from "./files/upload-memory.ts";
 import { Gate, type GateHost } from "./gate/gate.ts";
 import type { Observation, RawValue } from "./reading/observation.ts";
 import { Observer } from "./reading/observer.ts";
@@ -56,6 +57,7 @@ export class Browser {
   readonly actions: ActionTracker;
   readonly observer: Observer;
   readonly downloads: Downloads;
+  readonly uploadMemory: UploadMemory;
   readonly timeouts: typeof TIMEOUTS;
   /** A raw command can change the whole browser, in ways that outlast this context. */
   hadRawCommand = false;
@@ -93,6 +95,7 @@ export class Browser {
     const { tabs, timeouts } = this;
     const redact = (text: string) => options.gate.redact(text);
     this.downloads = new Downloads({ connection, tabs, gate, files: options.files, redact, loadMs: timeouts.loadMs });
+    this.uploadMemory = new UploadMemory(gate.wire);
     this.observer = new Observer({ gate, tabs, downloads: this.downloads }, { refs: new Refs(options.refs), redact });
     this.actions = new ActionTracker({ tabs, salt: options.gate.salt, redact });
     gate.followActions(this.actions);

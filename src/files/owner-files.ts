@@ -2,12 +2,10 @@ import { Buffer } from "node:buffer";
 import { Refusal } from "../protocol/errors.ts";
 import { LIMITS } from "../protocol/limits.ts";
 import type { FileInfo } from "../protocol/session.ts";
-import { Turn } from "./turn.ts";
+import { Share, SMALL_BYTES } from "./memory.ts";
 
 /** R2 wants all parts but the last of one size, and of 5 MiB at least. */
 const PART_BYTES = 5 * 1024 * 1024;
-/** This much needs no turn, so a small file never waits for large ones. */
-const SMALL_BYTES = 256 * 1024;
 const FILE_ID = /^file_\w{1,100}$/;
 
 /** One owner's files in R2, at `OWNER/ID`. */
@@ -27,7 +25,7 @@ export class OwnerFiles {
     let upload: R2MultipartUpload | undefined;
     let size = 0;
     try {
-      await cutIntoParts(body, new Turn(this), async (part) => {
+      await cutIntoParts(body, new Share("arriving", PART_BYTES, this), async (part) => {
         size += part.length;
         refuseLargeFile(size);
         if (size < PART_BYTES) await this.#bucket.put(this.#key(id), part, options);
@@ -77,14 +75,14 @@ function toInfo(id: string, object: R2Object): FileInfo {
   return { id, name: decodeURIComponent(object.customMetadata?.name ?? id), size: object.size };
 }
 
-/** Stores whole parts, and then the rest, which may be empty. It reads past the start of a part only in its turn. */
-async function cutIntoParts(body: ReadableStream<Uint8Array>, turn: Turn, store: (part: Uint8Array) => Promise<void>) {
+/** Stores whole parts, and then the rest, which may be empty. It reads past the start of a part only with a share. */
+async function cutIntoParts(body: ReadableStream<Uint8Array>, share: Share, store: (part: Uint8Array) => Promise<void>) {
   let part = new Uint8Array(SMALL_BYTES);
   let filled = 0;
   try {
     for await (let chunk of body) {
       while (chunk.length > 0) {
-        if (filled >= SMALL_BYTES) await turn.take();
+        if (filled >= SMALL_BYTES) await share.take();
         if (filled === part.length) part = Buffer.concat([part], PART_BYTES);
         const piece = chunk.subarray(0, part.length - filled);
         part.set(piece, filled);
@@ -93,11 +91,11 @@ async function cutIntoParts(body: ReadableStream<Uint8Array>, turn: Turn, store:
         if (filled < PART_BYTES) continue;
         await store(part);
         [part, filled] = [new Uint8Array(SMALL_BYTES), 0];
-        turn.end();
+        share.end();
       }
     }
     await store(part.subarray(0, filled));
   } finally {
-    turn.end();
+    share.end();
   }
 }

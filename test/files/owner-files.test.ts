@@ -1,5 +1,6 @@
 import { createHash, randomBytes } from "node:crypto";
 import { afterEach, expect, it, vi } from "vitest";
+import { reserveMemory, Share } from "../../src/files/memory.ts";
 import { OwnerFiles } from "../../src/files/owner-files.ts";
 
 const MB = 1024 * 1024;
@@ -65,4 +66,27 @@ it("lets no stalled or lost session keep the others from storing files", async (
   expect([...hashes.keys()]).toEqual(["me/file_beside", "me/file_small"]);
   await vi.advanceTimersByTimeAsync(60_000);
   expect(hashes.has("me/file_late")).toBe(true);
+});
+
+it("lets large work go in turn, and frees the share of work that is cancelled or lost", async () => {
+  vi.useFakeTimers();
+  const began = [];
+  const reserve = (name, megabytes, { signal } = new AbortController()) =>
+    reserveMemory(megabytes * MB, signal).then((release) => began.push(name) && release);
+  // Nothing renews or ends it, as when its object is reset.
+  await new Share("working", 40 * MB).take();
+  const cancel = new AbortController();
+  const cancelled = reserve("cancelled", 40, cancel).catch(() => began.push("gave up"));
+  const [huge, medium] = [reserve("huge", 500), reserve("medium", 5), reserve("small", 0.5)];
+  cancel.abort();
+  await cancelled;
+  await vi.advanceTimersByTimeAsync(29_000);
+  expect(began).toEqual(["small", "gave up"]);
+
+  await vi.advanceTimersByTimeAsync(70_000);
+  expect(began).toEqual(["small", "gave up", "huge"]);
+  (await huge)();
+  await vi.advanceTimersByTimeAsync(100);
+  (await medium)();
+  expect(vi.getTimerCount()).toBe(0);
 });

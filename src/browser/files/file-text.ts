@@ -2,12 +2,15 @@
 import { Buffer } from "node:buffer";
 import { getMimeType } from "hono/utils/mime";
 import type { ToolResult } from "../../agent/index.ts";
+import { reserveMemory } from "../../files/memory.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import type { FileInfo } from "../../protocol/session.ts";
 
 const PART_CHARS = 11_000;
 /** The most that every provider takes. */
 const IMAGE_BYTES = 3_500_000;
+/** A whole file is in memory as it arrives, as one piece, and in the reader's own form. */
+const COPIES = 3;
 
 interface Part {
   text?: string;
@@ -76,8 +79,7 @@ async function readText(
 export async function readFilePart(
   info: FileInfo,
   stream: ReadableStream<Uint8Array>,
-  cursor = "",
-  chars = PART_CHARS,
+  { cursor = "", chars = PART_CHARS, signal }: { cursor?: string; chars?: number; signal: AbortSignal },
 ): Promise<Part> {
   const [peek, body] = stream.tee();
   const reader = peek.getReader();
@@ -94,7 +96,12 @@ export async function readFilePart(
     await body.cancel();
     throw new Error(`It has ${info.size} bytes, and such a file can be read up to ${limit}. The caller still gets it.`);
   }
-  const bytes = new Uint8Array(await new Response(body).arrayBuffer());
-  if (isImage) return { image: { mediaType, base64: Buffer.from(bytes).toString("base64") } };
-  return readPdf(bytes, first || 1, second, chars);
+  const release = await reserveMemory(COPIES * info.size, signal);
+  try {
+    const bytes = new Uint8Array(await new Response(body).arrayBuffer());
+    if (isImage) return { image: { mediaType, base64: Buffer.from(bytes).toString("base64") } };
+    return await readPdf(bytes, first || 1, second, chars);
+  } finally {
+    release();
+  }
 }

@@ -35,7 +35,7 @@ export function readBody(request: Protocol.Network.Request): Body {
   const entries = request.postDataEntries ?? [];
   const isHidden = entries.some(({ bytes }) => bytes === undefined) || (request.hasPostData && entries.length === 0);
   const parts = entries.map((entry) => Buffer.from(entry.bytes ?? "", "base64"));
-  return readBytes(isHidden ? undefined : Buffer.concat(parts), type, request.url);
+  return readBytes(isHidden ? undefined : parts.length === 1 ? parts[0] : Buffer.concat(parts), type, request.url);
 }
 
 export function readBytes(bytes: Body["bytes"], type: string, url: string): Body {

@@ -93,6 +93,7 @@ export const upload = browserTool({
       browser.actions.aim(target.frame, { ...target, entered: info.name, args: { file: info.name } });
       const receiver = await findReceiver(browser, target);
       const share = await sendBytes(receiver, body);
+      await browser.uploadMemory.expect(receiver.frame, info.size, share * MESSAGE_BYTES);
       browser.beginInput(receiver.frame, false);
       const type = getMimeType(info.name.toLowerCase())?.split(";")[0] ?? "";
       const obstacle = await ask(receiver.frame, "giveFile", receiver.id, { name: info.name, type, share }).catch(
@@ -112,11 +113,12 @@ export const readFile = browserTool({
   name: "read_file",
   description: "Reads a text, CSV or PDF file of the session, or shows an image. Without `file`, lists the files.",
   schema: z.object({ file: FileName.optional(), cursor: z.coerce.string().max(40).optional() }),
-  async run({ file, cursor }, browser, { strict }) {
+  async run({ file, cursor }, browser, { strict, signal }) {
     if (!file)
       return browser.observer.observe([listFiles(browser)], { value: toValue(browser, browser.options.files.list()) });
     const { info, body } = await openFile(browser, file);
-    const { text, next, image } = await readFilePart(info, body, cursor, strict ? LIMITS.value_bytes : undefined);
+    const chars = strict ? LIMITS.value_bytes : undefined;
+    const { text, next, image } = await readFilePart(info, body, { cursor, chars, signal });
     const headline = `File ${JSON.stringify(info.name)}, ${info.size} bytes.`;
     if (strict) {
       if (next) throw refuseLarge("The file's text", "The caller still gets the file.");

@@ -204,7 +204,9 @@ export class Executor {
     const { screenshotScale } = this.prompt;
     const scales = { screenshotScale, pointScale: is === "model" ? screenshotScale : 1 };
     const options = { execution, resumes, strict: is === "program", ...scales };
-    const observation = await tool.run(args, browser, signal, options);
+    const run = () => tool.run(args, browser, signal, options);
+    const isPassive = LOOKING_TOOLS.has(tool.name) || tool.name === "wait";
+    const observation = await (isPassive ? run() : browser.uploadMemory.during(signal, run));
     browser.observer.hasReader = true;
     signal.throwIfAborted();
     return observation;
