@@ -63,9 +63,3 @@ export const UrlPattern = z
     (pattern) => !/^[^?]*,\s*(https?:\/\/|\*?\/|[\w*.-]+\.[a-z]+\/)/i.test(pattern),
     "must be one pattern; give each its own rule, or write * for a comma that belongs to the URL",
   );
-
-/** `*.x` covers every host below `x` but not `x` itself, as Browser Run's guardrails have it. */
-export function isOnDomains(hostname: string, domains: readonly string[]): boolean {
-  const host = hostname.replace(/\.$/, "");
-  return domains.some((domain) => (domain.startsWith("*.") ? host.endsWith(domain.slice(1)) : host === domain));
-}

@@ -2,7 +2,7 @@ import { Connection } from "@cloudflare/puppeteer/internal/cdp/Connection.js";
 import { NodeWebSocketTransport } from "@cloudflare/puppeteer/internal/node/NodeWebSocketTransport.js";
 import { Browser, type BrowserOptions } from "../../src/browser/browser.ts";
 import { launchChromium } from "../../src/cli/local/browser-run/launch-chromium.ts";
-import { isOnDomains } from "../../src/protocol/addresses.ts";
+import { isOnDomains } from "../../src/protocol/domains.ts";
 import { LIMITS } from "../../src/protocol/limits.ts";
 
 export type Chromium = Awaited<ReturnType<typeof startChromium>>;

@@ -1,5 +1,4 @@
 import type { Change } from "../../protocol/actions.ts";
-import { isOnDomains } from "../../protocol/addresses.ts";
 import type { ApprovalRule, Rule } from "../../protocol/rules.ts";
 import type { HeldRequest } from "../../protocol/session.ts";
 import type { Action, ActionFacts } from "../actions/action.ts";
@@ -10,14 +9,12 @@ import { matchesAllowance, matchesApproval, type Subject } from "../actions/rule
 import { isActingRead, isHeartbeat, isProgressCheck } from "../requests/guesses.ts";
 import { isRead, type Outgoing } from "../requests/request.ts";
 import { showRequest } from "../requests/shown.ts";
-import { isPrivateHost } from "./private-address.ts";
+import type { Bounds } from "./forbidden.ts";
 import { withoutQuery } from "./url-pattern.ts";
 
-export interface Policy {
-  allowedDomains?: string[];
+export interface Policy extends Bounds {
   /** Whether Browser Run's guardrails hold the browser to `allowedDomains` too. */
   hasGuardrails?: boolean;
-  allowPrivate: boolean;
   writes: "allow" | "ask" | "none";
   approve: ApprovalRule[];
   allow: Rule[];
@@ -43,8 +40,6 @@ export interface Circumstances {
   isBeyondTrial?(request: Outgoing, action: Action): boolean;
 }
 
-export type Fence = "scheme" | "allow_list" | "private";
-
 export type BlockReason = Repeat | { is: "read_only" | "trial" | "denied" | "unattended" | "restoring" | "farewell" };
 
 /** What a person is asked about. */
@@ -63,14 +58,6 @@ type Verdict =
   | { is: "block"; reason: BlockReason };
 
 export type Decision = Verdict & { action?: Action; matched: Rule[] };
-
-export function findFence(url: string, policy: Pick<Policy, "allowedDomains" | "allowPrivate">): Fence | undefined {
-  const { protocol, hostname } = URL.parse(url) ?? { protocol: "", hostname: "" };
-  if (protocol === "data:" || protocol === "blob:") return undefined;
-  if (!/^(http|ws)s?:$/.test(protocol)) return "scheme";
-  if (policy.allowedDomains && !isOnDomains(hostname, policy.allowedDomains)) return "allow_list";
-  return !policy.allowPrivate && isPrivateHost(hostname) ? "private" : undefined;
-}
 
 /** The gate's judgement of a request within the fences. It changes nothing. */
 export function decide(request: Outgoing, cause: Cause, page: string, circumstances: Circumstances): Decision {

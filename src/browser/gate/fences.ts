@@ -4,6 +4,7 @@ import { type Cdp, ignore } from "../connection/cdp.ts";
 import { isRead } from "../requests/request.ts";
 import { WORLD } from "../tabs/frame.ts";
 import type { Policy } from "./decide.ts";
+import type { Bounds } from "./forbidden.ts";
 import { isPrivateHost } from "./private-address.ts";
 
 /** Nothing can listen on port 0, so this proxy refuses everything. */
@@ -23,10 +24,18 @@ export function guardsReads({ approve }: Policy): boolean {
   return approve.some(({ method }) => method && isRead(method));
 }
 
-/** Pauses every request that a check could stop. Images and scripts go unseen only where no check applies to a read. */
-export function listPatterns(policy: Policy): { urlPattern?: string; resourceType?: (typeof MAY_WRITE)[number] }[] {
-  const checksReads = policy.allowedDomains || !policy.allowPrivate || guardsReads(policy);
-  return checksReads ? [{ urlPattern: "*" }] : WRITE_PATTERNS;
+export const EVERY_REQUEST = [{ urlPattern: "*" }];
+
+export function hasBounds({ allowedDomains, allowPrivate }: Bounds): boolean {
+  return allowedDomains !== undefined || !allowPrivate;
+}
+
+/**
+ * What the gate pauses, at a round trip each. An image or a script can be stopped only by a rule for GET, or by the
+ * bounds, which a latch checks inside the browser.
+ */
+export function listPatterns(policy: Policy, isLatched: boolean) {
+  return guardsReads(policy) || (hasBounds(policy) && !isLatched) ? EVERY_REQUEST : WRITE_PATTERNS;
 }
 
 function listReachable({ allowedDomains = [], allowPrivate }: Policy): string[] {

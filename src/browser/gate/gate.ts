@@ -6,11 +6,11 @@ import type { Cdp, Connection, Wire } from "../connection/cdp.ts";
 import { readBody, readHeader } from "../requests/body.ts";
 import { isActingRead } from "../requests/guesses.ts";
 import { isRead, readRequest, type Sending } from "../requests/request.ts";
-import { type Fence, findFence } from "./decide.ts";
 import { Dispatcher, type GateHost, type Held, type Passage } from "./dispatcher.ts";
 import { Documents } from "./documents.ts";
 import { closeSideDoors, guardsReads, guardWorld, listPatterns, REFUSED_SOCKET, toContextOptions } from "./fences.ts";
 import { Flights } from "./flights.ts";
+import { type Fence, findFence } from "./forbidden.ts";
 import { type Latch, setLatch } from "./latch.ts";
 import { Marks } from "./marks.ts";
 import { PausedRequest } from "./paused-request.ts";
@@ -30,7 +30,7 @@ const KINDS: Partial<Record<Paused["resourceType"], Sending["kind"]>> = {
 };
 const NEVER_CONNECTED = ["ConnectionRefused", "NameNotResolved", "InternetDisconnected", "AddressUnreachable"];
 
-/** Sees every request and socket message of a browser, finds its cause, and hands it to the dispatcher. */
+/** Sees every request and socket message of a browser that can write, finds its cause, and hands it to the dispatcher. */
 export class Gate {
   readonly documents = new Documents();
   /** Where requests are paused. It is the connection itself if there is no latch. */
@@ -60,12 +60,13 @@ export class Gate {
   static async open(connection: Connection, host: GateHost): Promise<Gate> {
     const context = connection.send("Target.createBrowserContext", toContextOptions(host.policy));
     const contextId = context.then(({ browserContextId }) => browserContextId);
-    const [browserContextId, latch] = await Promise.all([contextId, setLatch(connection, contextId)]);
+    const [browserContextId, latch] = await Promise.all([contextId, setLatch(connection, contextId, host.policy)]);
     const wire = latch?.wire ?? connection;
     const gate = new Gate(wire, latch, browserContextId, host);
     // The connection's events are untyped, and this one is the same as a session's.
     (wire as Cdp).on("Fetch.requestPaused", (event) => gate.#meet(event));
-    await wire.send("Fetch.enable", { patterns: listPatterns(host.policy) });
+    latch?.onForbidden((fence, url) => gate.#noteFenced(fence, url, false));
+    await wire.send("Fetch.enable", { patterns: listPatterns(host.policy, latch !== undefined) });
     return gate;
   }
 

@@ -1,5 +1,5 @@
 import type { Repeat } from "../actions/repeats.ts";
-import type { Fence } from "./decide.ts";
+import type { Fence } from "./forbidden.ts";
 import type { BlockReport, GateReport, SentWrite } from "./report.ts";
 
 const SHOWN = 3;

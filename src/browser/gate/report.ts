@@ -1,5 +1,6 @@
 import type { Repeat } from "../actions/repeats.ts";
-import type { BlockReason, Fence } from "./decide.ts";
+import type { BlockReason } from "./decide.ts";
+import type { Fence } from "./forbidden.ts";
 
 /**
  * An HTTP status, or: a socket answered; the connection broke; there was no connection; the page cancelled; the

@@ -41,4 +41,18 @@ const handler: ProxyHandler<typeof WebSocket> = Object.create(null);
 handler.construct = (Real, args, newTarget) => construct(Real, [toAddress(args[0]), args[1]], newTarget);
 globalThis.WebSocket = WebSocket.prototype.constructor = new Proxy(WebSocket, handler);
 
+// A sandboxed `srcdoc` frame can run before this script reaches it, but it inherits its parent's security policy. A
+// policy outlives its element, which has to stand in a head, and a new document has none yet.
+if (globalThis.document) {
+  const make = (name: string) => document.createElementNS("http://www.w3.org/1999/xhtml", name);
+  const sockets = fence.domains.flatMap((domain) => [`ws://${domain}:*`, `wss://${domain}:*`]);
+  const [meta, root] = [make("meta"), make("html")];
+  meta.setAttribute("http-equiv", "content-security-policy");
+  meta.setAttribute("content", `connect-src http: https: data: blob: ${fence.refused} ${sockets.join(" ")}`);
+  if (!document.documentElement) document.appendChild(root).append(make("head"));
+  document.head?.append(meta);
+  meta.remove();
+  root.remove();
+}
+
 export {};

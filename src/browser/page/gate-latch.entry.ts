@@ -1,14 +1,20 @@
 // The latch's page. It lets a request on only while the gate's connection lives, since the gate has then seen it.
 // Afterwards it lets none on until the session's context has ended, and then it removes itself.
+// It also stops whatever is out of bounds.
+import type { Protocol } from "devtools-protocol";
 import type { ProtocolMapping } from "devtools-protocol/types/protocol-mapping.js";
+import { type Bounds, findFence } from "../gate/forbidden.ts";
 
 type Commands = ProtocolMapping.Commands;
 
-declare const orders: { ownerId: string; contextId: string; homeId: string; patterns: object[] };
+declare const orders: { ownerId: string; contextId: string; homeId: string; patterns: object[]; bounds: Bounds };
+declare function tellForbidden(json: string): void;
 declare const cdp: { send(message: string): void; onmessage(message: string): void };
 
 const WATCH_MS = 1000;
 const SWEEP_MS = 20;
+/** These are always a GET, and need no gate. */
+const SUBRESOURCES = ["Image", "Script", "Stylesheet", "Font", "Media"];
 
 const replies = new Map<number, (result: never) => void>();
 let lastId = 0;
@@ -52,13 +58,21 @@ async function set(): Promise<string | undefined> {
   return (await send("Target.getTargetInfo"))?.targetInfo.targetId;
 }
 
-cdp.onmessage = async (message) => {
+async function judge({ requestId, request, resourceType }: Protocol.Fetch.RequestPausedEvent): Promise<void> {
+  const fence = findFence(request.url, orders.bounds);
+  const mayGo = !fence && SUBRESOURCES.includes(resourceType);
+  // Once the gate is gone, a request may be another session's, with other bounds. It waits for the latch to go.
+  if (!mayGo && !(await checkGate())) return;
+  if (!fence) return void send("Fetch.continueRequest", { requestId });
+  tellForbidden(JSON.stringify({ fence, url: request.url.slice(0, 500) }));
+  void send("Fetch.failRequest", { requestId, errorReason: "BlockedByClient" });
+}
+
+cdp.onmessage = (message) => {
   const { id, result, method, params } = JSON.parse(message);
   replies.get(id)?.(result as never);
   replies.delete(id);
-  if (method === "Fetch.requestPaused" && (await checkGate())) {
-    await send("Fetch.continueRequest", { requestId: params.requestId });
-  }
+  if (method === "Fetch.requestPaused") void judge(params);
 };
 
 Object.assign(globalThis, { latched: set() });

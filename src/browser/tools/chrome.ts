@@ -1,6 +1,6 @@
 // Calls in the style of Chrome's extension APIs. Browser Run loads no extensions, so they are built on CDP.
 import { z } from "zod";
-import { isOnDomains } from "../../protocol/addresses.ts";
+import { isOnDomains } from "../../protocol/domains.ts";
 import type { Browser } from "../browser.ts";
 import { matchesGlob } from "../gate/url-pattern.ts";
 import { whileFree } from "../tabs/ask.ts";

@@ -1,5 +1,5 @@
 // Makes an ordinary create request from a routine and the request that names it.
-import { isOnDomains } from "../../protocol/addresses.ts";
+import { isOnDomains } from "../../protocol/domains.ts";
 import { parseOrRefuse, refuseField } from "../../protocol/errors.ts";
 import { CreateRequest } from "../../protocol/requests.ts";
 import { type Definition, isSame, pickGiven } from "./definition.ts";

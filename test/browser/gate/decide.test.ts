@@ -1,7 +1,8 @@
 import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { clipAddress } from "../../../src/browser/addresses.ts";
-import { decide, findFence } from "../../../src/browser/gate/decide.ts";
+import { decide } from "../../../src/browser/gate/decide.ts";
+import { findFence } from "../../../src/browser/gate/forbidden.ts";
 import { showRequest } from "../../../src/browser/requests/shown.ts";
 import { makeAction } from "../actions/support.ts";
 import { makeMessage, makeRequest, SHOP } from "../requests/support.ts";

@@ -1,5 +1,7 @@
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { launchBrowser } from "../../../src/browser/connection/launch.ts";
 import { describeGateReport } from "../../../src/browser/gate/report-text.ts";
+import { startStandIn } from "../../../src/cli/local/browser-run/stand-in.ts";
 import { makeGateHost } from "../../support/chromium.ts";
 import { eventually, paths, post, script, submit, until, useChromium } from "./support.ts";
 
@@ -203,9 +205,6 @@ describe("the allow-list", () => {
     page: (code) => code,
     "new frame": (code) => `with (${frame('""')}.contentWindow) ${code}`,
     "frame that is still loading": (code) => `with (${frame('"/never"')}.contentWindow) ${code}`,
-    "sandboxed frame": (code) =>
-      `document.body.appendChild(Object.assign(document.createElement("iframe"),
-        { sandbox: "allow-scripts", srcdoc: ${JSON.stringify(`<script>${code}</script>`)} }))`,
     "frame of another site": () => frame(`"//a.shop.localhost:" + location.port + "/socket"`),
     popup: (code) => `with (open()) ${code}`,
     worker: (code) => `new Worker(${inBlob(code)})`,
@@ -243,6 +242,24 @@ describe("the allow-list", () => {
     await eventually(() => opened.toSorted()).toEqual(["/below chat", "/near undefined"]);
     const failure = await run(`new Promise((resolve) => ${code}.onclose = ({ code }) => resolve(code))`, home);
     expect([connections, failure, await run("typeof WebTransport", home)]).toEqual([0, 1006, "undefined"]);
+  });
+
+  it("stops a socket from a sandboxed frame, which Chrome starts before a distant gate can prepare it", async () => {
+    const [outside, site] = await Promise.all([rig.site({}), rig.site({ "/": "<body>" })]);
+    let connections = 0;
+    outside.server.on("connection", () => connections++);
+    const standIn = await startStandIn({ launch: async () => ({ ...rig.chromium, stop: async () => {} }) });
+    onTestFinished(standIn.stop);
+    const { connection } = await launchBrowser({ cdpUrl: standIn.cdpUrl });
+    const gate = makeGateHost({ allowedDomains: ["127.0.0.1"], hasGuardrails: true });
+    const { go, run } = await rig.open({ connection, gate });
+    await go(site.url);
+    standIn.link.ms = 1000;
+    const srcdoc = `<script>new WebSocket("ws://localhost:${outside.port}").onerror = () => parent.postMessage("", "*")</script>`;
+    await run(`new Promise((resolve) => { onmessage = () => resolve();
+      document.body.append(Object.assign(document.createElement("iframe"), ${JSON.stringify({ sandbox: "allow-scripts", srcdoc })})) })`);
+    standIn.link.ms = 0;
+    expect(connections).toBe(0);
   });
 
   it("blocks every way out, so that not even a connection is made, and tells the model", async () => {

@@ -1,7 +1,7 @@
 // All that a schema cannot check of a create request. A routine is checked in the same way when it is stored.
 import { checkOutputSchema, findPrice, resolveModelName } from "../../../agent/index.ts";
 import { OwnerFiles } from "../../../files/owner-files.ts";
-import { isOnDomains } from "../../../protocol/addresses.ts";
+import { isOnDomains } from "../../../protocol/domains.ts";
 import { refuseField } from "../../../protocol/errors.ts";
 import { type CreateRequest, DEFAULT_RUN_LIMITS, type RunLimits } from "../../../protocol/requests.ts";
 import type { FileInfo } from "../../../protocol/session.ts";

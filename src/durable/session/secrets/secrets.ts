@@ -1,5 +1,5 @@
 import { listCredentials } from "../../../agent/index.ts";
-import { isOnDomains } from "../../../protocol/addresses.ts";
+import { isOnDomains } from "../../../protocol/domains.ts";
 import { PLACEHOLDER } from "../../../protocol/placeholders.ts";
 import type { SecretBody } from "../../../protocol/secrets.ts";
 import type { Settings } from "../../../protocol/settings.ts";
