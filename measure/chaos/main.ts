@@ -8,6 +8,7 @@ import { startCampaign } from "./campaign.ts";
 import { measureFaults } from "./faults.ts";
 import { APP_MIX, APPS, type AppName, drawPlan, type Plan, POLICIES } from "./plan.ts";
 import { CASES, measureQuestions } from "./questions.ts";
+import { measureUpgrade } from "./upgrade.ts";
 
 function toCount(text: string): number {
   if (!/^[1-9]\d{0,8}$/.test(text.trim())) throw new InvalidArgumentError("It must be a whole number from 1.");
@@ -25,6 +26,7 @@ const options = program
       .implies({ apps: true, questions: true }),
   )
   .option("--batch", "change Django's users in one batch, and kill the service on the way")
+  .option("--upgrade <commit>", "no faults: call the objects of that release from this version's Worker")
   .option("--rows <count>", "the rows of --batch", toCount, 200)
   .option("--kills <count>", "how often --batch kills the service", toCount, 10)
   .option(
@@ -59,6 +61,7 @@ const repeat = ({ site }: Plan) =>
 async function measure(): Promise<boolean> {
   process.env.CHROME_PATH ||= ensureHeadlessShell() ?? "";
   const { rows, kills, events } = options;
+  if (options.upgrade) return measureUpgrade(options.upgrade);
   if (options.batch) return measureBatch({ rows, kills, seed, events, link, concurrency: options.atOnce ?? 2 });
   const names: AppName[] = APPS.filter((name) => mix.includes(name));
   const apps = Object.fromEntries(await Promise.all(names.map(async (name) => [name, await MANUALS[name].start()])));

@@ -5,7 +5,7 @@ import type { Env } from "./env.ts";
 import type { Routines } from "./routines.ts";
 import { reach } from "./rpc.ts";
 
-export const routinesOf = (env: Env, owner: string) => reach<Routines>(env.ROUTINES, owner);
+export const routinesOf = (env: Env, owner: string) => reach<Routines>(env, "ROUTINES", owner);
 
 /** Null if there is no such routine or version. */
 export async function findRoutine(env: Env, owner: string, reference: string): Promise<Routine | null> {

@@ -76,7 +76,7 @@ export class Routines extends DurableObject<Env> {
   }
 
   claimUniqueInput(claim: UniqueClaim) {
-    const sessionExists = (id: string) => reach<{ nudge(): Promise<Reply<boolean>> }>(this.env.SESSION, id).nudge();
+    const sessionExists = (id: string) => reach<{ nudge(): Promise<Reply<boolean>> }>(this.env, "SESSION", id).nudge();
     return toReply(() => claimUniqueInput(this.#store, claim, { transact: this.#transact, sessionExists }));
   }
 

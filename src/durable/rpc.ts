@@ -1,5 +1,6 @@
 // Calls to a Durable Object, from a route or from another object.
 import { Refusal, type RefusalData } from "../protocol/errors.ts";
+import { configOf, type Env } from "./env.ts";
 
 /** A refusal crosses between objects as a value, since a throw would lose its class and be logged as a crash. */
 export type Reply<T> = { value: T } | { refusal: RefusalData };
@@ -39,6 +40,7 @@ export async function retry<T>(call: () => Promise<T>): Promise<T> {
       return await call();
     } catch (error) {
       const { retryable, durableObjectReset, overloaded } = Object(error);
+      if (isOlderCode(error)) throw new Refusal("unavailable", "The service is being updated. Try again.");
       if (!retryable && !durableObjectReset && !overloaded) throw error;
       const delayMs = RETRY_DELAYS_MS[attempt];
       if (overloaded || delayMs === undefined) throw new Refusal("unavailable", "The service is busy. Try again.");
@@ -47,11 +49,23 @@ export async function retry<T>(call: () => Promise<T>): Promise<T> {
   }
 }
 
-export function reach<Class>(namespace: DurableObjectNamespace, name: string): Stub<Class> {
+/** For a short time after a deploy, new code can meet an object that still runs the old. */
+function isOlderCode(error: unknown): boolean {
+  return error instanceof TypeError && /does not implement (the method )?"/.test(error.message);
+}
+
+type Kind = { [Name in keyof Env]-?: Env[Name] extends DurableObjectNamespace ? Name : never }[keyof Env];
+
+/** The hint counts only when the object is first made. */
+export function findObject(env: Env, kind: Kind, name: string): DurableObjectStub {
+  return env[kind].getByName(name, { locationHint: configOf(env).settings.LOCATION_HINT });
+}
+
+export function reach<Class>(env: Env, kind: Kind, name: string): Stub<Class> {
   const methodNamed =
     (method: string | symbol) =>
     async (...args: unknown[]) =>
-      fromReply(await retry<Reply<unknown>>(() => Object(namespace.getByName(name))[method](...args)));
+      fromReply(await retry<Reply<unknown>>(() => Object(findObject(env, kind, name))[method](...args)));
   // The proxy answers for every method of the class, which the compiler cannot see.
   return new Proxy({} as Stub<Class>, { get: (_, method) => (method === "then" ? undefined : methodNamed(method)) });
 }

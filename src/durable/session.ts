@@ -46,7 +46,13 @@ export class Session extends DurableObject<Env> {
     ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair("ping", PING));
   }
 
+  /** What a Worker of 0.1.0 calls, while a deploy spreads. */
   create(creation: Creation, wait: Wait) {
+    return this.start(creation, wait);
+  }
+
+  /** An object of 0.1.0 lacks this name, and so refuses a request whose policy it would ignore. */
+  start(creation: Creation, wait: Wait) {
     return toReply(async () => {
       const isNew = await this.#admit(creation);
       if (this.#stored instanceof Supervisor && isErasing(this.#stored.store.state))

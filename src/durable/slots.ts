@@ -74,7 +74,8 @@ export class Slots extends DurableObject<Env> {
     if (this.#nudging.has(session)) return;
     this.#nudging.add(session);
     try {
-      if (!(await reach<{ nudge(): Promise<Reply<boolean>> }>(this.env.SESSION, session).nudge())) this.#drop(session);
+      if (!(await reach<{ nudge(): Promise<Reply<boolean>> }>(this.env, "SESSION", session).nudge()))
+        this.#drop(session);
     } catch (error) {
       log(session, "Slots could not reach the session", { error: String(error) });
     } finally {

@@ -76,7 +76,11 @@ function toInfo(id: string, object: R2Object): FileInfo {
 }
 
 /** Stores whole parts, and then the rest, which may be empty. It reads past the start of a part only with a share. */
-async function cutIntoParts(body: ReadableStream<Uint8Array>, share: Share, store: (part: Uint8Array) => Promise<void>) {
+async function cutIntoParts(
+  body: ReadableStream<Uint8Array>,
+  share: Share,
+  store: (part: Uint8Array) => Promise<void>,
+) {
   let part = new Uint8Array(SMALL_BYTES);
   let filled = 0;
   try {

@@ -49,6 +49,8 @@ const Dollars = z.number().min(0);
 const Price = z.strictObject({ input: Dollars, output: Dollars, cached_input: Dollars.optional() });
 const ModelName = z.string().regex(/^\s*(anthropic|openai|google|compatible)\s*\/./i);
 
+const LOCATIONS = ["wnam", "enam", "sam", "weur", "eeur", "apac", "apac-ne", "apac-se", "oc", "afr", "me"] as const;
+
 const Settings = z.object({
   BELAY_API_KEYS: ApiKeys,
   BELAY_SECRET: Secret,
@@ -69,6 +71,10 @@ const Settings = z.object({
   COMPATIBLE_MAX_TOKENS: count.optional(),
   MODEL_PRICES: json(z.record(ModelName, Price), '{"compatible/NAME": {"input": 0.3, "output": 2.5}}'),
   DEFAULT_MODEL: text.optional(),
+  LOCATION_HINT: text
+    .toLowerCase()
+    .pipe(z.enum(LOCATIONS, `must be one of ${LOCATIONS.join(", ")}`))
+    .optional(),
   MAX_SLOTS: count.default(8),
   MAX_BROWSERS: count.default(10),
   MAX_QUEUED: count.default(10_000),

@@ -43,7 +43,7 @@ async function createSession({ c, owner, key, query }: Creation, request: reques
   const id = key ? `ses_${hashJson([owner, key]).slice(0, 24)}` : randomId("ses");
   const order = { id, owner, origin: new URL(c.req.url).origin, request };
   try {
-    const { session, isNew } = await sessionOf(c.env, id).create(order, query);
+    const { session, isNew } = await sessionOf(c.env, id).start(order, query);
     if (key && !isNew) c.status(200);
     return session;
   } catch (error) {

@@ -138,7 +138,7 @@ describe.each(PROVIDERS)("%s", (provider) => {
     const echoed = { status: 400, message: `No: gateway-token of ${headers["x-team"]}.` };
     const options = { settings: { [setting]: JSON.stringify(headers) }, account: { gatewayToken: "gateway-token" } };
     const rig = await startRig(provider, [echoed, DONE], options);
-    expect((await rig.run()).message).toContain('"No: [header] of [header]."');
+    expect((await rig.run()).message).toContain('"No: [header] of [header].');
     expect(await rig.run({ model: createModel(rig.fake.model, rig.fake.settings) })).toMatchObject({
       code: "model_auth",
       message: expect.stringMatching(`"Unauthorized".*${setting}`),

@@ -47,5 +47,5 @@ it("has its fault hooks in no code that is deployed", async () => {
   const { metafile } = await build({ ...options, packages: "external" });
   const inputs = Object.keys(metafile.inputs);
   expect(inputs).toContain("src/durable/session/storage/store.ts");
-  expect(inputs.filter((path) => !/^(src\/|build\/|package\.json$)/.test(path))).toEqual([]);
+  expect(inputs.filter((path) => !/^(src\/|build\/|package\.json\b)/.test(path))).toEqual([]);
 });

@@ -13,7 +13,7 @@ const NO_QUOTA =
   /spend_limit_reached|insufficient_quota|credit balance is too low|API usage limits|credits are depleted|spending cap|"quotaId":"[^"]*PerDay|limit: 0\b/i;
 /** Anthropic's words for it, the last, name no cause. */
 const BAD_REGION =
-  /country, region, or territory|user location is not supported|not available in your (region|country)|^request not allowed$/i;
+  /country, region, or territory|user location is not supported|not available in your (region|country)|^request not allowed( \(|$)/i;
 const ABOUT_IMAGE = /image|multimodal|\bvision\b/i;
 /** Google's per-minute limit. Its text says "quota" too. */
 const RETRY_INFO = /"retryDelay":\s*"([\d.]+)s"/;

@@ -62,7 +62,7 @@ async function create(store: BatchStore, row: Row): Promise<Session> {
   const request = CreateRequest.parse({ routine, input: store.records.get("input", row.position) });
   const creation = { id: store.sessionIdOf(row.position), owner, origin, request };
   const asRow = { batch: { id, index: row.position }, standingGrants: store.records.get("grants") };
-  return (await reach(store, row).create({ ...creation, ...asRow }, NO_WAIT)).session;
+  return (await reach(store, row).start({ ...creation, ...asRow }, NO_WAIT)).session;
 }
 
 function followUp(store: BatchStore, row: Row): Promise<Session> {

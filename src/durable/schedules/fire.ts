@@ -97,7 +97,7 @@ async function startRun(store: ScheduleStore, { name, owner, origin, starting }:
     store.update(name, (schedule) => (schedule.starting?.id === id ? change(schedule) : {}));
   try {
     const creation = { id, owner, origin, request: CreateRequest.parse({ routine, input }) };
-    const { session } = await sessionOf(store.env, id).create(creation, NO_WAIT);
+    const { session } = await sessionOf(store.env, id).start(creation, NO_WAIT);
     const due_at = toTime(dueAt);
     update(({ sessions, skipped }) => ({
       starting: null,

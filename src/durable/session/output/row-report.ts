@@ -15,7 +15,7 @@ export async function reportToBatch(store: Store): Promise<void> {
   const { env, spec, state, grants } = store;
   if (!spec.batch) return;
   const { id, status, run, last_seq, routine, result, error, usage, writes_in_doubt } = viewOf(store, "link", null);
-  const shared = await reach<Batch>(env.BATCH, spec.batch.id).report({
+  const shared = await reach<Batch>(env, "BATCH", spec.batch.id).report({
     index: spec.batch.index,
     session: { id, status, run, last_seq, routine, result, error, usage, writes_in_doubt },
     isErased: isErasing(state),

@@ -35,7 +35,7 @@ export function toPublicResult(result: ResultEntry): ResultEntry {
 export function recapProgress({ records, state }: Pick<Store, "records" | "state">): string {
   const entries = [...records.range("entry", Math.max(0, state.entries - RECAP_ENTRIES))];
   const messages = entries.flatMap((entry): Message | [] => {
-    if (entry.kind === "summary" || entry.kind === "blank") return [];
+    if (entry.kind === "summary" || entry.kind === "blank" || entry.kind === "drop_images") return [];
     return entry.kind === "result" ? toPublicResult(entry) : entry;
   });
   return recap(messages) || "Nothing was done yet.";
