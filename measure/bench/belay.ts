@@ -89,6 +89,7 @@ export function toContender(rig: Rig): Contender {
     open: rig.begin,
     read: () => rig.call("read_page"),
     click: (line) => rig.call("click", { ref: /ref=(\w+)/.exec(line)?.[1] }),
+    fill: (line, value) => rig.call("fill", { ref: /ref=(\w+)/.exec(line)?.[1], value }),
     find: (text) => rig.call("read_page", { find: text }),
     stop: rig.end,
   };

@@ -22,6 +22,12 @@ export async function openHeapGauge(inspectorUrl: string) {
     readMegabytes,
     /** Without the garbage. A snapshot is the one way to make workerd collect it. */
     readLiveMegabytes: () => send("HeapProfiler.takeHeapSnapshot").then(readMegabytes),
+    /** The same with the buffers outside the heap, which count against the isolate's limit too. */
+    async readHeldMegabytes(): Promise<number> {
+      await send("HeapProfiler.takeHeapSnapshot");
+      const { usedSize, backingStorageSize } = await send("Runtime.getHeapUsage");
+      return (usedSize + backingStorageSize) / 2 ** 20;
+    },
     close: () => socket.close(),
   };
 }

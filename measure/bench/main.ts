@@ -10,9 +10,11 @@ import { measureBesidePeers } from "./beside-peers.ts";
 import { measureAnswers, measureGate, measureLongRun } from "./own-costs.ts";
 import { startPages } from "./pages.ts";
 import { showTable } from "./samples.ts";
+import { measureTrips } from "./trips.ts";
 
 const PARTS = {
   tools: measureBesidePeers,
+  trips: measureTrips,
   answers: measureAnswers,
   gate: measureGate,
   long: measureLongRun,

@@ -7,6 +7,10 @@ const CITIES = ["Lisbon", "Nairobi", "Osaka", "Quito", "Tartu"];
 const COUNTER = `<button onclick="count.textContent = 'Count ' + ++clicks">Add one</button>
   <p id="count">Count 0</p><script>let clicks = 0</script>`;
 
+const STEPS = `<label>Note <input></label><button onclick="count.textContent = 'Count ' + ++clicks">Add one</button>
+  <button onclick="fetch('/order/' + ++orders, { method: 'POST' }).then(() => (said.textContent = 'Ordered ' + orders))">Order</button>
+  <p id="count">Count 0</p><p id="said"></p><a href="/next">Next page</a><script>let [clicks, orders] = [0, 0]</script>`;
+
 const repeat = (count: number, write: (number: number) => string) =>
   Array.from({ length: count }, (_, at) => write(at + 1)).join("\n");
 
@@ -28,6 +32,8 @@ function writeSubresource(number: number): string {
 const PAGES: Record<string, () => string> = {
   "/counter": () => COUNTER + writeTable(10),
   "/counter-and-table": () => COUNTER + writeTable(200),
+  "/steps": () => STEPS + writeTable(10),
+  "/next": () => `<p>Arrived</p>${writeTable(10)}`,
   "/table/2000": () => writeTable(2000),
   "/table/20000": () => writeTable(20_000),
   "/assets": () => repeat(SUBRESOURCES, writeSubresource),

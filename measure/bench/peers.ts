@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join as joinPath } from "node:path";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { startStandIn } from "../../src/cli/local/browser-run/stand-in.ts";
 import { startChromium } from "../../test/support/chromium.ts";
 import { join, type Look } from "./samples.ts";
 
@@ -29,6 +30,7 @@ export interface Contender {
   read(): Promise<Look>;
   /** Clicks the control on this line of a read, and shows what came of it. */
   click(line: string): Promise<Look>;
+  fill(line: string, value: string): Promise<Look>;
   find?(text: string): Promise<Look>;
   stop(): Promise<void>;
 }
@@ -48,6 +50,7 @@ const PEERS = {
       open: (url: string) => call("navigate_page", { url, timeout: CALL_MS }),
       read: () => call("take_snapshot"),
       click: (line: string) => call("click", { uid: refOn(line), includeSnapshot: true }),
+      fill: (line: string, value: string) => call("fill", { uid: refOn(line), value, includeSnapshot: true }),
     }),
   },
   "@playwright/mcp": {
@@ -57,6 +60,8 @@ const PEERS = {
       read: () => call("browser_snapshot"),
       click: async (line: string) =>
         join([await call("browser_click", { target: refOn(line) }), await call("browser_snapshot")]),
+      fill: async (line: string, text: string) =>
+        join([await call("browser_type", { target: refOn(line), text }), await call("browser_snapshot")]),
       find: (text: string) => call("browser_find", { text }),
     }),
   },
@@ -70,6 +75,8 @@ const PEERS = {
         read,
         click: async (line: string) =>
           join([await call("agent_browser_click", { selector: `@${refOn(line)}` }), await read()]),
+        fill: async (line: string, text: string) =>
+          join([await call("agent_browser_fill", { selector: `@${refOn(line)}`, text }), await read()]),
         close: () => call("agent_browser_close"),
       };
     },
@@ -88,16 +95,20 @@ function ensurePeers(): void {
   });
 }
 
-/** Each peer is its own MCP server, on a Chromium of its own. */
-async function startPeer(name: string): Promise<Contender> {
+/** Each peer is its own MCP server, on a Chromium of its own. With `link`, that is behind the stand-in for Browser Run. */
+async function startPeer(name: string, link?: number): Promise<Contender> {
   const chromium = await startChromium(["--window-size=1280,800"]);
   const connection = await chromium.connect();
   await connection.send("Target.createTarget", { url: "about:blank" });
   connection.dispose();
 
+  const launch = async () => ({ ...chromium, stop: async () => {} });
+  const standIn = link === undefined ? undefined : await startStandIn({ launch, linkMs: link, idleMs: 600_000 });
+  const cdpUrl = standIn?.cdpUrl ?? chromium.url;
+
   const home = mkdtempSync(joinPath(tmpdir(), "belay-peer-"));
-  const [program, ...args] = PEERS[name].command(chromium.url);
-  const env = { ...OFFLINE, PATH: process.env.PATH, HOME: home, AGENT_BROWSER_CDP: chromium.url };
+  const [program, ...args] = PEERS[name].command(cdpUrl);
+  const env = { ...OFFLINE, PATH: process.env.PATH, HOME: home, AGENT_BROWSER_CDP: cdpUrl };
   const command = joinPath(FOLDER, "node_modules/.bin", program);
   const client = new Client({ name: "belay-bench", version: "1" });
   await client.connect(
@@ -114,13 +125,14 @@ async function startPeer(name: string): Promise<Contender> {
   async function stop(): Promise<void> {
     await close?.().catch(() => {});
     await client.close();
+    await standIn?.stop();
     await chromium.stop();
     rmSync(home, { recursive: true, force: true });
   }
   return { name: `${name} ${VERSIONS[name]}`, ...jobs, stop };
 }
 
-export async function startPeers(): Promise<Contender[]> {
+export async function startPeers(link?: number): Promise<Contender[]> {
   ensurePeers();
-  return Promise.all(Object.keys(PEERS).map(startPeer));
+  return Promise.all(Object.keys(PEERS).map((name) => startPeer(name, link)));
 }

@@ -8,7 +8,9 @@ import service from "../../src/index.ts";
 
 export * from "../../src/index.ts";
 
-const FENCES = { open: {}, fenced: { allowedDomains: ["127.0.0.1"] } };
+const ALLOWED = { allowedDomains: ["127.0.0.1"] };
+const GUARDED = { ...ALLOWED, hasGuardrails: true };
+const FENCES = { open: {}, fenced: ALLOWED, near: GUARDED, far: GUARDED };
 
 function makeHost(fence: object): GateHost {
   const nothing = () => {};

@@ -4,6 +4,7 @@ import { Argument, Command } from "commander";
 import { showTable } from "../bench/samples.ts";
 import { loadBatch } from "./batch.ts";
 import { loadParked, loadQueue } from "./crowds.ts";
+import { loadFiles } from "./files.ts";
 import { loadRegistry, loadSlots } from "./objects.ts";
 import { loadInARow } from "./soak.ts";
 import { loadSubscribers } from "./subscribers.ts";
@@ -16,6 +17,7 @@ const PARTS = {
   row: loadInARow,
   slots: loadSlots,
   batch: loadBatch,
+  files: loadFiles,
 };
 
 const command = new Command("npm run load --")

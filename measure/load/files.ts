@@ -1,0 +1,91 @@
+import { deepEqual } from "node:assert/strict";
+import { randomBytes } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { serveOnLoopback } from "../../src/cli/local/loopback.ts";
+import { LIMITS } from "../../src/protocol/limits.ts";
+import { openHeapGauge } from "../bench/heap.ts";
+import { time, withService } from "./rig.ts";
+
+const SESSIONS = 8;
+const SAMPLE_EVERY_MS = 500;
+const PAGE = `<a href=/file>Get</a><form method=post enctype=multipart/form-data action=/file>
+  <input type=file name=file aria-label=File><button>Send</button></form>`;
+
+/** One page of text, and a stream that makes up the size. Readers find the objects without a table of them. */
+function makePdf(bytes: number): Buffer {
+  const stream = (body: string) => `<</Length ${body.length}>>\nstream\n${body}\nendstream`;
+  const objects = [
+    "<</Type/Catalog/Pages 2 0 R>>",
+    "<</Type/Pages/Kids[3 0 R]/Count 1>>",
+    "<</Type/Page/Parent 2 0 R/MediaBox[0 0 200 200]/Contents 4 0 R/Resources<</Font<</F 5 0 R>>>>>>",
+    stream("BT /F 12 Tf 20 100 Td (Invoice 17) Tj ET"),
+    "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
+    stream("x".repeat(bytes - 1000)),
+  ];
+  const body = objects.map((object, index) => `${index + 1} 0 obj\n${object}\nendobj\n`).join("");
+  return Buffer.from(`%PDF-1.4\n${body}trailer\n<</Root 1 0 R>>\n%%EOF`);
+}
+
+/** Eight sessions handle a file of the largest size that is allowed, all at the same moment. */
+export async function loadFiles(sized) {
+  const [download, upload] = [randomBytes(sized(LIMITS.file_bytes)), randomBytes(sized(LIMITS.upload_bytes))];
+  const pdf = makePdf(sized(LIMITS.read_pdf_bytes));
+  let [arrived, start] = [0, Promise.withResolvers<void>()];
+  const site = await serveOnLoopback(async (request) => {
+    const { pathname } = new URL(request.url);
+    if (request.method === "POST") return new Response(`Got ${(await request.formData()).get("file").size}`);
+    if (pathname === "/file") return new Response(download, { headers: { "content-disposition": "attachment" } });
+    if (pathname === "/arrived") return new Response(`${arrived}`);
+    if (pathname === "/" && ++arrived === SESSIONS) start.resolve();
+    return new Response(PAGE, { headers: { "content-type": "text/html" } });
+  });
+  const together = `while ((await evaluate({ expression: "fetch('/arrived').then((it) => it.text())" })) < ${SESSIONS})
+    await wait({ seconds: 0.5 });`;
+  const works = [
+    ["A download", download, `return (await click({ on: { name: "Get" } })).files[0].size`, download.length],
+    ["Reading a PDF", pdf, `return (await read_file({ file: "given" })).includes("Invoice 17")`, true],
+    [
+      "An upload",
+      upload,
+      `await upload({ on: { role: "file" }, file: "given" }); await click({ on: { name: "Send" } });
+       await wait({ text: "Got", seconds: 60 }); return await text({})`,
+      `Got ${upload.length}`,
+    ],
+  ] as const;
+
+  const columns = [];
+  for (const [name, file, code, expected] of works) {
+    [arrived, start] = [0, Promise.withResolvers()];
+    const column = await withService({ inspect: true }, async (rig) => {
+      const files = file === download ? [] : [(await rig.api("POST", "/v1/files?name=given", file)).id];
+      const gauge = await openHeapGauge(rig.service.inspectorUrl());
+      const samples = [await gauge.readHeldMegabytes()];
+      let isOver = false;
+      const sampling = start.promise.then(async () => {
+        for (; !isOver; await sleep(SAMPLE_EVERY_MS)) samples.push(await gauge.readHeldMegabytes());
+      });
+      const ms = await time(async () => {
+        const create = () => rig.start({ start_url: site.url, files, code: `${together}\n${code}` }, "?wait=300");
+        const sessions = await Promise.all(Array.from({ length: SESSIONS }, create));
+        const results = sessions.map(({ result, error }) => result?.data ?? error);
+        deepEqual(results, Array(SESSIONS).fill(expected));
+      }).finally(() => (isOver = true));
+      await sampling;
+      gauge.close();
+      return {
+        [`${SESSIONS} sessions at once`]: name,
+        "The file, MB": file.length / 2 ** 20,
+        "The isolate before, MB": samples[0],
+        "The isolate at its highest, MB": Math.max(...samples),
+        Samples: samples.length - 1,
+        "Until all had ended, s": ms / 1000,
+      };
+    }).catch(async (error) => {
+      await site.stop();
+      throw error;
+    });
+    columns.push(column);
+  }
+  await site.stop();
+  return columns;
+}
