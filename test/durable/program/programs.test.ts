@@ -163,6 +163,24 @@ describe("resuming", () => {
     expect([session.error?.message, orders().length]).toEqual([expect.stringMatching(/no longer shows/), 1]);
   });
 
+  it("doubts an action, and does not just fail, when a restore has lost only its one-time confirmation", async () => {
+    let loads = 0;
+    intercept = (path) => {
+      if (path === "/order") return new Response(null, { status: 303, headers: { location: "/list" } });
+      if (path === "/list") return `${loads++ === 0 ? "<p>Saved</p>" : ""}<p>All your open orders, by date</p>`;
+      return undefined;
+    };
+    const code = `${BUY} await wait({ seconds: 3 }); if (!(await text({})).includes("Saved")) throw new Error("Not saved");`;
+    const session = await start(code, {}, "");
+    await expect.poll(async () => JSON.stringify(await rig.events(session)), SOON).toContain('"tool":"wait"');
+    killBrowser();
+    expect(await rig.get(session, WAIT)).toMatchObject({
+      writes_in_doubt: 1,
+      error: { message: expect.stringMatching(/Not saved.*may have lost its confirmation/s) },
+    });
+    expect(orders()).toHaveLength(1);
+  });
+
   it("goes on after a question and an approval that were parked, with the password filled in again", async () => {
     const ask = 'await ask_human({ kind: "question", message: "PIN?", fields: [{ name: "pin", type: "secret" }] })';
     const code = `${fill("Note", '"x"')} const { pin } = ${ask}; ${fill("PIN", "pin")} ${BUY} return ${HEADING}`;

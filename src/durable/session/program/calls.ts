@@ -15,7 +15,7 @@ import { numberOf } from "../writes/rows.ts";
 import type { Request } from "./interpret.ts";
 import type { ProgramJournal } from "./journal.ts";
 import { blameCall } from "./report.ts";
-import { ENTERING_TOOLS, listLostCalls, needsNoPage } from "./resuming.ts";
+import { ENTERING_TOOLS, isReading, listLostCalls, needsNoPage } from "./resuming.ts";
 import type { Fault, ProgramCall } from "./stored.ts";
 import { PROGRAM_TOOLS } from "./tool.ts";
 
@@ -97,6 +97,17 @@ export class ProgramCalls {
       if (!again || again.failed || again.halts) lostPage ??= `it lacks what ${call.tool} did at line ${call.line}`;
     }
     if (lostPage) this.journal.update({ lostPage });
+    else if (shownBy) this.journal.update({ restoredAfter: shownBy });
+  }
+
+  /** A confirmation that a site shows only once is gone after a restore, so code that misses it proves nothing. */
+  doubtIfUnconfirmed(fault: Fault): Fault {
+    const { calls, program } = this.journal;
+    const blamed = calls[fault.call ?? calls.length];
+    if (!program.restoredAfter || (blamed && !isReading(blamed.tool))) return fault;
+    this.#store.writes.doubtAction(program.restoredAfter);
+    const text = `${fault.text}\nThe browser was replaced after action ${program.restoredAfter}, and may have lost its confirmation.`;
+    return { ...fault, text };
   }
 
   /** Code cannot catch a failure that is given here: a person said no, or a write may have left. */
@@ -142,6 +153,7 @@ export class ProgramCalls {
       journal.answer(call, { at: Date.now(), ok, ...told, url: state.url, valueBytes, isKept, repeat }, value);
       publishResult(store, tool, { ...result, failed: !ok });
       if (halts) journal.update({ halt: blameCall(journal.calls, journal.calls.length - 1) });
+      if (ok && !isReading(tool) && journal.program.restoredAfter) journal.update({ restoredAfter: undefined });
       if (ok && tool === "navigate" && journal.program.lostPage) journal.update({ lostPage: undefined });
     });
     this.#valueBytes += valueBytes;

@@ -92,7 +92,9 @@ export class Programs {
         });
     signal.throwIfAborted();
     if ("stop" in end) return end.stop === "suspend" ? { ...end, value: { ...end.value, callId: call.id } } : end;
-    return this.#finish(call, caller, journal, conclude(end, journal), signal);
+    const conclusion = conclude(end, journal);
+    if ("fault" in conclusion) conclusion.fault = calls.doubtIfUnconfirmed(conclusion.fault);
+    return this.#finish(call, caller, journal, conclusion, signal);
   }
 
   /** Ends the running program between two of its calls, since a message may say to stop. */

@@ -5,6 +5,8 @@ import type { Fault, ProgramCall } from "./stored.ts";
 /** Making one of these a second time leaves the page as the first time did. */
 export const ENTERING_TOOLS: ReadonlySet<string> = new Set(["fill", "upload"]);
 
+export const isReading = (tool: string) => LOOKING_TOOLS.has(tool) || tool === "wait";
+
 interface Restore {
   /** The restore reported that it could not bring something back. */
   hasLosses: boolean;

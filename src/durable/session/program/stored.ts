@@ -25,6 +25,8 @@ export interface Program {
   halt?: Fault;
   /** Why the restored page is not the one that the code left. It holds until the code opens another. */
   lostPage?: string;
+  /** The action whose outcome was on the page when the browser was lost. It holds until the code acts again. */
+  restoredAfter?: string;
   /** After a failure, the place from which a follow-up makes the calls again. */
   retryFrom?: number;
 }
