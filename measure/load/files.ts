@@ -7,7 +7,8 @@ import { openHeapGauge } from "../bench/heap.ts";
 import { time, withService } from "./rig.ts";
 
 const SESSIONS = 8;
-const SAMPLE_EVERY_MS = 500;
+/** A sample stops the isolate for about a second. */
+const SAMPLE_EVERY_MS = { short: 300, long: 4000 };
 const PAGE = `<a href=/file>Get</a><form method=post enctype=multipart/form-data action=/file>
   <input type=file name=file aria-label=File><button>Send</button></form>`;
 
@@ -42,7 +43,13 @@ export async function loadFiles(sized) {
   const together = `while ((await evaluate({ expression: "fetch('/arrived').then((it) => it.text())" })) < ${SESSIONS})
     await wait({ seconds: 0.5 });`;
   const works = [
-    ["A download", download, `return (await click({ on: { name: "Get" } })).files[0].size`, download.length],
+    [
+      "A download",
+      download,
+      `await click({ on: { name: "Get" } }); while (!(await read_file({}))[0]) await wait({ seconds: 1 });
+       return (await read_file({}))[0].size`,
+      download.length,
+    ],
     ["Reading a PDF", pdf, `return (await read_file({ file: "given" })).includes("Invoice 17")`, true],
     [
       "An upload",
@@ -62,7 +69,8 @@ export async function loadFiles(sized) {
       const samples = [await gauge.readHeldMegabytes()];
       let isOver = false;
       const sampling = start.promise.then(async () => {
-        for (; !isOver; await sleep(SAMPLE_EVERY_MS)) samples.push(await gauge.readHeldMegabytes());
+        const restMs = SAMPLE_EVERY_MS[file === download ? "long" : "short"];
+        for (; !isOver; await sleep(restMs)) samples.push(await gauge.readHeldMegabytes());
       });
       const ms = await time(async () => {
         const create = () => rig.start({ start_url: site.url, files, code: `${together}\n${code}` }, "?wait=300");
