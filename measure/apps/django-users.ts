@@ -53,6 +53,7 @@ export async function startBatch(
     },
     secrets: { PASSWORD: { value: PASSWORD, domains: [new URL(django.url).hostname] } },
     profile: name,
+    learn: "off",
   });
   const csv = ["username,email", ...changes.map(({ username, email }) => `${username},${email}`)].join("\r\n");
   const file = await callService(service, "POST", "/v1/files?name=users.csv", csv);

@@ -1,4 +1,5 @@
 // Django's admin from Debian, on SQLite. A job changes the user whose name is the marker.
+import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { type App, callApp, KNOWN, PASSWORD, querySqlite, USER } from "./app.ts";
 import { installOnce, locate, unpackDebs } from "./install.ts";
@@ -13,6 +14,11 @@ call_command("migrate", verbosity=0)
 User.objects.create_superuser("${USER}", "ops@example.test", "${PASSWORD}")
 User.objects.create(username="accounts", last_name="${KNOWN.text}")
 Group.objects.bulk_create([Group(name="Finance"), Group(name="Sales")])`;
+
+/** Otherwise one of two saves at once can get a 500, since SQLite does not let a reader wait to become the writer. */
+const WAIT_FOR_LOCK = `
+from django.db.backends.sqlite3.base import DatabaseWrapper
+DatabaseWrapper._start_transaction_under_autocommit = lambda self: self.cursor().execute("BEGIN IMMEDIATE")`;
 
 const ADD_USER = `
   INSERT INTO auth_user (username, password, first_name, last_name, email, is_superuser, is_staff, is_active, date_joined)
@@ -38,6 +44,7 @@ export async function startDjango(): Promise<Django> {
   const cwd = makeFolder("django");
   const options = { cwd, env: { ...process.env, PYTHONPATH: join(root, "usr/lib/python3/dist-packages") } };
   await runProgram(python, ["-m", "django", "startproject", "office", "."], options);
+  appendFileSync(join(cwd, "office/settings.py"), WAIT_FOR_LOCK);
   await runProgram(python, ["manage.py", "shell", "--command", SEED], options);
   const host = `127.0.0.1:${await findFreePort()}`;
   const url = `http://${host}`;
