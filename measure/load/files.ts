@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { serveOnLoopback } from "../../src/cli/local/loopback.ts";
 import { LIMITS } from "../../src/protocol/limits.ts";
+import { makePdf, pdfStream } from "../../test/support/office-files.ts";
 import { openHeapGauge } from "../bench/heap.ts";
 import { time, withService } from "./rig.ts";
 
@@ -12,25 +13,11 @@ const SAMPLE_EVERY_MS = { short: 300, long: 4000 };
 const PAGE = `<a href=/file>Get</a><form method=post enctype=multipart/form-data action=/file>
   <input type=file name=file aria-label=File><button>Send</button></form>`;
 
-/** One page of text, and a stream that makes up the size. Readers find the objects without a table of them. */
-function makePdf(bytes: number): Buffer {
-  const stream = (body: string) => `<</Length ${body.length}>>\nstream\n${body}\nendstream`;
-  const objects = [
-    "<</Type/Catalog/Pages 2 0 R>>",
-    "<</Type/Pages/Kids[3 0 R]/Count 1>>",
-    "<</Type/Page/Parent 2 0 R/MediaBox[0 0 200 200]/Contents 4 0 R/Resources<</Font<</F 5 0 R>>>>>>",
-    stream("BT /F 12 Tf 20 100 Td (Invoice 17) Tj ET"),
-    "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
-    stream("x".repeat(bytes - 1000)),
-  ];
-  const body = objects.map((object, index) => `${index + 1} 0 obj\n${object}\nendobj\n`).join("");
-  return Buffer.from(`%PDF-1.4\n${body}trailer\n<</Root 1 0 R>>\n%%EOF`);
-}
-
 /** Eight sessions handle a file of the largest size that is allowed, all at the same moment. */
 export async function loadFiles(sized) {
   const [download, upload] = [randomBytes(sized(LIMITS.file_bytes)), randomBytes(sized(LIMITS.upload_bytes))];
-  const pdf = makePdf(sized(LIMITS.read_pdf_bytes));
+  const filler = pdfStream("x".repeat(Math.max(0, sized(LIMITS.file_bytes) - 1000)));
+  const pdf = makePdf(["BT /F 12 Tf 20 100 Td (Invoice 17) Tj ET"], { objects: [filler] });
   let [arrived, start] = [0, Promise.withResolvers<void>()];
   const site = await serveOnLoopback(async (request) => {
     const { pathname } = new URL(request.url);

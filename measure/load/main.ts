@@ -4,6 +4,7 @@ import { Argument, Command } from "commander";
 import { showTable } from "../bench/samples.ts";
 import { loadBatch } from "./batch.ts";
 import { loadParked, loadQueue } from "./crowds.ts";
+import { loadDocuments } from "./documents.ts";
 import { loadFiles } from "./files.ts";
 import { loadRegistry, loadSlots } from "./objects.ts";
 import { loadInARow } from "./soak.ts";
@@ -18,6 +19,7 @@ const PARTS = {
   slots: loadSlots,
   batch: loadBatch,
   files: loadFiles,
+  documents: loadDocuments,
 };
 
 const command = new Command("npm run load --")

@@ -1,15 +1,19 @@
 import { within } from "../agent/index.ts";
+import type { FileSource, StoredFile } from "../files/owner-files.ts";
 import type { FileInfo } from "../protocol/session.ts";
+import type { Visitor } from "../protocol/visitor.ts";
 import { ActionTracker } from "./actions/tracker.ts";
 import { type Connection, ignore } from "./connection/cdp.ts";
 import { isVacant } from "./connection/launch.ts";
 import { Downloads } from "./files/downloads.ts";
+import { ReaderTab } from "./files/reader-tab.ts";
 import type { SavedFile } from "./files/saved-text.ts";
 import { UploadMemory } from "./files/upload-memory.ts";
 import { Gate, type GateHost } from "./gate/gate.ts";
 import type { Observation, RawValue } from "./reading/observation.ts";
 import { Observer } from "./reading/observer.ts";
 import { Refs } from "./reading/refs.ts";
+import { emulateInBrowser, emulateInTarget } from "./tabs/emulation.ts";
 import type { Frame } from "./tabs/frame.ts";
 import { type Input, Question } from "./tabs/question.ts";
 import { settle } from "./tabs/settle.ts";
@@ -23,12 +27,15 @@ const TIMEOUTS = {
   loadMs: 30_000,
 };
 
+const OPENS_CHOOSER = "That opens a file chooser. Use upload with the same ref.";
+const GOT_FOLDER = "The page asked for a folder, and got an empty one. To give it files, use upload with the same ref.";
+
 export interface FileStore {
   /** The session's input files and downloads. */
   list(): FileInfo[];
-  open(idOrName: string): Promise<{ info: FileInfo; body: ReadableStream<Uint8Array> } | undefined>;
+  open(idOrName: string): Promise<StoredFile | undefined>;
   /** Throws past `LIMITS.file_bytes`. */
-  save(name: string, body: ReadableStream<Uint8Array>): Promise<FileInfo>;
+  save(name: string, body: ReadableStream<Uint8Array>, source?: FileSource): Promise<FileInfo>;
   /** Stores the next version of a file of `save_file`, which stays unlisted until the host keeps the call's result. */
   stage(name: string, body: ReadableStream<Uint8Array>): Promise<FileInfo>;
   findSaved(name: string): SavedFile | undefined;
@@ -36,12 +43,13 @@ export interface FileStore {
 
 export interface BrowserOptions {
   viewport: Viewport;
+  visitor?: Visitor;
   gate: GateHost;
   files: FileStore;
   /** The host's durable counter, so that no ref is used twice, even after a recovery. */
   refs?: { next: number };
-  /** Replaces each `{{secret:NAME}}`, or throws a message for the model. */
-  revealSecrets(text: string, hostname: string): string;
+  /** Replaces each `{{secret:NAME}}`, or throws a message for the model. No host means that no site gets the value. */
+  revealSecrets(text: string, hostname: string | null, holder?: "field" | "file"): string;
   /** Replaces only those that stand for one-time codes, each with a new code, for which it may have to wait. */
   revealCodes?(text: string, hostname: string, signal: AbortSignal): Promise<string>;
   timeouts?: Partial<typeof TIMEOUTS>;
@@ -57,6 +65,7 @@ export class Browser {
   readonly actions: ActionTracker;
   readonly observer: Observer;
   readonly downloads: Downloads;
+  readonly reader: ReaderTab;
   readonly uploadMemory: UploadMemory;
   readonly timeouts: typeof TIMEOUTS;
   /** A raw command can change the whole browser, in ways that outlast this context. */
@@ -67,11 +76,13 @@ export class Browser {
   #question: Question | undefined;
 
   static async open(connection: Connection, options: BrowserOptions): Promise<Browser> {
-    const gate = await Gate.open(connection, options.gate);
+    const { visitor = {}, revealSecrets: reveal } = options;
+    const gate = await Gate.open(connection, options.gate, { login: visitor.http_auth, reveal });
     const browserContextId = gate.contextId;
     const browser = new Browser(connection, options, gate);
     await Promise.all([
       connection.send("Browser.setDownloadBehavior", { behavior: "deny", browserContextId, eventsEnabled: true }),
+      emulateInBrowser(connection, browserContextId, visitor),
       browser.tabs.start(),
       browser.tabs.open(),
     ]);
@@ -87,7 +98,10 @@ export class Browser {
     this.tabs = new Tabs(connection, {
       contextId: gate.contextId,
       viewport: options.viewport,
-      prepare: (cdp, type) => gate.prepare(cdp, type),
+      prepare: (cdp, type) => {
+        this.downloads.watch(cdp);
+        return Promise.all([gate.prepare(cdp, type), emulateInTarget(cdp, type, options.visitor ?? {})]);
+      },
       pageTimeoutMs: this.timeouts.pageMs,
       isHeld: () => gate.held !== undefined,
     });
@@ -95,6 +109,7 @@ export class Browser {
     const { tabs, timeouts } = this;
     const redact = (text: string) => options.gate.redact(text);
     this.downloads = new Downloads({ connection, tabs, gate, files: options.files, redact, loadMs: timeouts.loadMs });
+    this.reader = new ReaderTab(connection);
     this.uploadMemory = new UploadMemory(gate.wire);
     this.observer = new Observer({ gate, tabs, downloads: this.downloads }, { refs: new Refs(options.refs), redact });
     this.actions = new ActionTracker({ tabs, salt: options.gate.salt, redact });
@@ -187,17 +202,25 @@ export class Browser {
     let content = await this.observer.look("changes");
     this.forgetReadings();
     if (content?.is === "unreadable" && notes.includes(content.reason ?? "")) content.reason = undefined;
-    if (quiet && content?.is === "changes" && content.lines.length === 0 && !content.heading && !content.scroll) {
+    if (
+      quiet &&
+      content?.is === "changes" &&
+      content.lines.length === 0 &&
+      !content.hasClosedDialog &&
+      !content.heading &&
+      !content.scroll
+    ) {
       content = undefined;
     }
-    const chooser = this.tabs.active?.chooser ? ["That opens a file chooser. Use upload with the same ref."] : [];
+    const opened = this.tabs.active?.chooser;
+    const chooser = opened ? [opened.gotEmptyFolder ? GOT_FOLDER : OPENS_CHOOSER] : [];
     if (this.tabs.active) this.tabs.active.chooser = undefined;
     return this.observer.observe([...notes, ...chooser], { content, raw });
   }
 
   /** Returns whether Chrome has confirmed the end of the context. */
   async close(): Promise<boolean> {
-    await within(2000).race(this.gate.close().catch(ignore));
+    await within(2000).race(Promise.all([this.gate.close().catch(ignore), this.reader.close()]));
     const disposal = this.connection.send("Target.disposeBrowserContext", { browserContextId: this.contextId });
     // A tab that changes its document at this moment loses the order to close, and would live on without a gate.
     const reminder = setInterval(() => {

@@ -12,6 +12,8 @@ export interface Line {
   value?: string;
   /** Such as `[checked]`. */
   state?: string;
+  /** The id of the line that names its row or card. */
+  lead?: number;
   /** Gets a ref. */
   usable?: boolean;
   /** Pixels from the viewport: negative above it, 0 within it. */
@@ -92,6 +94,8 @@ export interface Point {
 export interface Obstacle {
   obstacle: string;
   lasting?: boolean;
+  /** The element may come into sight when the mouse is over this one. */
+  hoverId?: number;
 }
 
 export interface Aiming {
@@ -106,9 +110,25 @@ export interface Aiming {
 export type Verdict = "hit" | "stopped" | "slipped" | "unseen";
 
 export type FillPlan =
-  | { by: "typing"; id: number; rich: boolean; empty: boolean }
+  | { by: "typing"; id: number; rich: boolean; empty: boolean; pastes: boolean }
+  | { by: "boxes"; id: number; pieces: string[] }
+  | { by: "choosing"; id: number; isOpen: boolean }
   | { by: "click"; id: number; checked: boolean }
   | { by: "setting"; id: number; value: string };
+
+export interface Held {
+  value: string;
+  hidden: boolean;
+  /** It stands in several fields. */
+  spread: boolean;
+  caveat?: string;
+  /** Its white space counts. */
+  isExact?: boolean;
+  /** It held the whole value at some moment. */
+  hadIt?: boolean;
+  /** The field went while keys were still coming. */
+  hasLostKeys?: boolean;
+}
 
 /** What a page is still doing, if anything. `loading` means that it says so itself. */
 export type Unrest = "loading" | "timer" | "changing" | null;
@@ -170,7 +190,14 @@ export interface Wanted {
 }
 
 export interface PageApi {
-  readViewport(): Reading & { scroll: Scroll; title: string; selection: string; brief: string[] };
+  readViewport(): Reading & {
+    scroll: Scroll;
+    title: string;
+    selection: string;
+    brief: string[];
+    hasCovered: boolean;
+    isDialog: boolean;
+  };
   readOn(options: { format: Format; chars: number; root?: number; from?: Position }): Reading;
   find(query: string, root?: number): Reading & { matches: number };
   /** The ids of the first `limit` elements that match. */
@@ -221,20 +248,42 @@ export interface PageApi {
   planFirst(id: number, value: string): FillPlan | Obstacle | null;
   /** A field that gets a one-time code is not filled again after a restore. */
   typeSecret(text: string, isCode: boolean): Promise<void>;
-  readBack(id: number): { value: string; hidden: boolean; spread: boolean; caveat?: string } | null;
+  readBack(id: number): Held | null;
+  /** Follows the keys that are about to go to the focus, as `planFill` and `focus` do. */
+  followFocus(): void;
+  hasLostKeys(): boolean;
+  /** Sends `change` although the focus stays. */
   commitFill(id: number): void;
-  /** Waits until that many keys have come up, and commits the field unless it holds another value than one given. */
-  commitTyped(id: number, value: string | null, releases: number): Promise<boolean>;
+  /** Waits until that many keys have come up. False if the field then holds another value than one given. */
+  awaitTyped(id: number, value: string | null, releases: number, commits: boolean): Promise<boolean>;
+  focusBox(index: number): boolean;
+  /** False if the page leaves pasting to the browser, as no code editor does. */
+  pasteText(id: number, text: string): boolean;
+  /** Keeps the selected text for `readBack`. False if that shows the field to be no editor, which has refused the paste. */
+  copyText(id: number, wanted: string): boolean;
+  /** An obstacle that `closes` has told all that the open list would. */
+  findOption(
+    id: number,
+    label: string,
+  ): Promise<{ id: number; needsPress: boolean } | (Obstacle & { closes: boolean })>;
 
   rest(ageMs: number): Promise<Rest>;
   settle(question: Settling): Promise<Settled>;
   /** The last `viewport` of `settle` was used. Otherwise the next reading tells of the same changes again. */
   keepReading(): void;
 
-  addFilePart(base64: string, first: boolean): void;
+  /** `file` is the place of the file among those that `giveFiles` is about to give. */
+  addFilePart(base64: string, file: number, first: boolean): void;
   planUpload(id: number): { by: "input" | "drop" | "click"; id: number; droppable: boolean } | Obstacle;
-  /** `share` is how much of the largest request that the gate can take this file would use. */
-  giveFile(id: number, file: { name: string; type: string; share: number }): Obstacle | null;
+  /**
+   * Without an id, to the picker that is open. `share` is how much of the largest request that the gate can take a file
+   * would use. For an input, the answer counts the files that it held before, which stay only if this `adds`.
+   */
+  giveFiles(
+    id: number | null,
+    files: { name: string; type: string; share: number }[],
+    adds: boolean,
+  ): Promise<{ kept: number; replaced: number } | Obstacle | null>;
   blob(url: string): unknown;
   /** The name that a link asked to save this address under. */
   nameDownload(url: string): string | null;

@@ -84,7 +84,7 @@ export class Session extends DurableObject<Env> {
   }
 
   cancel(caller: Caller, wait: Wait) {
-    return this.#command(caller, wait, cancelRun);
+    return this.#command(caller, wait, (store) => cancelRun(store));
   }
 
   message(caller: Caller, wait: Wait, request: MessageRequest, key: string) {

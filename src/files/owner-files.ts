@@ -8,6 +8,24 @@ import { Share, SMALL_BYTES } from "./memory.ts";
 const PART_BYTES = 5 * 1024 * 1024;
 const FILE_ID = /^file_\w{1,100}$/;
 
+export interface FileSource {
+  /** As its site or its caller stated it. */
+  charset?: string;
+  /** Of a download's own address and of its page. */
+  hosts?: string[];
+}
+
+export interface StoredFile extends FileSource {
+  info: FileInfo;
+  body: ReadableStream<Uint8Array>;
+  /** The caller gave it to the session. */
+  isGiven?: boolean;
+}
+
+export function readCharset(contentType: string | undefined): string | undefined {
+  return /;\s*charset\s*=\s*"?([\w:.-]{1,40})/i.exec(contentType ?? "")?.[1];
+}
+
 /** One owner's files in R2, at `OWNER/ID`. */
 export class OwnerFiles {
   readonly #bucket: R2Bucket;
@@ -19,8 +37,10 @@ export class OwnerFiles {
   }
 
   /** Holds one part in memory at a time, and needs no length beforehand. */
-  async save(id: string, name: string, body: ReadableStream<Uint8Array>): Promise<FileInfo> {
-    const options = { customMetadata: { name: encodeURIComponent(name.toWellFormed()) } };
+  async save(id: string, name: string, body: ReadableStream<Uint8Array>, source?: FileSource): Promise<FileInfo> {
+    const options = {
+      customMetadata: { name: encodeURIComponent(name.toWellFormed()), source: JSON.stringify(source ?? {}) },
+    };
     const parts: R2UploadedPart[] = [];
     let upload: R2MultipartUpload | undefined;
     let size = 0;
@@ -45,9 +65,10 @@ export class OwnerFiles {
     return object ? toInfo(id, object) : undefined;
   }
 
-  async open(id: string): Promise<{ info: FileInfo; body: ReadableStream<Uint8Array> } | undefined> {
+  async open(id: string): Promise<StoredFile | undefined> {
     const object = FILE_ID.test(id) ? await this.#bucket.get(this.#key(id)) : null;
-    return object ? { info: toInfo(id, object), body: object.body } : undefined;
+    const source: FileSource = JSON.parse(object?.customMetadata?.source ?? "{}");
+    return object ? { ...source, info: toInfo(id, object), body: object.body } : undefined;
   }
 
   async remove(id: string): Promise<void> {

@@ -71,7 +71,7 @@ export const Warning = z.object({
     .string()
     .describe(
       "One of rule_never_matched, action_in_doubt, action_held, action_blocked, action_denied, action_refused, " +
-        "action_partly_sent, limit_not_enforced, image_refused, " +
+        "action_partly_sent, limit_not_enforced, image_refused, profile_incomplete, " +
         "write_in_doubt, page_wrote, actions_abridged, routine_needed_model, routine_awaits_review. More may come.",
     ),
   message: z.string(),

@@ -14,9 +14,15 @@ export function toWebUrl(typed: string): URL | undefined {
   return url?.protocol === "http:" || url?.protocol === "https:" ? url : undefined;
 }
 
+/** As in `https://ann:{{secret:password}}@host`, where the browser would send the placeholder as the password. */
+export function holdsSecretLogin(typed: string): boolean {
+  return /^\s*(\w+:\/\/)?[^/?#]*(\{\{|%7B%7B)(\s|%20)*secret[^/?#]*@/i.test(typed);
+}
+
 export const WebUrl = z
   .string()
   .max(LIMITS.url_chars)
+  .refine((typed) => !holdsSecretLogin(typed), { message: "cannot hold a secret. Use http_auth", abort: true })
   .refine(toWebUrl, { message: "must be an http or https address", abort: true })
   .overwrite((typed) => toWebUrl(typed)?.href ?? typed);
 

@@ -6,6 +6,7 @@ import { LIMITS } from "./limits.ts";
 import { AllowRule, ApprovalRule } from "./rules.ts";
 import { Secret } from "./secrets.ts";
 import { Name } from "./session.ts";
+import { VISITOR } from "./visitor.ts";
 
 const Text = z.string().trim().min(1, "must not be empty").max(LIMITS.task_chars);
 const Id = z.string().trim().min(1).max(LIMITS.name_chars);
@@ -133,13 +134,28 @@ export const CreateRequest = z
     on_doubt: word(["block", "warn"]).default("block"),
     deny_tools: z.array(Id.toLowerCase()).max(LIMITS.fields).default([]),
     profile: ProfileName.optional(),
-    save_profile: z.boolean().default(true),
+    save_profile: z
+      .union(
+        [
+          z.boolean(),
+          z
+            .string()
+            .trim()
+            .toLowerCase()
+            .pipe(z.literal("always"))
+            .meta({ enum: ["always"] }),
+        ],
+        'must be true, false or "always"',
+      )
+      .default(true)
+      .describe("true saves after a success, and always after any ending."),
     files: z.array(Id).max(LIMITS.files_per_session).default([]),
     webhook: Webhook.optional(),
     limits: RunLimits.partial().default({}),
     viewport: z
       .strictObject({ width: z.int().min(240).max(3840), height: z.int().min(240).max(2160) })
       .default({ width: 1280, height: 800 }),
+    ...VISITOR,
     metadata: z
       .record(Id, z.union([z.string().max(LIMITS.metadata_value_chars), z.number(), z.boolean()]))
       .check(atMost(LIMITS.metadata_keys))

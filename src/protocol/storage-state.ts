@@ -38,12 +38,15 @@ const Database = z.object({
   ),
 });
 
+const Items = z.array(z.object({ name: z.string(), value: z.string() }));
+
 const Origin = z.object({
   origin: z
     .string()
     .refine(toWebUrl, { message: "must be an http or https origin", abort: true })
     .overwrite((typed) => toWebUrl(typed)?.origin ?? typed),
-  localStorage: z.array(z.object({ name: z.string(), value: z.string() })).default([]),
+  localStorage: Items.default([]),
+  sessionStorage: Items.optional().describe("Belay's own field, which Playwright passes over."),
   indexedDB: z.array(Database).optional(),
 });
 

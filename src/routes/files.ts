@@ -1,7 +1,7 @@
 import { create } from "content-disposition";
 import { z } from "zod";
 import { randomId } from "../crypto/ids.ts";
-import { OwnerFiles, refuseLargeFile } from "../files/owner-files.ts";
+import { OwnerFiles, readCharset, refuseLargeFile } from "../files/owner-files.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { LIMITS } from "../protocol/limits.ts";
 import { FileInfo } from "../protocol/session.ts";
@@ -35,6 +35,7 @@ export const files = [
         randomId("file"),
         query.name,
         c.req.raw.body ?? new Blob([]).stream(),
+        { charset: readCharset(c.req.header("content-type")) },
       );
     },
   }),

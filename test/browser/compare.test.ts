@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { compare } from "../../src/browser/tools/compare.ts";
+import { compare } from "../../src/browser/input/compare.ts";
 
 describe("what a field holds after a fill", () => {
   it.each([

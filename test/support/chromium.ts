@@ -56,9 +56,10 @@ export function makeGateHost(policy = {}) {
 
 export function makeFileStore() {
   const stored = [];
-  const add = (name: string, bytes: Uint8Array) => {
-    const info = { id: `file_${stored.length + 1}`, name, size: bytes.length };
-    stored.push({ info, bytes });
+  let count = 0;
+  const add = (name: string, bytes: Uint8Array, source: object = { isGiven: true }) => {
+    const info = { id: `file_${++count}`, name, size: bytes.length };
+    stored.push({ info, bytes, source });
     return info;
   };
   return {
@@ -67,9 +68,9 @@ export function makeFileStore() {
     list: () => stored.map(({ info }) => info),
     async open(idOrName: string) {
       const file = stored.findLast(({ info }) => info.id === idOrName || info.name === idOrName);
-      return file && { info: file.info, body: new Blob([file.bytes]).stream() };
+      return file && { ...file.source, info: file.info, body: new Blob([file.bytes]).stream() };
     },
-    async save(name: string, body: ReadableStream<Uint8Array>) {
+    async save(name: string, body: ReadableStream<Uint8Array>, source = {}) {
       const chunks = [];
       let size = 0;
       for await (const chunk of body) {
@@ -77,7 +78,7 @@ export function makeFileStore() {
         if (size > LIMITS.file_bytes) throw new Error(`The file is larger than ${LIMITS.file_bytes} bytes.`);
         chunks.push(chunk);
       }
-      return add(name, Buffer.concat(chunks));
+      return add(name, Buffer.concat(chunks), source);
     },
   };
 }
@@ -96,7 +97,8 @@ export async function openBrowser(chromium: Chromium, { policy, secrets = {}, ..
   const revealSecrets = (text: string, hostname: string) =>
     text.replace(/\{\{secret:(\w+)\}\}/g, (_, name) => {
       const secret = secrets[name];
-      if (!secret || !isOnDomains(hostname, secret.domains)) throw new Error(`No secret ${name} for ${hostname}.`);
+      if (!secret || (hostname !== null && !isOnDomains(hostname, secret.domains)))
+        throw new Error(`No secret ${name} for ${hostname}.`);
       return secret.value;
     });
   const viewport = { width: 1280, height: 800 };

@@ -72,6 +72,15 @@ export class ActionTracker {
     return this.#recent.findLast((action) => !isPassive(action));
   }
 
+  /** Whether the action of this number, or a later one, has written or tried to. */
+  hasWrittenSince(number: number): boolean {
+    return this.#recent.some((action) => action.number >= number && action.id !== undefined);
+  }
+
+  get hasCallWritten(): boolean {
+    return this.#call?.action?.id !== undefined;
+  }
+
   /** A call becomes an action only when it aims at a control or touches a page. */
   open(call: Call): void {
     this.#call = call;

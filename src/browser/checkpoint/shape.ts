@@ -52,6 +52,8 @@ export interface Checkpoint extends StorageState {
 export interface Reading {
   frame: FrameState;
   origin: string;
+  /** What it stores that no restore can reach: all of a cross-site frame's storage, and private files. */
+  unreachable?: "frame" | "files";
   /** Left out when it is the same as at the last reading of this document. */
   storage?: { local: Items; session: Items; isComplete: boolean };
 }

@@ -1,6 +1,7 @@
 import type { Protocol } from "devtools-protocol";
 import { within } from "../../agent/index.ts";
 import { ignore } from "../connection/cdp.ts";
+import { siteOf } from "../gate/url-pattern.ts";
 import type { Tab } from "../tabs/tab.ts";
 import { askPage } from "./ask-page.ts";
 import { fitItems } from "./fit-items.ts";
@@ -16,6 +17,7 @@ import {
 
 const DATABASES_MS = 1500;
 const MAX_ORIGINS = 200;
+const MAX_UNREACHABLE = 5;
 /** Between two checkpoints. A page that writes more is no longer followed, only read. */
 const EVENT_CHARS = 5_000_000;
 
@@ -64,6 +66,7 @@ export class SiteStorage {
   readonly #tabs = new WeakMap<Tab, TabWatch>();
   /** The storages that events have written to since they were last held to the limit, each with its origin. */
   readonly #grown = new Map<Map<string, string>, string>();
+  readonly #unreachable = new Set<string>();
 
   constructor(origins: Origin[]) {
     for (const { origin, localStorage, indexedDB: databases = [] } of origins) {
@@ -129,6 +132,15 @@ export class SiteStorage {
     if (read) await within(DATABASES_MS + tab.surroundings.lag.ms).race(this.#keepDatabases(site, read));
   }
 
+  /** A frame of the page's own site has no partition, and events tell of its storage. */
+  noteUnreachable({ origin, unreachable }: Reading, pageUrl: string): void {
+    if (this.#unreachable.size >= MAX_UNREACHABLE || !origin.startsWith("http")) return;
+    if (unreachable === "files") this.#unreachable.add(`the private files of ${origin}`);
+    if (unreachable === "frame" && siteOf(origin) !== siteOf(pageUrl)) {
+      this.#unreachable.add(`the storage of the frame from ${origin}`);
+    }
+  }
+
   listSession(tab: Tab): TabState["sessionStorage"] {
     this.#fitGrown();
     const { session } = this.watch(tab);
@@ -142,7 +154,7 @@ export class SiteStorage {
   list(): { origins: Origin[]; omitted: string[] } {
     this.#fitGrown();
     const origins: Origin[] = [];
-    const omitted: string[] = [];
+    const omitted = [...this.#unreachable];
     let chars = CHECKPOINT_LIMITS.allOrigins;
     for (const [origin, site] of [...this.#sites].reverse()) {
       for (const kind of site.lacks) omitted.push(`part of the ${kind} of ${origin}`);

@@ -70,6 +70,7 @@ async function readTab(browser: Browser, tab: Tab, storage: SiteStorage): Promis
     // A late answer still counts, since a page tells of each change to its storage only once.
     const taken = asked.then((reading) => {
       lastStates.set(frame, { ...reading.frame, url: clipPageUrl(reading.frame.url) });
+      storage.noteUnreachable(reading, tab.url);
       return { stored: frame === main && storage.update(tab, reading, databases) };
     });
     const patienceMs = (active && frame === main ? ACTIVE_PAGE_MS : OTHER_FRAME_MS) + 2 * browser.tabs.lag.ms;

@@ -8,7 +8,9 @@ import type { Bounds } from "./forbidden.ts";
 import { isPrivateHost } from "./private-address.ts";
 
 /** Nothing can listen on port 0, so this proxy refuses everything. */
-export const DEAD_PROXY = "http://127.0.0.1:0";
+const DEAD_PROXY = "http://127.0.0.1:0";
+/** For a page of Belay's own, which can then load nothing. */
+export const SEALED_CONTEXT = { proxyServer: DEAD_PROXY, proxyBypassList: "<-loopback>" };
 
 /**
  * A socket to a forbidden host is opened to this address instead, with that host as its path. Chrome refuses port 1

@@ -11,6 +11,7 @@ import { Documents } from "./documents.ts";
 import { closeSideDoors, guardsReads, guardWorld, listPatterns, REFUSED_SOCKET, toContextOptions } from "./fences.ts";
 import { Flights } from "./flights.ts";
 import { type Fence, findFence } from "./forbidden.ts";
+import { answerChallenges, type Credentials } from "./http-auth.ts";
 import { type Latch, setLatch } from "./latch.ts";
 import { Marks } from "./marks.ts";
 import { PausedRequest } from "./paused-request.ts";
@@ -57,7 +58,7 @@ export class Gate {
   }
 
   /** Makes the context too. Fetch does not see a page that was loaded before the gate. */
-  static async open(connection: Connection, host: GateHost): Promise<Gate> {
+  static async open(connection: Connection, host: GateHost, credentials: Credentials): Promise<Gate> {
     const context = connection.send("Target.createBrowserContext", toContextOptions(host.policy));
     const contextId = context.then(({ browserContextId }) => browserContextId);
     const [browserContextId, latch] = await Promise.all([contextId, setLatch(connection, contextId, host.policy)]);
@@ -66,7 +67,9 @@ export class Gate {
     // The connection's events are untyped, and this one is the same as a session's.
     (wire as Cdp).on("Fetch.requestPaused", (event) => gate.#meet(event));
     latch?.onForbidden((fence, url) => gate.#noteFenced(fence, url, false));
-    await wire.send("Fetch.enable", { patterns: listPatterns(host.policy, latch !== undefined) });
+    answerChallenges(wire, credentials, (failure) => gate.#report.addAuthFailure(failure));
+    const patterns = listPatterns(host.policy, latch !== undefined);
+    await wire.send("Fetch.enable", { patterns, handleAuthRequests: true });
     return gate;
   }
 

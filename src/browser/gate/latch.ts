@@ -1,6 +1,6 @@
 import { bundle } from "#bundles";
-import { type Cdp, type Connection, ignore } from "../connection/cdp.ts";
-import { DEAD_PROXY, EVERY_REQUEST, hasBounds, WRITE_PATTERNS } from "./fences.ts";
+import { attach, type Cdp, type Connection, ignore } from "../connection/cdp.ts";
+import { EVERY_REQUEST, hasBounds, SEALED_CONTEXT, WRITE_PATTERNS } from "./fences.ts";
 import type { Bounds, Fence } from "./forbidden.ts";
 
 export interface Latch {
@@ -29,8 +29,7 @@ export async function setLatch(
   { allowedDomains, allowPrivate }: Bounds,
 ): Promise<Latch | undefined> {
   // Whatever this page showed would control the browser, so it can load nothing.
-  const sealed = { proxyServer: DEAD_PROXY, proxyBypassList: "<-loopback>" };
-  const home = await connection.send("Target.createBrowserContext", sealed).catch(ignore);
+  const home = await connection.send("Target.createBrowserContext", SEALED_CONTEXT).catch(ignore);
   if (!home) return undefined;
   const { browserContextId } = home;
   const remove = () => connection.send("Target.disposeBrowserContext", { browserContextId }).catch(ignore);
@@ -70,11 +69,4 @@ export async function setLatch(
     await remove();
     return undefined;
   }
-}
-
-async function attach(connection: Connection, targetId: string): Promise<Cdp> {
-  const { sessionId } = await connection.send("Target.attachToTarget", { targetId, flatten: true });
-  const session = connection.session(sessionId);
-  if (!session) throw new Error("The target is gone.");
-  return session;
 }

@@ -10,8 +10,14 @@ const FENCES: Record<Fence, string> = {
   private: "a private address",
 };
 
+const AUTH_FAILURES = {
+  none_given: "which only the caller can give, as http_auth",
+  other_host: "and the caller's http_auth is for other domains",
+  rejected: "and has rejected the caller's http_auth. It is not tried again",
+};
+
 /** Words a report in a few lines, however much a page has sent. */
-export function describeGateReport({ fenced, blocks, repeats, writes }: GateReport): string[] {
+export function describeGateReport({ fenced, blocks, repeats, writes, authFailures = [] }: GateReport): string[] {
   const doubtful = writes.filter(({ inDoubt }) => inDoubt);
   const others = writes.filter(({ inDoubt }) => !inDoubt);
   const meant = others.filter(({ weight }) => weight > 0);
@@ -23,6 +29,10 @@ export function describeGateReport({ fenced, blocks, repeats, writes }: GateRepo
       const named = places.slice(0, SHOWN * 2).join(", ") + (places.length > SHOWN * 2 ? " and others" : "");
       return `Blocked ${count === 1 ? "a request" : `${count} requests`} to ${named}: ${FENCES[fence]}.`;
     }),
+    ...firstFew(
+      authFailures.map(({ host, cause }) => `${host} asks for HTTP authentication, ${AUTH_FAILURES[cause]}.`),
+      "that ask for it",
+    ),
     ...firstFew(blocked, "blocked"),
     ...firstFew(warnings, "repeated"),
     ...firstFew(doubtful.map(describeWrite), "in doubt"),

@@ -1,6 +1,7 @@
 import type { Repeat } from "../actions/repeats.ts";
 import type { BlockReason } from "./decide.ts";
 import type { Fence } from "./forbidden.ts";
+import type { AuthFailure } from "./http-auth.ts";
 
 /**
  * An HTTP status, or: a socket answered; the connection broke; there was no connection; the page cancelled; the
@@ -33,6 +34,7 @@ export interface GateReport {
   /** Requests that were let go although they repeat a write, since `on_doubt` only warns. */
   repeats: { label: string; repeat: Repeat }[];
   writes: SentWrite[];
+  authFailures?: AuthFailure[];
 }
 
 export const EMPTY_REPORT: GateReport = { fenced: [], blocks: [], repeats: [], writes: [] };
@@ -50,6 +52,7 @@ export class ReportDraft {
   #fenced = new Map<Fence, GateReport["fenced"][number]>();
   #blocks = new Map<string, BlockReport>();
   #repeats: GateReport["repeats"] = [];
+  #authFailures = new Map<string, AuthFailure>();
   #writes = new Set<SentWrite>();
 
   /** A page that was kept from opening goes ahead of the trackers that share its fate. */
@@ -67,6 +70,10 @@ export class ReportDraft {
     if (this.#repeats.length < KEPT) this.#repeats.push({ label, repeat });
   }
 
+  addAuthFailure(failure: AuthFailure): void {
+    if (this.#authFailures.size < KEPT) this.#authFailures.set(failure.host, failure);
+  }
+
   addWrite(write: SentWrite): void {
     this.#writes.add(write);
   }
@@ -79,8 +86,9 @@ export class ReportDraft {
       blocks: [...this.#blocks.values()].sort(byWeight),
       repeats: this.#repeats.splice(0),
       writes: writes.map((write) => ({ ...write })),
+      ...(this.#authFailures.size > 0 && { authFailures: [...this.#authFailures.values()] }),
     };
-    for (const gathered of [this.#fenced, this.#blocks, this.#writes]) gathered.clear();
+    for (const gathered of [this.#fenced, this.#blocks, this.#writes, this.#authFailures]) gathered.clear();
     return report;
   }
 }

@@ -13,12 +13,15 @@ const OBSTACLE_PATIENCE_MS = 800;
 /** How far along its way each move of a drag is. */
 const DRAG_SHARES = [0.1, 0.2, 0.4, 0.6, 0.8, 0.95, 1, 1];
 const SLIDE_PATIENCE_MS = 500;
+/** Pages that count clicks themselves take two within one millisecond for an echo. */
+const CLICK_GAP_MS = 30;
 const BUTTON_BITS = { left: 1, right: 2, middle: 4 };
 
 export interface Press {
   button: keyof typeof BUTTON_BITS;
   count: number;
   modifiers: number;
+  holdMs?: number;
 }
 
 export const PLAIN_PRESS: Press = { button: "left", count: 1, modifiers: 0 };
@@ -49,6 +52,10 @@ export async function aimAt(
   aimed?: Point | Obstacle,
 ): Promise<Point | Obstacle> {
   let point = aimed ?? (await ask(frame, "aim", id, options));
+  if (isObstacle(point) && point.hoverId !== undefined) {
+    const over = await aimAt({ frame, id: point.hoverId }, {});
+    if (!isObstacle(over)) point = await moveTo(frame, over).then(() => ask(frame, "aim", id, options));
+  }
   for (const inner of listFrames(frame)) {
     const ownerId = await findOwner(inner);
     if (isObstacle(point) || !inner.parent) break;
@@ -71,29 +78,42 @@ export function moveTo(frame: Frame, point: Point, buttons = 0): Promise<unknown
 }
 
 /** The events go out together: alone, a move would wait for the next frame. */
-export async function pressAt(frame: Frame, point: Point, { button, count, modifiers }: Press): Promise<void> {
+export async function pressAt(frame: Frame, point: Point, { button, count, modifiers, holdMs }: Press): Promise<void> {
   const send = (type: "mouseMoved" | "mousePressed" | "mouseReleased", rest: object = {}) =>
     frame.tab.cdp.send("Input.dispatchMouseEvent", { type, ...point, modifiers, ...rest });
-  const press = (clickCount: number) => [
-    send("mousePressed", { button, clickCount, buttons: BUTTON_BITS[button], force: 0.5 }),
-    send("mouseReleased", { button, clickCount, buttons: 0 }),
-  ];
   let isSent = false;
-  const sendAll = () => {
-    isSent = true;
-    return Promise.all([send("mouseMoved"), ...Array.from({ length: count }, (_, index) => press(index + 1)).flat()]);
+  const sendAll = async () => {
+    for (let clickCount = 1; clickCount <= count; clickCount++) {
+      if (clickCount > 1) await sleep(CLICK_GAP_MS);
+      const release = () => send("mouseReleased", { button, clickCount, buttons: 0 });
+      const holds = holdMs && clickCount === count;
+      await whileFree(frame, () => {
+        isSent = true;
+        const move = clickCount === 1 && send("mouseMoved");
+        const down = send("mousePressed", { button, clickCount, buttons: BUTTON_BITS[button], force: 0.5 });
+        return Promise.all([move, down, !holds && release()]);
+      }).catch((error) => {
+        // The button must not stay down behind a dialog.
+        if (holds && isSent) release().catch(ignore);
+        throw error;
+      });
+      if (!holds) continue;
+      await sleep(holdMs);
+      const released = release().catch(ignore);
+      await whileFree(frame, () => released);
+    }
   };
-  await whileFree(frame, sendAll).catch((error) => {
+  await sendAll().catch((error) => {
     if (!isSent) throw error;
     if (error instanceof Blocked && error.isHang) throw new Error(`The click was sent. ${error.message}`);
     unlessBlocked(error);
   });
 }
 
-/** In the main frame, the press goes out together with the questions about it. */
+/** In the main frame, a plain press goes out together with the questions about it. */
 async function pressAndJudge(browser: Browser, { frame }: Place, point: Point, press: Press): Promise<Verdict> {
-  if (frame.parent) return pressAt(frame, point, press).then(() => endPress(frame));
-  const judged = tell(frame, "endPress", press.count);
+  if (frame.parent || press.holdMs || press.count > 1) return pressAt(frame, point, press).then(() => endPress(frame));
+  const judged = tell(frame, "endPress", 1);
   const keepAnswer = browser.askAhead(frame);
   await pressAt(frame, point, press);
   const verdict = (await hearAfterInput(frame, judged).catch(unlessBlocked)) ?? "hit";
@@ -131,7 +151,7 @@ async function waitForItems(frame: Frame, since: number): Promise<void> {
 /** Works both for pages that follow the mouse and for HTML's drag and drop, which Chrome hands over to us. */
 export async function dragBetween(
   frame: Frame,
-  from: Point,
+  { holdMs, ...from }: Point & { holdMs?: number },
   findEnd: (pickUp: () => Promise<unknown>) => Promise<Point>,
 ): Promise<void> {
   const { cdp } = frame.tab;
@@ -155,6 +175,7 @@ export async function dragBetween(
     await cdp.send("Input.setInterceptDrags", { enabled: true });
     await moveTo(frame, from);
     await whileFree(frame, () => button("mousePressed", from));
+    if (holdMs) await sleep(holdMs);
     end = await findEnd(() => moveTo(frame, { x: from.x + 6, y: from.y + 6 }, 1));
     let hasEntered = false;
     const startedAt = Date.now();

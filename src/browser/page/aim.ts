@@ -2,9 +2,11 @@
 import type { Obstacle, PageApi, Point } from "../page-api.ts";
 import { findImage, findMiddle } from "./areas.ts";
 import { hintOf } from "./hint.ts";
+import { findHoverHost } from "./hover.ts";
 import { isInert } from "./layers.ts";
-import { elementOf, GONE, nodeOf } from "./nodes.ts";
+import { elementOf, GONE, idOf, nodeOf } from "./nodes.ts";
 import { arm, hasMoved, reaches } from "./press.ts";
+import { followRedraw } from "./redraws.ts";
 import { nextFrame, watchChanges } from "./rest.ts";
 import { CONTROL_ROLES, identify, statedRoleOf } from "./roles.ts";
 import { isDisabled } from "./states.ts";
@@ -101,7 +103,7 @@ function isPlacedByScript(element: Element): boolean {
 }
 
 /** A list that takes no typing keeps a speck of an input for the keyboard. The mouse uses the box around it. */
-function findFace(element: Element): Element | undefined {
+export function findFace(element: Element): Element | undefined {
   if (!is(element, "input[role=combobox]") || !isShown(element) || isDisabled(element)) return undefined;
   const face = lineageOf(element)
     .take(4)
@@ -110,6 +112,7 @@ function findFace(element: Element): Element | undefined {
 }
 
 export const aim: PageApi["aim"] = async (id, options) => {
+  followRedraw(id);
   const meant = elementOf(id);
   const face = meant && findFace(meant);
   const [node, element] = [face ?? nodeOf(id), face ?? meant];
@@ -122,9 +125,12 @@ export const aim: PageApi["aim"] = async (id, options) => {
     };
   }
   const obstacle = findObstacle(element, options.press === true);
+  const host = !isShown(element) || boxOf(element).right < -scrollX ? findHoverHost(element) : undefined;
+  if (host && !options.stay && !host.matches(":hover"))
+    return { ...(obstacle ?? nameCover(null, element)), hoverId: idOf(host) };
   if (obstacle) return obstacle;
   if (options.steady || isAnimated(element) || isPlacedByScript(element)) await waitUntilStill(element);
-  if (!node.isConnected) return GONE;
+  if (!node.isConnected) return { ...GONE, lasting: false };
   let point = findSpot(node, element);
   const shown = [element, ...labelsOf(element)].findLast((part) => boxOf(part).width > 1) ?? element;
   // The centre is clear of most sticky bars, and one of the edges of the rest.
@@ -132,7 +138,8 @@ export const aim: PageApi["aim"] = async (id, options) => {
     if (point || options.stay) break;
     shown.scrollIntoView({ block, inline: "center", behavior: "instant" });
     await nextFrame();
-    if (!node.isConnected) return GONE;
+    // A list that is drawn anew as it scrolls has the element in view by now.
+    if (!node.isConnected) return aim(id, { ...options, stay: true });
     point = findSpot(node, element);
   }
   if (!point) {

@@ -2,12 +2,25 @@
 // `performance` carries them: document.open() leaves its listeners alone, and an event on it keeps a
 // `relatedTarget` that lies within a closed shadow root.
 
-export type NodeHint = "root" | "press" | "hover" | "drop" | "edit";
+export type NodeHint = "root" | "press" | "hover" | "drop" | "edit" | "folder" | "paste" | "change";
 
 export interface Messages {
   /** The number of the action that is about to begin. */
   action: { number: number };
   blob: { url: string; blob: Blob };
+  print: object;
+  share: { files: File[] };
+  /** A picker opens. `name` is that of the file to save, and `writes` says that the page wants to write to a folder. */
+  pick: {
+    id: number;
+    kind: "save" | "open" | "folder";
+    name: string;
+    accept: string;
+    multiple: boolean;
+    writes: boolean;
+  };
+  /** No handle means that it was cancelled. */
+  picked: { id: number; handles: FileSystemHandle[] };
   /** Asks for the timers set after `since` that had not run by `cutoff`. */
   "timers?": { since: number; cutoff: number };
   /** The shortest delay among them, or null. */

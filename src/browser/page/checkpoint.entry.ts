@@ -22,10 +22,33 @@ function readChangedStorage(): Reading["storage"] {
   return storage;
 }
 
+let usage: Record<string, number> = {};
+
+/** Chrome gives the usage only later, so the answer is that of the reading before. */
+function findUnreachable(): Reading["unreachable"] {
+  if (origin === "null") return undefined;
+  navigator.storage?.estimate().then(
+    (estimate) => {
+      usage = Object(estimate).usageDetails ?? {};
+    },
+    () => {},
+  );
+  if (window === top || [...location.ancestorOrigins].every((above) => above === origin)) {
+    return usage.fileSystem ? "files" : undefined;
+  }
+  try {
+    return localStorage.length + sessionStorage.length + (usage.indexedDB ?? 0) > 0 ? "frame" : undefined;
+  } catch {
+    // Where the browser denies a frame its storage, there is none to lose.
+    return undefined;
+  }
+}
+
 const api: CheckpointApi = {
   read: (withStorage) => ({
     frame: { url: location.href, scroll: [Math.round(scrollX), Math.round(scrollY)], ...readForms() },
     origin,
+    unreachable: findUnreachable(),
     storage: withStorage ? readChangedStorage() : undefined,
   }),
   readDatabases,

@@ -5,7 +5,7 @@ import { CONTROL_ROLES, GROUP_ROLES } from "./roles.ts";
 import { hidesValue, labelOption, readValue } from "./states.ts";
 import { tidy } from "./text.ts";
 import { hasSuspects, is, isWithin, lineageOf, listRoots, queryAll } from "./tree.ts";
-import { type Draft, type Scope, toLine, Walk } from "./walk.ts";
+import { type Draft, type Scope, toLines, Walk } from "./walk.ts";
 import { fold } from "./wording.ts";
 
 const MAX_MATCHES = 40;
@@ -43,6 +43,8 @@ function scopeSearch(words: string[], isFull: Scope["isFull"]): Scope {
   }
   const mayMatch = (child: Element) => {
     const text = fold(child.textContent);
+    // An item without words is known only by its hint.
+    if (!/\S/.test(text)) return needed.every((word) => fold(child.outerHTML).includes(word));
     return needed.every((word) => text.includes(word));
   };
   return {
@@ -61,6 +63,7 @@ function scopeSearch(words: string[], isFull: Scope["isFull"]): Scope {
       }
     },
     isFull,
+    singlesOut: ({ name }) => needed.length > 0 && needed.every((word) => fold(name).includes(word)),
   };
 }
 
@@ -111,8 +114,8 @@ export const find: PageApi["find"] = (query, rootId) => {
   const matched = new Set(found.map((index) => lines[index]));
   const kept = lines.filter((line) => line.role === "iframe" || (shown.has(line) && line.role !== "gap"));
   return {
-    lines: kept.map((line) =>
-      toLine({ ...line, usable: line.usable || matched.has(line), distance: shown.has(line) ? 0 : 1 }),
+    lines: toLines(
+      kept.map((line) => ({ ...line, usable: line.usable || matched.has(line), distance: shown.has(line) ? 0 : 1 })),
     ),
     more: walk.stopped || found.length > MAX_MATCHES,
     suspects: hasSuspects(),

@@ -43,16 +43,18 @@ function listHints(element: Element): string[] {
 /** The part of the hint that is the same on the next visit: no place, no generated id and no class of a state. */
 export function nameByHint(element: Element): string {
   if (is(element, "input:not([type=image]), textarea, select")) return shorten(element.getAttribute("name") ?? "", 70);
-  const isSteady = (word: string) => !/\d|^[:«_]|active|focus|hover|selected|open/.test(word);
+  const isSteady = (word: string) => !/\d|^[:«_]|active|focus|hover|selected|open|^(on|off|checked)$/.test(word);
   return shorten(tidy(listHints(element).filter(isSteady).join(" ")), 70);
 }
 
 /** The first line that a nameless control shows, such as a dropdown's caption. The outline has it under the control. */
 export function nameByText(element: Element, role: string): string {
-  return CONTROL_ROLES.has(role) ? shorten(readPieces([element], { chars: 100, nodes: 50 })[0]?.text ?? "", 70) : "";
+  return CONTROL_ROLES.has(role) || role === "menu"
+    ? shorten(readPieces([element], { chars: 100, nodes: 50 })[0]?.text ?? "", 70)
+    : "";
 }
 
 export function hintOf(element: Element): string {
-  const hint = shorten(tidy(listHints(element).join(" ")), 70);
+  const hint = shorten(tidy(element.getAttribute("title") || listHints(element).join(" ")), 70);
   return element instanceof SVGGeometryElement || !hint ? tidy(`${hint} ${describeLooks(element)}`) : hint;
 }

@@ -1,7 +1,9 @@
 // Runs in the page's own world before its scripts, and reports what an isolated world cannot see:
-// shadow roots, listeners, blobs, timers and the causes of requests. It changes no behaviour. A page that tampers with it misleads only itself.
+// shadow roots, listeners, blobs, timers and the causes of requests. Apart from the dialogs for files, it changes no
+// behaviour. A page that tampers with it misleads only itself.
 import { followCauses } from "./cause.ts";
 import { type NodeHint, on, send, sendNode } from "./channel.ts";
+import { standInForFileDialogs } from "./files/dialogs.ts";
 
 type Observer = (self: unknown, args: unknown[], result: unknown) => void;
 
@@ -20,6 +22,7 @@ function observe(owner: object, key: string, observer: Observer): void {
 }
 
 followCauses();
+standInForFileDialogs();
 
 const HINTS = new Map<unknown, NodeHint>([
   ["click", "press"],
@@ -34,6 +37,8 @@ const HINTS = new Map<unknown, NodeHint>([
   ["pointerenter", "hover"],
   ["pointerover", "hover"],
   ["drop", "drop"],
+  ["paste", "paste"],
+  ["change", "change"],
 ]);
 
 observe(EventTarget.prototype, "addEventListener", (self, [type]) => {

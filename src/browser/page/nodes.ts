@@ -64,6 +64,17 @@ export function idOf(node: Node): number {
   return lastId;
 }
 
+export function hasId(node: Node): boolean {
+  return ids.has(node);
+}
+
+/** From here on the id names the node that the page drew in place of its own. */
+export function passId(id: number, heir: Node): void {
+  ids.set(heir, id);
+  nodes.set(id, new WeakRef(heir));
+  subjects.set(id, readSubject(heir));
+}
+
 /** Also a node that is in no document, as a file input often is. */
 export function anyNodeOf(id: number): Node | undefined {
   return nodes.get(id)?.deref();

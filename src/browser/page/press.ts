@@ -7,9 +7,19 @@ import { elementAt, findFocus, hasCallbacks, is, isShown, isWithin, lineageOf } 
 
 const EVENTS = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "auxclick", "dblclick", "contextmenu"];
 /** A dialog can keep the driver from ending a press, and a later one must not be stopped for it. */
-const GUARD_MS = 10_000;
+const GUARD_MS = 15_000;
 
-let press: { target: Element; verdict: Verdict; box: DOMRect; until: number; leavesField: boolean } | undefined;
+interface Press {
+  target: Element;
+  verdict: Verdict;
+  box: DOMRect;
+  until: number;
+  leavesField: boolean;
+  /** The target was still there when the field that it left told the page of its change. */
+  causedChange?: boolean;
+}
+
+let press: Press | undefined;
 
 export function reaches(hit: Element | null, target: Element, isStrict = false): boolean {
   if (!hit) return false;
@@ -36,16 +46,24 @@ function guardPress(event: Event): void {
   } else if (event.type === "pointerup" && press.verdict === "hit" && target.isConnected && isShown(target)) {
     // Leaving a field often adds a message above the button. Any other move may be the press's own effect.
     if (hasMoved(target, press.box) && !isOnTarget()) press.verdict = press.leavesField ? "stopped" : "slipped";
+  } else if (event.type === "pointerup" && press.causedChange && !target.isConnected) {
+    // The page drew itself anew for that change, and so the press makes no click.
+    press.verdict = "stopped";
   }
   if (press.verdict !== "stopped") return;
   event.preventDefault();
   event.stopImmediatePropagation();
 }
 
+function noteChange({ isTrusted }: Event): void {
+  if (press?.leavesField && isTrusted) press.causedChange = press.target.isConnected;
+}
+
 /** Called at the start, to come before the page's listeners, and again because document.open() removes listeners. */
 export function listenForPresses(): void {
   listenForReleases();
   for (const type of EVENTS) addEventListener(type, guardPress, true);
+  addEventListener("change", noteChange, true);
 }
 
 export function arm(target: Element): void {

@@ -1,12 +1,12 @@
 // The two ways to read a page in order: around the viewport, and on from a position.
 import type { PageApi } from "../page-api.ts";
-import { findModal, listShownLayers } from "./layers.ts";
+import { findBackdrop, findModal, listShownLayers } from "./layers.ts";
 import { elementOf, nodeOf } from "./nodes.ts";
 import { takeChanges, watchChanges } from "./rest.ts";
 import { hidesValue } from "./states.ts";
 import { shorten } from "./text.ts";
 import { boxOf, elementAt, findFocus, hasSuspects, lineageOf, parentOf } from "./tree.ts";
-import { type Scope, toLine, Walk } from "./walk.ts";
+import { type Scope, toLines, Walk } from "./walk.ts";
 
 const SMALL_PAGE_ELEMENTS = 1200;
 const LONG_LIST = 200;
@@ -109,16 +109,24 @@ function scopeViewport(changed: Node[]): Scope {
 export const readViewport: PageApi["readViewport"] = () => {
   const { nodes, brief } = takeChanges();
   const root = findRoot();
-  const walk = new Walk(scopeViewport(nodes), "outline");
-  if (root) walk.read(root);
+  const read = (backdrop?: Element) => {
+    const walk = new Walk({ ...scopeViewport(nodes), backdrop }, "outline");
+    return root ? walk.read(root) : walk;
+  };
+  const backdrop = findBackdrop();
+  let walk = read(backdrop);
+  // A veil with no control on it is no dialog, and the page is still what there is to read.
+  if (backdrop && !walk.lines.some(({ usable, node }) => usable && node !== backdrop)) walk = read();
   watchChanges();
   const lines = walk.lines.filter((line, index) => line.role !== "gap" || walk.lines[index - 1]?.role !== "gap");
   const focus = findFocus();
   const height = document.scrollingElement?.scrollHeight ?? 0;
   return {
-    lines: lines.slice(0, 3000).map(toLine),
+    lines: toLines(lines.slice(0, 3000)),
     more: walk.stopped || lines.length > 3000,
     suspects: hasSuspects(),
+    hasCovered: walk.hasCovered,
+    isDialog: walk.hasCovered || root instanceof HTMLDialogElement,
     scroll: { top: Math.round(scrollY), height, viewport: innerHeight },
     title: shorten(document.title, 200),
     selection: focus && hidesValue(focus) ? "" : shorten(`${getSelection()}`.trim(), 200),
@@ -156,5 +164,5 @@ export const readOn: PageApi["readOn"] = ({ format, chars, root: rootId, from })
     used += line.name.length + 1;
     return fits;
   });
-  return { lines: lines.map(toLine), more: walk.stopped || lines.length < walk.lines.length, suspects: hasSuspects() };
+  return { lines: toLines(lines), more: walk.stopped || lines.length < walk.lines.length, suspects: hasSuspects() };
 };

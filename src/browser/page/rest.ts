@@ -1,9 +1,9 @@
 // Whether the page is still reacting to an action: timers that it set, transitions that it began, changes that it makes.
 import type { PageApi, Unrest } from "../page-api.ts";
 import { on, send } from "./channel.ts";
-import { countDownloads } from "./downloads.ts";
+import { countDownloads } from "./files/downloads.ts";
 import { readText, shorten, tidy, UNREAD_TAGS } from "./text.ts";
-import { hasCallbacks, is, isShown, lineageOf, listAnimations, listRoots } from "./tree.ts";
+import { elementAt, hasCallbacks, is, isShown, lineageOf, listAnimations, listRoots } from "./tree.ts";
 
 /** A longer timer is more often the end of a toast than the start of content, unless the page says it is loading. */
 const SHORT_TIMER_MS = 1000;
@@ -11,6 +11,7 @@ const LONG_TIMER_MS = 2500;
 const MAX_CHANGES = 40;
 const LOADING_WORDS =
   /^\W*(loading|please wait|searching|processing|saving|sending|submitting|working)\b|^\p{L}[\p{L} ]{2,30}(…|\.\.\.)$/iu;
+const SPLASH_NAME = /(^|[\s_-])(loading|(pre)?loader|splash)(?![a-z])/i;
 const LOADING_MARKS = "[aria-busy=true], [role=progressbar], progress, [class*=spinner], [class*=skeleton]";
 
 /** The nodes that changed since the last outline. */
@@ -114,6 +115,19 @@ function saysLoading(isNewPage: boolean): boolean {
   });
 }
 
+/** An app that is starting fills the window with one box that says so, and has nothing in it to use. */
+function showsSplash(): boolean {
+  const centre = elementAt(innerWidth / 2, innerHeight / 2);
+  const isSplash = (box: Element) => {
+    if (is(box, "html, body") || box.clientWidth < innerWidth * 0.9 || box.clientHeight < innerHeight * 0.8)
+      return false;
+    const words = readText(box, 100);
+    const saysSo = LOADING_WORDS.test(words) || SPLASH_NAME.test(`${box.id} ${box.getAttribute("class")}`);
+    return saysSo && words.length < 100 && !box.querySelector("a[href], button, input, canvas, iframe");
+  };
+  return centre !== null && lineageOf(centre).take(6).some(isSplash);
+}
+
 /** A transition that the action began and that shows, hides or moves some content. Colours and ripples do not count. */
 function isTransitioning(since: number): boolean {
   return listAnimations().some(({ effect, playState, startTime }) => {
@@ -139,5 +153,6 @@ export const rest: PageApi["rest"] = async (ageMs) => {
   let unrest: Unrest = mutations > before ? "changing" : null;
   if (delay <= SHORT_TIMER_MS || isTransitioning(since) || window.closed) unrest = "timer";
   if (Number.isFinite(delay) && (saysLoading(since < 0) || (!hasChanged && delay <= LONG_TIMER_MS))) unrest = "loading";
+  if (since < 0 && showsSplash()) unrest = "loading";
   return { unrest, changed: hasChanged, downloads: countDownloads(since), title: shorten(document.title, 200) };
 };

@@ -3,7 +3,7 @@ import { computeAccessibleName, getRole } from "dom-accessibility-api";
 import type { Identity } from "../page-api.ts";
 import { onNode } from "./channel.ts";
 import { readText, shorten, tidy } from "./text.ts";
-import { isShown, parentOf, shadowOf } from "./tree.ts";
+import { is, isShown, parentOf, shadowOf } from "./tree.ts";
 
 const NAME_CHARS = 120;
 
@@ -39,11 +39,36 @@ const INPUT_ROLES = new Map([
   ["hidden", ""],
 ]);
 
-const listeners = { press: new WeakSet(), hover: new WeakSet(), drop: new WeakSet() };
-for (const hint of ["press", "hover", "drop"] as const) onNode(hint, (node) => listeners[hint].add(node));
+const listeners = {
+  ...{ press: new WeakSet(), hover: new WeakSet() },
+  ...{ drop: new WeakSet(), paste: new WeakSet(), change: new WeakSet() },
+};
+for (const hint of ["press", "hover", "drop", "paste", "change"] as const) {
+  onNode(hint, (node) => listeners[hint].add(node));
+}
+
+export function listensFor(element: Element, type: "drop" | "paste" | "change"): boolean {
+  return listeners[type].has(element) || element.hasAttribute(`on${type}`);
+}
 
 export function takesDrops(element: Element): boolean {
-  return listeners.drop.has(element) || element.hasAttribute("ondrop");
+  return listensFor(element, "drop");
+}
+
+/** A code editor draws its text itself, and takes keys through such an element. */
+export function isEditorInput(element: Element): boolean {
+  if (Reflect.get(element, "editContext")) return true;
+  if (!listensFor(element, "paste")) return false;
+  if (element instanceof HTMLTextAreaElement) return true;
+  return isEditingHost(element) && /mono|courier|consol/i.test(getComputedStyle(element).fontFamily);
+}
+
+/** The input of an editor that keeps its text elsewhere. What such an input holds means nothing. */
+export function isEditorSpeck(element: Element): boolean {
+  if (!isEditorInput(element) || isEditingHost(element)) return false;
+  const { opacity, color } = getComputedStyle(element);
+  const isClear = opacity === "0" || color === "rgba(0, 0, 0, 0)" || element.parentElement?.clientHeight === 0;
+  return isClear || !(element instanceof HTMLTextAreaElement);
 }
 
 export function isEditingHost(element: Element): element is HTMLElement {
@@ -91,7 +116,9 @@ function bareRoleOf(element: Element, style: CSSStyleDeclaration): string | unde
   const ownCursor = parent && getComputedStyle(parent).cursor !== cursor ? cursor : "";
   if (ownCursor === "grab" || ownCursor === "move") return "draggable";
   const isPressed = listeners.press.has(element) || (hasAny && hasAttribute("onclick", "onmousedown", "ondblclick"));
-  if (isPressed || ownCursor === "pointer") return "clickable";
+  // Within a clickable row the cursor tells nothing, and a listener further up acts on such marks.
+  const isMarked = cursor === "pointer" && (element.localName === "a" || (hasAny && hasAttribute("data-action")));
+  if (isPressed || ownCursor === "pointer" || isMarked) return "clickable";
   if (element.getAttribute("tabindex") === "0" && !isFocusGuard(element)) return "clickable";
   if (takesDrops(element)) return "dropzone";
   if (listeners.hover.has(element) || (hasAny && hasAttribute("onmouseover", "onmouseenter"))) return "hoverable";
@@ -112,6 +139,24 @@ export function roleOf(element: Element, style = getComputedStyle(element)): str
 /** Whether the element acts on a press, whatever its role. */
 export function isUsable(element: Element, style: CSSStyleDeclaration): boolean {
   return bareRoleOf(element, style) !== undefined;
+}
+
+/** Some libraries give the role `menu` to the box that opens one. */
+export function isMenuTrigger(element: Element): boolean {
+  if (element.role !== "menu") return false;
+  return is(element, "[aria-haspopup], [aria-expanded]") || getComputedStyle(element).cursor === "pointer";
+}
+
+/** A row or a card that is pressed as a whole, and not a list whose one listener serves all its items. */
+export function isOneTarget(element: Element, style: CSSStyleDeclaration): boolean {
+  const [first, second] = [element.firstElementChild, element.firstElementChild?.nextElementSibling];
+  const isAlike = (one: Element, other: Element) =>
+    one.localName === other.localName && one.classList[0] === other.classList[0];
+  const holdsList = first && second && isAlike(first, second);
+  const isRepeated = [element.previousElementSibling, element.nextElementSibling].some(
+    (other) => other && isAlike(element, other) && isUsable(other, getComputedStyle(other)),
+  );
+  return !is(element, "ul, ol, table, tbody") && (isRepeated || (style.cursor === "pointer" && !holdsList));
 }
 
 export function nameOf(element: Element, role: string): string {

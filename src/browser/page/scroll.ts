@@ -2,7 +2,7 @@ import type { PageApi } from "../page-api.ts";
 import { findModal } from "./layers.ts";
 import { elementOf, GONE } from "./nodes.ts";
 import { watchChanges } from "./rest.ts";
-import { elementAt, lineageOf, queryAll } from "./tree.ts";
+import { elementAt, isShown, lineageOf, queryAll } from "./tree.ts";
 
 function canScroll(element: Element, isSideways: boolean): boolean {
   const room = isSideways ? element.scrollWidth - element.clientWidth : element.scrollHeight - element.clientHeight;
@@ -34,7 +34,15 @@ export const scroll: PageApi["scroll"] = (id, direction, pixels) => {
   watchChanges();
   if (direction === "into_view") {
     element?.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
-    return "into view";
+    if (!element) return "into view";
+    const { left, top, right, bottom } = element.getBoundingClientRect();
+    const isInView = right >= 0 && bottom >= 0 && left < innerWidth && top < innerHeight;
+    if (isInView && isShown(element)) return "into view";
+    const cause = isShown(element) ? "nothing that holds it scrolls that far" : "it is hidden now";
+    return {
+      obstacle: `it cannot be brought into view, since ${cause}. Open or hover over what holds it.`,
+      lasting: true,
+    };
   }
   const isSideways = direction === "left" || direction === "right";
   const scroller = element

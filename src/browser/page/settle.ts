@@ -1,7 +1,7 @@
 // Waits until the page is at rest and then reads it, so that all of that costs the driver one round trip.
 import type { PageApi } from "../page-api.ts";
 import { findPatienceMs } from "../tabs/patience.ts";
-import { readBack } from "./fill.ts";
+import { readBack } from "./filling/typing.ts";
 import { awaitInput } from "./input-end.ts";
 import { readViewport } from "./read.ts";
 import { readAhead, rest } from "./rest.ts";

@@ -1,4 +1,5 @@
 // What a person would not see although it is laid out, and what they would scroll.
+import { isEditorInput } from "./roles.ts";
 import { is } from "./tree.ts";
 
 export function isUnseen(element: Element, style: CSSStyleDeclaration, hasDialog: boolean): boolean {
@@ -21,10 +22,10 @@ function isBehindDialog(element: Element): boolean {
   return element.ariaHidden === "true" && !is(element, "[role*=dialog], :has([role*=dialog], [aria-modal])");
 }
 
-/** A box of no height still shows the fixed content within it. */
+/** A box of no height still shows the fixed content within it, and a code editor hides its input in one. */
 function holdsEscapee(element: Element): boolean {
   const inner = Array.prototype.slice.call(element.querySelectorAll(":scope > *, :scope > * > *"), 0, 10);
-  return inner.some((child) => getComputedStyle(child).position === "fixed");
+  return inner.some((child) => getComputedStyle(child).position === "fixed" || isEditorInput(child));
 }
 
 export function isScroller(element: Element, { overflowX, overflowY }: CSSStyleDeclaration): boolean {

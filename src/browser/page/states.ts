@@ -1,6 +1,6 @@
 // What a control holds, and what state it is in.
 import { hintOf } from "./hint.ts";
-import { FIELD_ROLES, findHiddenControl, isEditingHost, TOGGLE_ROLES } from "./roles.ts";
+import { FIELD_ROLES, findHiddenControl, isEditingHost, isEditorSpeck, TOGGLE_ROLES } from "./roles.ts";
 import { secretFields } from "./secret-fields.ts";
 import { readText, shorten, tidy } from "./text.ts";
 import { isShown } from "./tree.ts";
@@ -58,7 +58,8 @@ export function readValue(element: Element): string | undefined {
 }
 
 export function showValue(element: Element, role: string): string | undefined {
-  if (!(FIELD_ROLES.has(role) || role === "progressbar") || hidesValue(element)) return undefined;
+  if (!(FIELD_ROLES.has(role) || role === "progressbar") || hidesValue(element) || isEditorSpeck(element))
+    return undefined;
   const value = readValue(element);
   return value ? shorten(value, VALUE_CHARS) : undefined;
 }
@@ -80,6 +81,7 @@ function* listFieldStates(field: Element): Generator<string> {
     if (field.accept) yield `accept=${shorten(field.accept, 60)}`;
     if (field.indeterminate) yield "mixed";
   }
+  if (isEditorSpeck(field)) yield "code editor";
   if (hidesValue(field)) yield readValue(field) ? "filled" : "empty";
   if (field.hasAttribute("readonly") || field.ariaReadOnly === "true") yield "readonly";
   if (field.hasAttribute("required") || field.ariaRequired === "true") yield "required";
@@ -106,7 +108,9 @@ function* listStates(element: Element, role: string, name: string): Generator<st
   if (element.ariaCurrent && element.ariaCurrent !== "false") yield "current";
   if (element.ariaSort && element.ariaSort !== "none") yield shorten(element.ariaSort, 20);
   // Many widgets show their state by a class alone.
-  const marker = element.getAttribute("class")?.match(/(?:^|[\s_-])(active|selected|checked|disabled)(?=\s|$)/);
+  const marker = element
+    .getAttribute("class")
+    ?.match(/(?:^|[\s_-])(active|selected|checked|disabled|(?<![^\s])(?:on|off))(?=\s|$)/);
   if (marker && element.getAttribute(`aria-${marker[1]}`) !== "true") yield `class=${marker[1]}`;
   // A calendar shows the same number for the days of two months.
   const title = /^\d+$/.test(name) ? tidy(element.getAttribute("title") ?? "") : "";
@@ -134,7 +138,7 @@ export function showStates(element: Element, role: string, name: string, needsHi
   ) {
     const hint = hintOf(element);
     states = [
-      ...states.filter((state) => !state.startsWith("class=") || !hint.includes(state.slice(6))),
+      ...states.filter((state) => !state.startsWith("class=") || state.length < 10 || !hint.includes(state.slice(6))),
       `hint: ${hint}`,
     ];
   }

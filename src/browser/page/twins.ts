@@ -51,13 +51,23 @@ interface Search {
   mayMatch?: (element: Element) => boolean;
 }
 
+/** An icon font draws a word, such as "add", as a sign. It is in the name, but nobody who sees the page would give it. */
+function dropIcons(element: Element, name: string): string {
+  const words = [...element.querySelectorAll("[class*=material-], [class*=icon]")].map((icon) =>
+    icon.textContent.trim(),
+  );
+  return tidy(words.reduce((rest, word) => (/^[a-z\d_]+$/.test(word) ? rest.replace(word, "") : rest), name)) || name;
+}
+
 function* listNamed({ role = "", name, isHint, isLoose, mayMatch }: Search): Generator<Element> {
   const isBare = BARE_ROLES.has(role) || role === "text" || role === "scrollable";
   const usual =
     role === ""
       ? ANY_NAMED
       : (TAGS_OF_ROLE[role] ?? (CONTROL_ROLES.has(role) ? ":not(div, span, td, tr, li, a, p)" : "*"));
-  const simplify = (text: string) => (isLoose && fold(text).replace(LABEL_MARKS, "")) || fold(text);
+  // The outline puts bars between the texts of a row that is pressed as a whole.
+  const simplify = (text: string) =>
+    (isLoose && fold(text).replace(LABEL_MARKS, "").replaceAll(" | ", " ")) || fold(text);
   const wanted = name === undefined ? undefined : simplify(tidy(name));
   const firstWord = isHint ? "" : (wanted?.split(/[ …]/)[0] ?? "");
   const modal = findModal();
@@ -76,7 +86,9 @@ function* listNamed({ role = "", name, isHint, isLoose, mayMatch }: Search): Gen
     const isPlain = role !== "" && role !== "text" && !hasLine(role);
     const identity = isPlain ? { role, name: wanted === undefined ? "" : nameOf(element, role) } : identify(element);
     const title = isLoose && is(element, TABLES) && !identity.name ? listTitles(element)[0]?.text : undefined;
-    const isNamed = isHint ? identity.name === "" : isWanted(title ?? identity.name);
+    const isNamed = isHint
+      ? identity.name === ""
+      : isWanted(title ?? (isLoose ? dropIcons(element, identity.name) : identity.name));
     return (
       (role === "" ? identity.role !== "text" : identity.role === role) && isNamed && !isInert(element, modal ?? null)
     );

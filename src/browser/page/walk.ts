@@ -2,13 +2,19 @@
 import type { Format, Line } from "../page-api.ts";
 import { listAreas } from "./areas.ts";
 import { CELLS, listCells, sortRows } from "./grids.ts";
-import { listShownLayers } from "./layers.ts";
+import { hintOf } from "./hint.ts";
+import { findHoverHost, showsOnHover } from "./hover.ts";
+import { isOver, listShownLayers } from "./layers.ts";
 import { idOf, usableIdOf } from "./nodes.ts";
+import { ITEMS, listNeighbours, looksAlike } from "./records.ts";
+import { followSecrets, noteShown, passIds } from "./redraws.ts";
 import {
   BARE_ROLES,
   CONTROL_ROLES,
   FIELD_ROLES,
   GROUP_ROLES,
+  isMenuTrigger,
+  isOneTarget,
   isUsable,
   nameOf,
   roleOf,
@@ -16,11 +22,12 @@ import {
 } from "./roles.ts";
 import { isScroller, isUnseen } from "./sight.ts";
 import { showStates, showValue } from "./states.ts";
-import { findCut, readStyledText, tidy, UNREAD_TAGS } from "./text.ts";
+import { findCut, readStyledText, readText, shorten, tidy, UNREAD_TAGS } from "./text.ts";
 import { childrenOf, is, isShown, shadowOf, suspectHost } from "./tree.ts";
 
-export interface Draft extends Omit<Line, "id"> {
+export interface Draft extends Omit<Line, "id" | "lead"> {
   node: Node;
+  lead?: Node;
 }
 
 export interface Scope {
@@ -29,17 +36,27 @@ export interface Scope {
   /** May set the line's distance, or refuse the line. `span` is the share of a text that the line holds. */
   admit?(line: Draft, span: [number, number] | undefined, isInRow: boolean): boolean;
   isFull(lines: Draft[], chars: number): boolean;
+  /** Whether a text within a clickable row keeps a line of its own. */
+  singlesOut?(line: Draft): boolean;
+  /** What lies under this backdrop is left out. */
+  backdrop?: Element;
 }
 
 const PIECE_CHARS = 1000;
 const ROW_CHARS = 600;
+const ROW_CONTROLS = 6;
+const ITEM_LINES = 40;
 const MAX_DEPTH = 400;
 const TIME_LIMIT_MS = 3000;
+const PRESSABLE = "a, button, [role=button], [onclick], [data-action]";
 const LEAF_TAGS = new Set(["input", "select", "textarea", "iframe", "frame", "img", "video", "audio", "progress"]);
 
 export class Walk {
   readonly lines: Draft[] = [];
   stopped = false;
+  /** Some text was left out since it lies under the backdrop. */
+  hasCovered = false;
+  #isCovered: boolean;
   readonly #scope: Scope;
   readonly #isText: boolean;
   readonly #deadline = performance.now() + TIME_LIMIT_MS;
@@ -54,10 +71,12 @@ export class Walk {
 
   constructor(scope: Scope, format: Format) {
     this.#scope = scope;
+    this.#isCovered = scope.backdrop !== undefined;
     this.#isText = format === "text";
   }
 
   read(root: Element): this {
+    followSecrets();
     this.#visit(root);
     this.#flush();
     return this;
@@ -87,24 +106,33 @@ export class Walk {
   }
 
   #write(node: Node, text: string, keepsSpace = false): void {
-    if (this.#run) this.#run.text += text;
+    if (this.#isCovered) this.hasCovered ||= /\S/.test(text);
+    else if (this.#run) this.#run.text += text;
     else if (/\S/.test(text)) this.#run = { node, text, keepsSpace };
   }
 
   #visit(element: Element): void {
-    const tag = element.localName;
-    if (UNREAD_TAGS.has(tag)) return;
+    if (UNREAD_TAGS.has(element.localName)) return;
     const style = getComputedStyle(element);
-    const { display } = style;
-    if (display === "none" || isUnseen(element, style, this.#hasDialog)) {
-      if (element instanceof HTMLInputElement && element.type === "file") this.#addControl(element, "file", style);
+    if (style.display === "none" || isUnseen(element, style, this.#hasDialog)) {
+      const isFileInput = element instanceof HTMLInputElement && element.type === "file";
+      if (isFileInput && !this.#isCovered) this.#addControl(element, "file", style);
+      else if (style.display === "none") this.#addHoverOnly(element);
       return;
     }
+    if (this.#isCovered) this.#visitCovered(element, style);
+    else this.#visitShown(element, style);
+  }
+
+  #visitShown(element: Element, style: CSSStyleDeclaration): void {
+    const [tag, { display }] = [element.localName, style];
     const role = style.visibility === "visible" ? roleOf(element, style) : "";
     const isInline = tag !== "br" && /^(inline|contents|ruby)/.test(display);
     if (!isInline) this.#flush();
     else if (display !== "inline" && display !== "contents") this.#write(element, " ");
 
+    if (style.visibility === "hidden") this.#addHoverOnly(element);
+    const start = this.lines.length;
     const isControl = CONTROL_ROLES.has(role) && (!this.#isText || role === "iframe" || LEAF_TAGS.has(tag));
     if (isControl) this.#addControl(element, role, style);
     else if (role === "row") this.#addRow(element, style);
@@ -117,6 +145,49 @@ export class Walk {
 
     if (!isInline) this.#flush();
     else if (display !== "inline" && display !== "contents") this.#write(element, " ");
+    if (!isInline && this.#rows === 0) this.#markItem(element, start);
+    const isAside = this.lines.length > start && style.position !== "static" && /^-\d{4}/.test(style.left);
+    for (const line of isAside && showsOnHover(element) ? this.lines.slice(start) : []) {
+      if (line.usable) line.state = ["[on hover]", line.state].filter(Boolean).join(" ");
+    }
+  }
+
+  /** A hidden element has no place to be pressed at, so the line is for its row, and tells what hovering there shows. */
+  #addHoverOnly(element: Element): void {
+    if (this.#isCovered || this.#isText || !showsOnHover(element)) return;
+    const host = findHoverHost(element);
+    const last = this.lines.at(-1);
+    if (!host || (last?.node === host && last.role === "hoverable")) return;
+    const controls = [element, ...element.querySelectorAll(PRESSABLE)].filter((part) => is(part, PRESSABLE));
+    const names = controls.map(
+      (part) => tidy(part.ariaLabel ?? (part.textContent || part.getAttribute("title")) ?? "") || hintOf(part),
+    );
+    if (names.length === 0) return;
+    this.#flush();
+    this.#add(host, { role: "hoverable", name: "", state: `[shows: ${shorten(names.join(", "), 120)}]`, usable: true });
+  }
+
+  #visitCovered(element: Element, style: CSSStyleDeclaration): void {
+    if (!this.#scope.backdrop || !isOver(this.#scope.backdrop, element, style)) {
+      this.#enter(element, style);
+      return;
+    }
+    this.#isCovered = false;
+    this.#visitShown(element, style);
+    this.#flush();
+    this.#isCovered = true;
+  }
+
+  /** Ties the lines of a list's item to the one that names it, so that a change can be shown with that. */
+  #markItem(element: Element, start: number): void {
+    const count = this.lines.length - start;
+    if (count < 2 || count > ITEM_LINES || this.#isText) return;
+    if (!is(element, ITEMS) && !listNeighbours(element, 1).some((other) => looksAlike(element, other))) return;
+    const lines = this.lines.slice(start);
+    const lead = lines.find(
+      ({ role, name }) => /^(text|heading|link|clickable)$/.test(role) && /[\p{L}\p{N}]{2}/u.test(name),
+    );
+    for (const line of lead ? lines : []) if (line !== lead) line.lead ??= lead?.node;
   }
 
   #enter(element: Element, style: CSSStyleDeclaration): void {
@@ -135,7 +206,7 @@ export class Walk {
         if (!/\S/.test(child.data)) this.#write(child, child.data);
         else if (style.visibility !== "visible") continue;
         else this.#write(child, isStruck ? `~~${child.data}~~` : child.data, style.whiteSpaceCollapse !== "collapse");
-      } else if ("skipped" in child) {
+      } else if ("skipped" in child && !this.#isCovered) {
         this.#flush();
         this.#add(child.skipped, { role: "gap", name: "" });
       }
@@ -184,8 +255,10 @@ export class Walk {
     }
     if (BARE_ROLES.has(role) && inner.filter((child) => child.role !== "img").length > 1) {
       // One listener often serves a whole list, so each text within may be a target of its own.
-      for (const child of inner) child.usable ||= child.role === "text" && inner.length < 100;
+      const isOne = isOneTarget(element, style);
+      for (const child of inner) child.usable ||= child.role === "text" && inner.length < 100 && !isOne;
       if (!element.hasAttribute("aria-label")) line.name = "";
+      if (isOne && line.name === "" && this.lines.at(-inner.length - 1) === line) this.#foldTexts(line, inner);
       return;
     }
     const isRepeat = (child: Draft) =>
@@ -195,6 +268,21 @@ export class Walk {
       inner,
       inner.filter((child) => child.role === "gap" || !isRepeat(child)),
     );
+  }
+
+  /** A small row that is pressed as a whole is one line, with its controls below it. */
+  #foldTexts(line: Draft, inner: Draft[]): void {
+    const texts = inner.filter(({ usable, depth }) => !usable && depth === line.depth + 1);
+    const words = texts.map((text) => text.name);
+    // Within a table's row, bars stand between the cells.
+    const name = words.join(this.#rows > 0 ? " " : " | ");
+    const isSmall = name.length <= ROW_CHARS && inner.length - texts.length <= ROW_CONTROLS;
+    if (!isSmall || !texts.every(({ role }) => /^(text|heading|img)$/.test(role))) return;
+    const controls = inner.filter((part) => !texts.includes(part) || this.#scope.singlesOut?.(part));
+    for (const control of controls) control.lead = undefined;
+    this.#replace(inner, controls);
+    line.name = name;
+    this.#chars += name.length;
   }
 
   /** A field's label is already its name. */
@@ -209,9 +297,12 @@ export class Walk {
   #addForm(form: HTMLFormElement): void {
     const style = getComputedStyle(form);
     if (style.display === "none" || is(form, "[inert]")) return;
+    const wasCovered = this.#isCovered;
+    if (wasCovered && this.#scope.backdrop) this.#isCovered = !isOver(this.#scope.backdrop, form, style);
     this.#flush();
     this.#enter(form, style);
     this.#flush();
+    this.#isCovered = wasCovered;
   }
 
   #addImage(element: Element, style: CSSStyleDeclaration): void {
@@ -229,17 +320,21 @@ export class Walk {
     const name = mayBeNamed ? nameOf(element, role) : "";
     const { scrollTop, scrollHeight, clientHeight } = element;
     const state = scrolls ? `[scrolled ${Math.round(scrollTop)} of ${scrollHeight - clientHeight} px]` : undefined;
-    const line = this.#add(element, { role, name, value: showValue(element, role), state, usable: scrolls });
+    const isTrigger = isMenuTrigger(element);
+    const line = this.#add(element, {
+      ...{ role, name, value: showValue(element, role), usable: scrolls || isTrigger },
+      state: state ?? (isTrigger ? showStates(element, role, name, true) : undefined),
+    });
     const inner = this.#nest(element);
     if (inner[0]?.role === "text" && inner[0].name === name) this.#replace(inner, inner.slice(1));
-    if (inner.length === 0 && role !== "progressbar" && this.lines.at(-1) === line) this.lines.pop();
+    if (inner.length === 0 && role !== "progressbar" && !isTrigger && this.lines.at(-1) === line) this.lines.pop();
   }
 
   /** A row of data is one line, with its controls below it. A row that lays out a page is just its content. */
   #addRow(row: Element, style: CSSStyleDeclaration): void {
     const cells = listCells(row);
     const isData = cells.length > 0 && cells.length <= 100 && cells.every((cell) => cell.matches(CELLS));
-    if (!isData || row.querySelector("table, iframe") || row.textContent.replace(/\s+/g, " ").length > ROW_CHARS) {
+    if (!isData || row.querySelector("table, iframe") || isLong(row)) {
       this.#enter(row, style);
       return;
     }
@@ -261,7 +356,10 @@ export class Walk {
       const text = words.map((part) => (FIELD_ROLES.has(part.role) ? (part.value ?? "") : part.name)).join(" ");
       const isSorted = /^(a|de)scending$/.test(cell.ariaSort ?? "") && inner[0]?.node !== cell;
       texts.push(tidy(isSorted ? `${text} (${cell.ariaSort})` : text));
-      this.#replace(inner, this.#isText ? [] : inner.filter((part) => part.usable));
+      this.#replace(
+        inner,
+        this.#isText ? [] : inner.filter((part) => part.usable || (usable && this.#scope.singlesOut?.(part))),
+      );
     }
     this.#depth--;
     this.#rows--;
@@ -270,6 +368,17 @@ export class Walk {
   }
 }
 
-export function toLine({ node, ...fields }: Draft): Line {
-  return { id: fields.usable ? usableIdOf(node) : idOf(node), ...fields };
+/** The raw text is quick to get, but has the options of every closed list in it. */
+function isLong(row: Element): boolean {
+  const raw = row.textContent.replace(/\s+/g, " ").length;
+  return raw > ROW_CHARS && (raw > 20 * ROW_CHARS || readText(row, 2 * ROW_CHARS).length > ROW_CHARS);
+}
+
+export function toLines(drafts: Draft[]): Line[] {
+  passIds(drafts.filter(({ usable }) => usable));
+  return drafts.map(({ node, lead, ...fields }) => {
+    const id = fields.usable ? usableIdOf(node) : idOf(node);
+    if (fields.usable) noteShown(id, { node, role: fields.role, name: fields.name });
+    return { id, ...fields, ...(lead && { lead: idOf(lead) }) };
+  });
 }

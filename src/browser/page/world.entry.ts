@@ -4,8 +4,24 @@ import type { PageApi } from "../page-api.ts";
 import { aim, aimThrough } from "./aim.ts";
 import { send } from "./channel.ts";
 import { findControlAt, findFocused, findPressed, viewOf } from "./control-view.ts";
-import { blob, nameDownload } from "./downloads.ts";
-import { commitFill, commitTyped, focus, listenForTyping, planFill, planFirst, readBack, typeSecret } from "./fill.ts";
+import { blob, nameDownload } from "./files/downloads.ts";
+import { listenForOffers } from "./files/offers.ts";
+import { listenForPickers } from "./files/pickers.ts";
+import { addFilePart, giveFiles, planUpload } from "./files/uploads.ts";
+import { focusBox } from "./filling/boxes.ts";
+import { copyText, pasteText } from "./filling/editor.ts";
+import { findOption } from "./filling/list.ts";
+import { focus, planFill, planFirst } from "./filling/plan.ts";
+import {
+  awaitTyped,
+  commitFill,
+  endTyping,
+  followFocus,
+  hasLostKeys,
+  listenForTyping,
+  readBack,
+  typeSecret,
+} from "./filling/typing.ts";
 import { find } from "./find.ts";
 import { hintOf } from "./hint.ts";
 import { endInput } from "./input-end.ts";
@@ -15,6 +31,7 @@ import { listenForEdits } from "./originals.ts";
 import { readPageText } from "./pieces.ts";
 import { endPress, listenForPresses } from "./press.ts";
 import { readOn, readViewport } from "./read.ts";
+import { followRedraw, markShown, markTarget } from "./redraws.ts";
 import { keepReading, rest } from "./rest.ts";
 import { identify } from "./roles.ts";
 import { scroll } from "./scroll.ts";
@@ -25,7 +42,6 @@ import { readTable } from "./table-data.ts";
 import { findTables } from "./tables.ts";
 import { noteRoot, surveyRoots, takeSuspects } from "./tree.ts";
 import { findNamed } from "./twins.ts";
-import { addFilePart, giveFile, planUpload } from "./uploads.ts";
 import { MONEY } from "./wording.ts";
 
 const SUMS_AT_AN_END = 10;
@@ -33,12 +49,17 @@ const SUMS_AT_AN_END = 10;
 const api: PageApi = {
   ...{ readViewport, readOn, find, findNamed, listPlaces, rest, readText: readPageText },
   ...{ aim, aimThrough, endPress, focus, scroll },
-  ...{ planFill, planFirst, typeSecret, readBack, commitFill, commitTyped },
+  ...{ planFill, planFirst, typeSecret, readBack, commitFill, awaitTyped, followFocus, hasLostKeys },
+  ...{ focusBox, pasteText, copyText, findOption },
   ...{ endInput, settle, keepReading },
-  ...{ addFilePart, planUpload, giveFile, blob, nameDownload, shrinkJpeg },
+  ...{ addFilePart, planUpload, giveFiles, blob, nameDownload, shrinkJpeg },
   ...{ findTables, readTable, readWholeText, surveyRoots, takeSuspects },
-  aimFirst: async (id) => (isRecycled(id) ? RECYCLED : aim(id, { press: true })),
+  async aimFirst(id) {
+    endTyping();
+    return isRecycled(id) ? RECYCLED : aim(id, { press: true });
+  },
   beginAction(number, chars) {
+    markShown();
     send("action", { number });
     return chars > 0 ? readPageText(chars) : "";
   },
@@ -53,9 +74,11 @@ const api: PageApi = {
   // A blank frame has no host of its own, but the origin of the page that made it.
   hostname: () => URL.parse(origin)?.hostname ?? "",
   identify(id) {
+    followRedraw(id);
     if (isRecycled(id)) return RECYCLED;
     const element = elementOf(id);
     if (!element) return GONE;
+    markTarget(id, element);
     const identity = identify(element);
     return { ...identity, ...viewOf(element, identity), ...(!identity.name && { hint: hintOf(element) }) };
   },
@@ -80,4 +103,6 @@ if (!Object.hasOwn(globalThis, "belay")) {
   listenForTyping();
   listenForEdits();
   listenForTraffic();
+  listenForOffers();
+  listenForPickers();
 }

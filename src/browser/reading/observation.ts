@@ -35,7 +35,8 @@ export interface RawValue {
   cutAt?: number;
 }
 
-export type Download = FileInfo | { name: string; failure: string };
+/** `omitted` counts the frames and drawings that a printed page lacks. */
+export type Download = (FileInfo & { omitted?: number }) | { name: string; failure: string };
 
 export type TabChange =
   | { is: "closed" | "entered" | "opened_and_entered"; tab: number }
@@ -59,7 +60,7 @@ export type Content =
   | { is: "no_tab" }
   | { is: "dialog"; type: string; message: string; defaultPrompt?: string }
   | { is: "unreadable"; heading: Heading; reason?: string }
-  | { is: "changes"; heading?: Heading; lines: string[]; scroll?: Scroll }
+  | { is: "changes"; heading?: Heading; lines: string[]; scroll?: Scroll; hasClosedDialog?: true }
   | { is: "outline"; heading?: Heading; lines: string[]; scroll?: Scroll; cursor?: string; hasMoreAbove: boolean }
   | { is: "excerpt"; heading?: Heading; lines: string[]; remarks: string[] };
 

@@ -5,8 +5,9 @@ import { EMPTY_REPORT, type GateReport } from "../gate/report.ts";
 import { Blocked } from "../tabs/ask.ts";
 import type { Tab } from "../tabs/tab.ts";
 import type { Tabs } from "../tabs/tabs.ts";
+import { writeChanges } from "./changes.ts";
 import type { Content, Download, Heading, Observation, TabChange } from "./observation.ts";
-import { type Pen, toCursor, writeAroundViewport, writeChanges } from "./outline.ts";
+import { type Outline, type Pen, toCursor, writeAroundViewport } from "./outline.ts";
 import { readViewport } from "./reading.ts";
 import { renderObservation } from "./render.ts";
 
@@ -19,13 +20,26 @@ interface Sources {
   downloads: { takeFinished(): Download[] };
 }
 
+interface Shown {
+  tab: Tab;
+  document: number;
+  url: string;
+  outline: Outline;
+  top: number;
+  isDialog: boolean;
+  /** The count of long results at the whole outline that this one builds on. */
+  wholeAt: number;
+}
+
 export class Observer {
   readonly pen: Pen;
   /** False during a program's call, whose changes to the page nobody reads. */
   hasReader = true;
   readonly #sources: Sources;
-  #shown: { tab: Tab; document: number; url: string; lines: string[]; top: number } | undefined;
-  #resultsSinceWhole = 0;
+  #shown: Shown | undefined;
+  /** The page as it was last shown before the dialog that is open. */
+  #beneath: Shown | undefined;
+  #longResults = 0;
   #knownTabs: Tab[] | undefined;
   #knownActive: Tab | undefined;
 
@@ -46,14 +60,14 @@ export class Observer {
     const url = tabs.active && this.showUrl(tabs.active.url);
     const value = this.#tellProgram(reports.files);
     const observation: Observation = { outcome: "ok", notes, value, ...found, ...reports, url };
-    if (renderObservation(observation).text.length > SHORT_OUTPUT_CHARS) this.#resultsSinceWhole++;
+    if (renderObservation(observation).text.length > SHORT_OUTPUT_CHARS) this.#longResults++;
     this.pen.refs.save();
     return observation;
   }
 
   /** Makes the next look a whole one. */
   forget(): void {
-    this.#shown = undefined;
+    this.#shown = this.#beneath = undefined;
   }
 
   showUrl(url: string): string {
@@ -123,28 +137,36 @@ export class Observer {
   async #outline(tab: Tab, extent: "whole" | "changes"): Promise<Content> {
     const { document } = tab.main;
     const reading = await readViewport(tab.main);
-    const { lines, hasMoreAbove, next } = writeAroundViewport(reading, this.pen);
+    const outline = writeAroundViewport(reading, this.pen);
+    const { lines, hasMoreAbove, next } = outline;
+    if (reading.hasCovered) lines.push("… (the page behind this dialog)");
     if (reading.selection) lines.push(`Selected: ${JSON.stringify(this.pen.redact(reading.selection))}`);
     const { top, height, viewport } = reading.scroll;
     const scroll = height > viewport + 10 ? { top, max: height - viewport } : undefined;
-    const last = this.#shown?.tab === tab && this.#shown.document === document ? this.#shown : undefined;
-    this.#shown = { tab, document, url: tab.url, lines, top };
+    const { isDialog } = reading;
+    const ifSamePage = (shown?: Shown) => (shown?.tab === tab && shown.document === document ? shown : undefined);
+    const latest = ifSamePage(this.#shown);
+    if (isDialog && !latest?.isDialog) this.#beneath = latest;
+    const hasClosed = latest?.isDialog && !isDialog;
+    const last = hasClosed ? ifSamePage(this.#beneath) : latest;
+    this.#shown = { tab, document, url: tab.url, outline, top, isDialog, wholeAt: last?.wholeAt ?? 0 };
     const fleeting = reading.brief.map((text) => `Shown for a moment: ${JSON.stringify(this.pen.redact(text))}`);
     tab.title = reading.title;
     const heading = extent === "changes" && last?.url === tab.url ? undefined : this.heading(tab);
 
-    const changes = extent === "changes" && last ? writeChanges(last.lines, lines) : undefined;
-    const isWholeDue =
-      this.#resultsSinceWhole >= KEPT_RESULTS - 1 && (changes ?? []).join().length > SHORT_OUTPUT_CHARS / 2;
+    const changes = extent === "changes" && last ? writeChanges(last.outline, outline) : undefined;
+    const isOld = this.#longResults - this.#shown.wholeAt >= KEPT_RESULTS;
+    const isWholeDue = isOld && (hasClosed || (changes ?? []).join().length > SHORT_OUTPUT_CHARS / 2);
     if (changes && !isWholeDue) {
       return {
         is: "changes",
+        ...(hasClosed && { hasClosedDialog: true }),
         heading,
         lines: [...changes, ...fleeting],
         scroll: last?.top === top ? undefined : scroll,
       };
     }
-    this.#resultsSinceWhole = -1;
+    this.#shown.wholeAt = this.#longResults;
     const cursor = next && toCursor(next, this.pen.refs);
     return { is: "outline", heading, lines: [...lines, ...fleeting], scroll, cursor, hasMoreAbove };
   }

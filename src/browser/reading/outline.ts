@@ -6,7 +6,6 @@ import type { Refs } from "./refs.ts";
 /** An outline's lines. With its heading and its notes, a result stays within 12,000 characters. */
 export const OUTLINE_CHARS = 10_500;
 const MAX_INDENT = 8;
-const MAX_REMOVED = 8;
 
 export interface Pen {
   refs: Refs;
@@ -68,6 +67,8 @@ export function writeInOrder({ rows, more }: Rows, pen: Pen, format: Format): { 
 
 export interface Outline {
   lines: string[];
+  /** For the place of a line, that of the line that names its row or card. */
+  leads: Map<number, number>;
   hasMoreAbove: boolean;
   /** The first row that was left out below. */
   next?: Row;
@@ -83,67 +84,19 @@ export function writeAroundViewport({ rows, more }: Rows, pen: Pen): Outline {
     if (used > OUTLINE_CHARS) break;
     kept.add(row);
   }
-  const outline: Outline = { lines: [], hasMoreAbove: false };
+  const outline: Outline = { lines: [], leads: new Map(), hasMoreAbove: false };
+  const places = new Map<number, number>();
+  const leadIds = new Map<number, number>();
   for (const row of rows) {
+    if (kept.has(row) && !places.has(row.id)) places.set(row.id, outline.lines.length);
+    if (kept.has(row) && row.lead) leadIds.set(outline.lines.length, row.lead);
     if (kept.has(row)) outline.lines.push(indent(row) + writeRow(row, pen));
     else if (outline.lines.at(-1)?.trim() !== "…") outline.lines.push(`${indent(row)}…`);
     if (kept.has(row)) continue;
     if (row.distance < 0) outline.hasMoreAbove = true;
     else outline.next ??= row;
   }
+  for (const [place, id] of leadIds) outline.leads.set(place, places.get(id) ?? place);
   if (more) outline.next ??= rows.at(-1);
   return outline;
-}
-
-function subtract(lines: string[], others: string[]): Set<number> {
-  const counts = new Map<string, number>();
-  for (const line of others) counts.set(line.trim(), (counts.get(line.trim()) ?? 0) + 1);
-  const left = new Set<number>();
-  for (const [index, line] of lines.entries()) {
-    const count = counts.get(line.trim()) ?? 0;
-    if (count > 0) counts.set(line.trim(), count - 1);
-    else if (line.trim() !== "…") left.add(index);
-  }
-  return left;
-}
-
-/** The stretch of `after` whose lines have changed places. A line that occurs twice says nothing about order. */
-function findReordered(before: string[], after: string[]): string[] {
-  const listUnique = (lines: string[]) => {
-    const groups = Map.groupBy(lines, (line) => line.trim());
-    return new Set([...groups.keys()].filter((line) => line !== "…" && groups.get(line)?.length === 1));
-  };
-  const [old, now] = [listUnique(before), listUnique(after)];
-  const oldOrder = [...old].filter((line) => now.has(line));
-  const moved = new Set([...now].filter((line) => old.has(line)).filter((line, index) => line !== oldOrder[index]));
-  const hasMoved = (line: string) => moved.has(line.trim());
-  return moved.size > 0 ? after.slice(after.findIndex(hasMoved), after.findLastIndex(hasMoved) + 1) : [];
-}
-
-/** What differs between two outlines of one page, or undefined if so much does that the whole is clearer. */
-export function writeChanges(before: string[], after: string[]): string[] | undefined {
-  const added = subtract(after, before);
-  const refOf = (line = "") => /\[ref=e\d+\]/.exec(line)?.[0];
-  const changedRefs = new Set([...added].map((index) => refOf(after[index])));
-  const removed = [...subtract(before, after)]
-    .map((index) => before[index]?.trim() ?? "")
-    .filter((line) => !refOf(line) || !changedRefs.has(refOf(line)));
-  const reordered = findReordered(before, after);
-  if (added.size + reordered.length > after.length * 0.6 || removed.length > after.length) return undefined;
-
-  const depthOf = (line = "") => line.length - line.trimStart().length;
-  const shown = new Set(added);
-  for (const index of added) {
-    const parent = after.findLastIndex((line, at) => at < index && depthOf(line) < depthOf(after[index]));
-    if (parent >= 0) shown.add(parent);
-    // A bare number means little without what comes before it.
-    if (index > 0 && /^\s*"\P{L}*"$/u.test(after[index] ?? "")) shown.add(index - 1);
-  }
-  const lines = after.flatMap((line, index) => (shown.has(index) ? [`${added.has(index) ? "+" : " "} ${line}`] : []));
-  const gone = removed
-    .slice(0, MAX_REMOVED)
-    .map((line) => `- ${line.length > 120 ? `${line.slice(0, 120).replace(/\S*$/, "")}…` : line}`);
-  const rest = removed.length > MAX_REMOVED ? [`- and ${removed.length - MAX_REMOVED} more lines`] : [];
-  const order = reordered.length > 0 ? ["In a new order:", ...reordered.map((line) => `  ${line}`)] : [];
-  return [...lines, ...gone, ...rest, ...order];
 }

@@ -86,7 +86,12 @@ function describeContent(content: Content): Part[] {
     case "unreadable":
       return [heading, content.reason ?? ""];
     case "changes":
-      return [heading, quote(content.lines, "The outline did not change."), describeScroll(content.scroll)];
+      return [
+        heading,
+        content.hasClosedDialog ? "The dialog has closed. Against the page before it opened:" : "",
+        quote(content.lines, "The outline did not change."),
+        describeScroll(content.scroll),
+      ];
     case "excerpt":
       return [heading, quote(content.lines), ...content.remarks];
     case "outline": {
@@ -113,7 +118,8 @@ function describeScroll(scroll: Scroll | undefined): string {
 function describeDownload(file: Download): string {
   const name = JSON.stringify(file.name);
   if ("failure" in file) return `The download of ${name} failed: ${file.failure}`;
-  return `Downloaded ${name} (${file.size} bytes) as ${file.id}. The caller gets it; read_file reads it.`;
+  const lack = file.omitted ? ` It lacks ${file.omitted} of the page's frames or drawings, from other sites.` : "";
+  return `Downloaded ${name} (${file.size} bytes) as ${file.id}. The caller gets it; read_file reads it.${lack}`;
 }
 
 function describeTabChange(change: TabChange): string {

@@ -33,7 +33,8 @@ export interface FrameTab {
   readonly navigating: boolean;
   readonly crashed: boolean;
   readonly closed: boolean;
-  chooser: { frameId: string; backendNodeId: number } | undefined;
+  /** A picker has no input element. */
+  chooser: { frameId: string; backendNodeId?: number; gotEmptyFolder?: boolean } | undefined;
 }
 
 export function clipPageUrl(url: string): string {

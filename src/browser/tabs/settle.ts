@@ -13,6 +13,9 @@ const LOADED_PAGE_MS = 12_000;
 /** Signing in through other sites takes a few. */
 const MAX_LOADS = 15;
 const DOWNLOAD_MS = 60_000;
+const DOWNLOAD_MISSING = "Some of the page's downloads may not have arrived. Use wait, and check the files.";
+/** Chrome drops those past this many in a row, and tells nobody. */
+const DOWNLOADS_IN_A_ROW = 10;
 
 interface Watched {
   tabs: Tabs;
@@ -84,6 +87,7 @@ export async function settle({ tabs, gate, downloads, timeouts }: Watched, input
         const isDownloadDue = () => downloads.countSince(input.startedAt - findSlackMs(tab)) < started;
         if (!isDownloadDue()) for (const [frame, settled] of heard) frame.settled = settled;
         else if (await waitFor(() => !isDownloadDue(), downloads.patienceMs)) continue;
+        else return [DOWNLOAD_MISSING];
         break;
       } catch (error) {
         if (!(error instanceof Blocked)) throw error;
@@ -92,6 +96,7 @@ export async function settle({ tabs, gate, downloads, timeouts }: Watched, input
       }
     }
   }
+  if (downloads.countSince(input.startedAt) >= DOWNLOADS_IN_A_ROW) return [DOWNLOAD_MISSING];
   if (tabs.active?.parsing) return ["The page is still loading. Use wait if something is missing."];
   const overdue = (tabs.active?.traffic.listOverdue() ?? []).slice(0, 2).map((request) => clip(request, 150));
   return overdue.length > 0 ? [`Still loading: ${overdue.join(", ")}. Use wait if you need it.`] : [];

@@ -45,6 +45,8 @@ export class Tabs {
   /** By the id of their CDP session. */
   readonly #targets = new Map<string, Target & { parentSessionId?: string }>();
   readonly #ready = new WeakMap<Tab, Promise<unknown>>();
+  /** The addresses at which unlisted tabs are about to open. */
+  readonly #unlisted = new Map<string, (cdp: Promise<Cdp>) => void>();
   /** The tabs in the order in which they last had the focus. */
   #focused: Tab[] = [];
   #hasRefused = false;
@@ -97,6 +99,20 @@ export class Tabs {
     await this.#ready.get(tab);
     if (url) tab.go(url);
     return tab;
+  }
+
+  /** Lends `work` a tab that is prepared like any other, but has no number, takes no focus and is in no checkpoint. */
+  async withUnlistedTab<Result>(work: (cdp: Cdp, id: string) => Promise<Result>): Promise<Result> {
+    const url = `about:blank#${crypto.randomUUID()}`;
+    const attached = new Promise<Cdp>((resolve) => this.#unlisted.set(url, resolve));
+    const params = { url, browserContextId: this.#options.contextId, background: true };
+    const { targetId } = await this.#connection.send("Target.createTarget", params);
+    try {
+      return await work(await within(10_000).run((signal) => within(signal).race(attached)), targetId);
+    } finally {
+      this.#unlisted.delete(url);
+      this.#connection.send("Target.closeTarget", { targetId }).catch(ignore);
+    }
   }
 
   async activate(id: string): Promise<void> {
@@ -173,6 +189,9 @@ export class Tabs {
 
   #adopt(cdp: Cdp, info: TargetInfo, parentTab: Tab | undefined): void {
     const { targetId: id, type, url } = info;
+    const lend = this.#unlisted.get(url);
+    lend?.(this.#prepare(cdp, type).then(() => cdp));
+    if (lend) return;
     if (type === "page" && this.#tabs.size >= LIMITS.tabs) {
       this.#hasRefused = true;
       // A popup waits in its opener's process. If it were closed before it runs, that process would wait for ever.

@@ -9,6 +9,8 @@ import { toPagePixels } from "./screenshot-scale.ts";
 export interface CallOptions extends Pick<Call, "execution" | "resumes"> {
   /** A program's call: its target must match exactly one element, unless it has `nth`, and its `value` must be whole. */
   strict?: boolean;
+  /** `fill` sends `change` at once. A person's typing does not, but the scripts of 0.1.0 count on it. */
+  commits?: boolean;
   /** The pixels of a screenshot for each pixel of the page. */
   screenshotScale?: number;
   /** The same for the call's points and distances: a model reads them off a screenshot, and a script does not. */
@@ -58,7 +60,7 @@ export function browserTool<Schema extends z.ZodType>({ schema, run, ...rest }: 
     group: "page",
     ...rest,
     parameters,
-    async run(given, browser, signal, { strict, screenshotScale, pointScale = 1, ...origin } = {}) {
+    async run(given, browser, signal, { strict, commits, screenshotScale, pointScale = 1, ...origin } = {}) {
       try {
         const args = parseArgs(rest.name, schema, readTargets(dropUnset(given), parameters));
         const converted = toPagePixels(args, pointScale);
@@ -67,7 +69,7 @@ export function browserTool<Schema extends z.ZodType>({ schema, run, ...rest }: 
         signal.throwIfAborted();
         browser.forgetReadings();
         browser.actions.open({ tool: rest.name, args: Object(args), isRaw: rest.isRaw, values, ...origin });
-        const call = { ...origin, strict, screenshotScale, pointScale, signal };
+        const call = { ...origin, strict, commits, screenshotScale, pointScale, signal };
         const observation = await run(args, browser, call).catch((error: unknown) => {
           signal.throwIfAborted();
           return observeThrow(browser, error);

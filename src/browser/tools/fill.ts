@@ -2,26 +2,19 @@ import { z } from "zod";
 import { unescapePlaceholders } from "../../protocol/placeholders.ts";
 import type { Browser } from "../browser.ts";
 import { clip } from "../clip.ts";
-import { insertText, isTypable, parseChords, pressChords, typeText } from "../input/keyboard.ts";
+import { compare } from "../input/compare.ts";
+import { type Entry, enterPieces, enterText } from "../input/entry.ts";
+import { parseChords, pressChords, typeText } from "../input/keyboard.ts";
 import { clickOn, isObstacle, outwait } from "../input/mouse.ts";
-import type { FillPlan, Identity } from "../page-api.ts";
+import type { FillPlan, Held, Identity } from "../page-api.ts";
 import { findChild } from "../reading/reading.ts";
-import { ask, hearAfterInput, tell, unlessBlocked, whileFree } from "../tabs/ask.ts";
+import { ask, tell, unlessBlocked, whileFree } from "../tabs/ask.ts";
 import type { Frame } from "../tabs/frame.ts";
-import { compare } from "./compare.ts";
 import { again, browserTool, type CallOptions, Ref } from "./define.ts";
-import { aimAtTarget, findTarget, redactView, refuse, showIdentity } from "./target.ts";
+import { aimAtTarget, findTarget, redactView, refuse, showIdentity, type Target } from "./target.ts";
 
 const Text = z.string().max(100_000);
-const SELECT_ALL = parseChords("Control+a");
-const ERASE = parseChords("Backspace");
-
-interface Entry {
-  frame: Frame;
-  value: string;
-  isSecret: boolean;
-  isCode: boolean;
-}
+const LOST_KEYS = "was removed or replaced while the keys were still coming, so only the start of the text arrived.";
 
 async function reveal({ options }: Browser, frame: Frame, typed: string, signal: AbortSignal) {
   const hostname = await ask(frame, "hostname");
@@ -30,49 +23,57 @@ async function reveal({ options }: Browser, frame: Frame, typed: string, signal:
   return { text: options.revealSecrets(withCodes, hostname), isCode: withCodes !== typed };
 }
 
-async function type({ frame, value, isSecret, isCode }: Entry, plan: FillPlan & { by: "typing" }): Promise<void> {
-  // An editor keeps a selection of its own, which follows the browser's a moment later.
-  if (plan.rich && !plan.empty) await pressChords(frame, SELECT_ALL).then(() => ask(frame, "rest", 0));
-  if (value === "") return plan.empty ? undefined : pressChords(frame, ERASE);
-  if (isSecret) return ask(frame, "typeSecret", value, isCode);
-  return plan.rich ? insertText(frame, value) : typeText(frame, value);
+async function press(browser: Browser, target: Target, id: number): Promise<void> {
+  const outcome = await clickOn(browser, { frame: target.frame, id });
+  if (isObstacle(outcome)) throw refuse(target, "filled", outcome);
 }
 
-/** For a mask that moves the caret a moment after each key. */
-async function typeSlowly({ frame, value }: Entry): Promise<void> {
-  for (const chord of [...SELECT_ALL, ...ERASE, ...[...value].map((key) => ({ modifiers: [], key }))]) {
-    await pressChords(frame, [chord]);
-    await ask(frame, "rest", 0);
-  }
-}
-
-/** Types, and has the page commit the field as soon as it has had the keys. False if it then held something else. */
-async function typeAndCommit(browser: Browser, entry: Entry, plan: FillPlan & { by: "typing" }): Promise<boolean> {
-  const { frame, value } = entry;
-  const keys = value === "" ? Number(!plan.empty) : isTypable(value) ? value.length : 1;
-  const committed = tell(frame, "commitTyped", plan.id, isTypable(value) ? value : null, keys);
-  const keepAnswer = browser.askAhead(frame, plan.id);
-  await type(entry, plan);
+async function choose(browser: Browser, target: Target, { id, isOpen }: FillPlan & { by: "choosing" }, label: string) {
+  const { frame } = target;
+  if (!isOpen) await press(browser, target, id).then(() => browser.settle());
   browser.beginInput(frame, false);
-  if (!(await hearAfterInput(frame, committed))) return false;
-  keepAnswer();
-  return true;
+  const option = await ask(frame, "findOption", id, label);
+  if (isObstacle(option)) {
+    if (option.closes && !isOpen) await clickOn(browser, { frame, id });
+    throw refuse(target, "filled", option);
+  }
+  if (!option.needsPress) return;
+  // A menu's item is a control of its own, such as Delete, which a rule may name.
+  const view = await ask(frame, "viewControl", { id: option.id });
+  const isCommand = view && !/^(combobox|listbox)$/.test(target.on.role);
+  if (isCommand) browser.actions.aim(frame, { view: redactView(browser, view), on: target.on });
+  await press(browser, target, option.id);
 }
 
-async function enter(browser: Browser, entry: Entry, plan: FillPlan & { by: "typing" }): Promise<void> {
-  const { frame, value } = entry;
-  if (plan.rich || entry.isSecret) await type(entry, plan);
-  else if (await typeAndCommit(browser, entry, plan)) return;
-  else {
-    await ask(frame, "rest", 0);
-    const [later, focus] = await Promise.all([ask(frame, "readBack", plan.id), ask(frame, "identifyFocus")]);
-    const isGarbled = later && !later.spread && compare(value, later.value) === "different";
-    if (isGarbled && focus?.id === plan.id) await typeSlowly(entry);
+async function enter(browser: Browser, target: Target, plan: FillPlan, entry: Entry): Promise<void> {
+  if (plan.by === "typing") await enterText(browser, entry, plan);
+  if (plan.by === "boxes") await enterPieces(browser, entry, plan.pieces);
+  if (plan.by === "choosing") await choose(browser, target, plan, entry.value);
+  if (plan.by === "click") await press(browser, target, plan.id).then(() => browser.beginInput(entry.frame, false));
+}
+
+/** `mayHaveSent` keeps the model from entering a second time what the page has sent. */
+function judge(label: string, wanted: string, held: Held, shown: string | undefined, mayHaveSent: boolean) {
+  if (held.hasLostKeys) return { headline: `${label} ${LOST_KEYS}`, isOk: false };
+  const isExact = wanted.replaceAll("\r\n", "\n") === held.value;
+  const verdict = held.isExact ? (isExact ? "same" : "different") : compare(wanted, held.value);
+  if (verdict === "same") return { headline: `Filled ${label}.`, isOk: true };
+  if (verdict === "formatted") {
+    return { headline: `Filled ${label}. The page reformatted it${shown ? ` as ${shown}` : ""}.`, isOk: true };
   }
-  browser.beginInput(frame, false);
-  const committed = ask(frame, "commitFill", plan.id);
-  const keepAnswer = browser.askAhead(frame, plan.id);
-  await committed.then(keepAnswer);
+  if (held.value === "" && mayHaveSent && (held.hadIt || held.spread)) {
+    return { headline: `Entered the value in ${label}. The page took it and emptied the field.`, isOk: true };
+  }
+  const advice =
+    mayHaveSent || (held.hadIt && held.value === "")
+      ? "The page may have taken it all the same, so look before you enter it again."
+      : /^(true|false)$/.test(held.value)
+        ? "The page undid the click, or did not act on it."
+        : "Try another format, its buttons, or keys.";
+  return {
+    headline: `${label} did not keep the value: it holds ${shown ?? "something else"} now. ${advice}`,
+    isOk: false,
+  };
 }
 
 /** Aims the action and prepares the field. A secret is revealed only once it is known which site would get it. */
@@ -95,7 +96,7 @@ async function beginFill(browser: Browser, ref: string, typed: string, call: Cal
 export const fill = browserTool({
   name: "fill",
   description:
-    'Sets a field to a value and reads it back: text, an editor, a select (the option\'s label; a JSON list for several), a checkbox or radio ("true" or "false"), a date (YYYY-MM-DD), a time, a range, a colour. Takes {{secret:NAME}}.',
+    'Sets a field to a value and reads it back: text, a text or code editor, a code\'s row of boxes, a select or custom list (the option\'s label; a JSON list for several), a checkbox or radio ("true" or "false"), a date (YYYY-MM-DD), a time, a range, a colour. Takes {{secret:NAME}}.',
   schema: z.object({
     ref: Ref,
     value: z.preprocess(
@@ -115,30 +116,26 @@ export const fill = browserTool({
       (await whileFree(frame, async () => steps.pop())) ?? ask(frame, "planFill", target.id, value, isSecret);
     const plan = await outwait(makePlan, isLoading).catch(unlessBlocked);
     if (isObstacle(plan)) throw refuse(target, "filled", plan);
-    if (plan?.by === "click") {
-      const outcome = await clickOn(browser, { frame, id: plan.id });
-      if (isObstacle(outcome)) throw refuse(target, "filled", outcome);
-      browser.beginInput(frame, false);
-    } else if (plan?.by === "typing") {
-      await enter(browser, { frame, value, isSecret, isCode }, plan).catch(unlessBlocked);
-    }
+    const commits = call.commits === true;
+    if (plan) await enter(browser, target, plan, { frame, value, isSecret, isCode, commits }).catch(unlessBlocked);
 
     const notes = await browser.settle({ reads: true, field: plan?.id });
     const held = plan && (frame.settled?.held ?? (await ask(frame, "readBack", plan.id).catch(unlessBlocked)));
     const wanted = plan?.by === "click" ? `${plan.checked}` : plan?.by === "setting" ? plan.value : value;
-    const verdict = held ? compare(wanted, held.value) : undefined;
     const shown =
       held && !held.hidden && !isSecret
         ? JSON.stringify(clip(browser.observer.pen.redact(held.value), 200))
         : undefined;
-    const headline = {
-      same: `Filled ${target.label}.`,
-      formatted: `Filled ${target.label}. The page reformatted it${shown ? ` as ${shown}` : ""}.`,
-      different: `${target.label} did not keep the value: it holds ${shown ?? "something else"} now. Try another format, its buttons, or keys.`,
-      unread: `Entered the value in ${target.label}. The page moved on before it could be read back.`,
-    }[verdict ?? "unread"];
+    const unread =
+      plan?.by === "choosing"
+        ? `Pressed that option of ${target.label}, which does not show what is chosen. Check its effect.`
+        : `Entered the value in ${target.label}. The page moved on before it could be read back.`;
+    const mayHaveSent = browser.actions.hasCallWritten || commits;
+    const { headline, isOk } = held
+      ? judge(target.label, wanted, held, shown, mayHaveSent)
+      : { headline: unread, isOk: true };
     const result = await browser.describe([headline, held?.caveat ?? "", ...notes]);
-    return { ...result, on: target.on, outcome: verdict === "different" ? "failed" : "ok" };
+    return { ...result, on: target.on, outcome: isOk ? "ok" : "failed" };
   },
 });
 
@@ -171,9 +168,12 @@ export const keys = browserTool({
     if (text && !receiver?.view.signIn) browser.actions.noteEntered(frame.tab, text);
     browser.beginInput(frame);
     let pressed = 0;
+    let isCut = false;
     try {
+      if (text && receiver && !target) await ask(frame, "followFocus");
       if (text) await typeText(frame, unescapePlaceholders(text));
-      for (const chord of chords) {
+      isCut = Boolean(text && receiver) && (await ask(frame, "hasLostKeys"));
+      for (const chord of isCut ? [] : chords) {
         if (pressed > 0 || text) await ask(frame, "rest", 0);
         const view = await ask(frame, "viewControl", { key: chord.key });
         if (view) browser.actions.aim(frame, { view: redactView(browser, view), on: receiver?.on });
@@ -186,12 +186,12 @@ export const keys = browserTool({
     }
     const notes = await browser.settle({ reads: true });
     const done = [
-      text && "Typed the text.",
+      text && (isCut ? `The field ${LOST_KEYS}` : "Typed the text."),
       typed && `Pressed ${pressed < chords.length ? `only ${pressed} of ` : ""}${typed}.`,
     ];
     const last = await findFocus(browser, (await browser.currentTab()).main).catch(unlessBlocked);
     const focus = last && `The focus is on ${showIdentity(browser, last)} [ref=${last.ref}].`;
     const result = await browser.describe([[...done, focus].filter(Boolean).join(" "), ...notes]);
-    return { ...result, on: target?.on };
+    return { ...result, on: target?.on, outcome: isCut ? "failed" : "ok" };
   },
 });

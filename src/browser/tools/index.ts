@@ -1,13 +1,14 @@
 import { chrome } from "./chrome.ts";
 import { exists, table, text } from "./data.ts";
 import type { BrowserTool } from "./define.ts";
-import { readFile, upload } from "./files.ts";
+import { readFile } from "./files.ts";
 import { fill, keys } from "./fill.ts";
 import { dialog, navigate, tabs } from "./navigate.ts";
 import { click, drag, hover, scroll } from "./pointer.ts";
 import { cdp, evaluate } from "./raw.ts";
 import { readPage, screenshot, wait } from "./read.ts";
 import { saveFile } from "./save-file.ts";
+import { upload } from "./upload.ts";
 
 export const browserTools: BrowserTool[] = [
   ...[navigate, readPage, screenshot, click, fill, keys, scroll, hover, drag, wait],

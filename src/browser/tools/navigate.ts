@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { toWebUrl } from "../../protocol/addresses.ts";
+import { holdsSecretLogin, toWebUrl } from "../../protocol/addresses.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import { unescapePlaceholders } from "../../protocol/placeholders.ts";
 import type { Browser } from "../browser.ts";
@@ -16,6 +16,8 @@ const WOULD_REPOST =
 
 export function toAddress(typed: string, base: string): string {
   if (typed.trim() === "about:blank") return "about:blank";
+  if (holdsSecretLogin(typed))
+    throw new Error(`An address cannot hold a secret. Only the caller's http_auth answers HTTP authentication.`);
   const isRelative = /^\s*(\.{0,2}\/|[?#])/.test(typed) && base.startsWith("http");
   const url = toWebUrl(isRelative ? (URL.parse(typed, base)?.href ?? typed) : typed);
   if (!url) throw new Error(`${JSON.stringify(typed)} is not an http or https address.`);
@@ -67,7 +69,10 @@ async function reportArrival(browser: Browser, tab: Tab, done: string): Promise<
   const hasArrived = tab.moves > before && typeof tab.status !== "string";
   if (hasArrived || hasFile || isPending)
     return browser.describe([hasArrived ? done : "", ...notes], { quiet: !hasArrived });
-  return { ...(await browser.describe(["The page did not load.", ...notes], { quiet: true })), outcome: "failed" };
+  return {
+    ...(await browser.describe(["The page did not load.", ...notes], { quiet: true })),
+    outcome: "failed",
+  };
 }
 
 export const navigate = browserTool({

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { LIMITS } from "../../protocol/limits.ts";
 import type { Aim } from "../actions/tracker.ts";
 import type { Browser } from "../browser.ts";
 import { parseModifiers, toModifierBits } from "../input/keyboard.ts";
@@ -20,6 +21,7 @@ import {
 } from "./target.ts";
 
 const Spot = { ref: Ref.optional(), x: z.number().optional(), y: z.number().optional() };
+const Hold = z.number().min(0).max(LIMITS.hold_ms).optional();
 const TOGGLES = ["checkbox", "radio", "switch"];
 const DOUBTS = { slipped: "it moved before the release", unseen: "it may not have got the press" };
 
@@ -58,10 +60,11 @@ export const click = browserTool({
     button: z.enum(["left", "right", "middle"]).optional(),
     count: z.int().min(1).max(3).optional().describe("2 for a double click"),
     modifiers: z.array(z.string()).max(4).optional().describe("Such as Shift"),
+    hold_ms: Hold.describe("For a long press"),
     again,
   }),
-  async run({ button = "left", count = 1, modifiers = [], ...where }, browser, call) {
-    const press = { button, count, modifiers: toModifierBits(parseModifiers(modifiers)) };
+  async run({ button = "left", count = 1, modifiers = [], hold_ms: holdMs, ...where }, browser, call) {
+    const press = { button, count, holdMs, modifiers: toModifierBits(parseModifiers(modifiers)) };
     if (where.ref === undefined) {
       const point = findPoint(browser, where, call);
       const name = await label(browser, point, {});
@@ -107,13 +110,14 @@ export const drag = browserTool({
     to_ref: Ref.optional(),
     to_x: z.number().optional(),
     to_y: z.number().optional(),
+    hold_ms: Hold.describe("How long to press before moving"),
     again,
   }),
-  async run({ to_ref, to_x, to_y, ...where }, browser, call) {
+  async run({ to_ref, to_x, to_y, hold_ms, ...where }, browser, call) {
     if (!to_ref && (to_x === undefined || to_y === undefined)) throw new Error("Give to_ref, or both to_x and to_y.");
     const source = await findSpot(browser, where, call);
     const goal = await findSpot(browser, { ref: to_ref, x: to_x, y: to_y }, call);
-    const scriptArgs = "on" in goal ? { x: where.x, y: where.y, to_ref: JSON.stringify(goal.on) } : undefined;
+    const scriptArgs = "on" in goal ? { x: where.x, y: where.y, hold_ms, to_ref: JSON.stringify(goal.on) } : undefined;
     const entered = "on" in goal ? `moved to ${showIdentity(browser, goal.on)}` : `moved to ${goal.x},${goal.y}`;
     const headline = `Dragged ${await label(browser, source, { args: scriptArgs, entered })} to ${await label(browser, goal)}.`;
     await toPoint(goal, "dragged to");
@@ -121,7 +125,7 @@ export const drag = browserTool({
     const frame = "frame" in source ? source.frame : (await browser.currentTab()).main;
     browser.beginInput(frame);
     // Bringing the source into view may have moved the goal out of it.
-    await dragBetween(frame, start, async (pickUp) => {
+    await dragBetween(frame, { ...start, holdMs: hold_ms }, async (pickUp) => {
       if ("x" in goal) return goal;
       const inView = await aimAt(goal, { stay: true });
       if (!isObstacle(inView)) return inView;
@@ -149,7 +153,10 @@ export const scroll = browserTool({
     browser.beginInput(frame, false);
     const way = direction ?? (target && !isPanel ? "into_view" : "down");
     const moved = await ask(frame, "scroll", inner ? null : (target?.id ?? null), way, pixels);
-    if (isObstacle(moved)) throw new Error(`Nothing was scrolled: ${moved.obstacle}`);
+    if (isObstacle(moved))
+      throw way === "into_view" && target
+        ? refuse(target, "reached", moved)
+        : new Error(`Nothing was scrolled: ${moved.obstacle}`);
     // An IntersectionObserver hears of a scroll only after the next frame, so settling starts a frame later.
     await ask(frame, "rest", 0).catch(unlessBlocked);
     return { ...(await browser.report(`Scrolled ${moved}.`)), on: target?.on };

@@ -20,9 +20,15 @@ const replace = <Value>(given: Value) => given;
 const MERGES: { [Name in keyof Fields]?: Merge<Name> } = {
   model: replace,
   viewport: replace,
-  // These two differ from their defaults only in the stricter direction.
+  locale: replace,
+  timezone: replace,
+  geolocation: replace,
+  // This differs from its default only in the stricter direction.
   approvals_by: replace,
-  save_profile: replace,
+  save_profile: (given, { save_profile }) =>
+    given === "always" && save_profile !== "always"
+      ? refuseField("save_profile", `may only be stricter. ${ADVICE}`)
+      : given,
   metadata: (given, { metadata }) => ({ ...metadata, ...given }),
   files: (given, { files }) => [...files, ...given],
   approve: (given, { approve }) => [...approve, ...given],

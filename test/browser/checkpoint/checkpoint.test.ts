@@ -327,9 +327,10 @@ describe("a checkpoint", () => {
 
   it("goes to real Playwright as a storageState, and comes from it, with a cookie that Chrome refuses", async () => {
     const { site, first } = await openAt({ "/": login, "/me": "me" });
-    await first.run(`localStorage.token = "t"; ${put("loose", `${RICH}, "k"`)}`);
+    await first.run(`localStorage.token = sessionStorage.token = "t"; ${put("loose", `${RICH}, "k"`)}`);
     await eventually(async () => JSON.stringify(await takeCheckpoint(first.browser))).toContain("twice");
     const storageState = JSON.parse(JSON.stringify(toStorageState(await takeCheckpoint(first.browser))));
+    expect(storageState.origins[0].sessionStorage).toEqual([{ name: "token", value: "t" }]);
     const readAll = `Promise.all([localStorage.token, ${get("loose", `get("k")`, SHOW_RICH)}])`;
     const lastCookie = () => site.requests.findLast(({ path }) => path === "/me").headers.get("cookie");
     await first.close();

@@ -164,7 +164,7 @@ describe("never a false success", () => {
   it("refuses a ref whose element was replaced, or whose page was", async () => {
     await open(`${SAY}<div id=box><button onclick="say('old')">Delete</button></div>`);
     const old = ref("Delete");
-    await js("box.innerHTML = box.innerHTML");
+    await js(`box.innerHTML = box.innerHTML.replace("Delete", "Delete all")`);
     expect(await fail("click", { ref: old })).toMatch(/removed or replaced/);
     expect(await js("out.textContent")).toBe("");
     const second = ref("Delete");

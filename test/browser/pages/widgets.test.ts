@@ -40,7 +40,7 @@ it("chooses in a custom list that opens in a portal and closes on blur", async (
     box.onmousedown = () => { const list = document.createElement("ul"); list.role = "listbox";
       list.innerHTML = "<li role=option>Fig<li role=option>Plum"; list.style = "position:fixed;top:40px;margin:0";
       list.onmousedown = (event) => { box.textContent = event.target.textContent; list.remove() }; document.body.append(list) }</script>`);
-  expect(await fail("fill", { ref: ref("Fruit"), value: "Plum" })).toContain("Click it");
+  expect(await act("fill", { ref: ref("Fruit"), value: "Fig" })).toMatch(/^Filled.*Fig/s);
   await click("Fruit");
   expect(await click('option "Plum"')).toMatch(/^Clicked.*"Fruit".*Plum/s);
 });

@@ -2,7 +2,7 @@ import { Buffer } from "node:buffer";
 import type { FileStore } from "../../../browser/browser.ts";
 import { ignore } from "../../../browser/connection/cdp.ts";
 import type { SavedFile } from "../../../browser/files/saved-text.ts";
-import { OwnerFiles } from "../../../files/owner-files.ts";
+import { type FileSource, OwnerFiles } from "../../../files/owner-files.ts";
 import { Refusal } from "../../../protocol/errors.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
 import type { FileInfo } from "../../../protocol/session.ts";
@@ -39,12 +39,13 @@ export class Files implements FileStore {
 
   async open(idOrName: string) {
     const file = this.list().findLast(({ id, name }) => id === idOrName || name === idOrName);
-    return file && this.#ownerFiles.open(file.id);
+    const stored = file && (await this.#ownerFiles.open(file.id));
+    return stored && { ...stored, isGiven: this.#store.spec.inputFiles.includes(file) };
   }
 
-  async save(name: string, body: ReadableStream<Uint8Array>): Promise<FileInfo> {
+  async save(name: string, body: ReadableStream<Uint8Array>, source?: FileSource): Promise<FileInfo> {
     this.#checkRoom();
-    const file = await this.#uploadFile(this.#store.secrets.redact(name).slice(0, LIMITS.name_chars), body);
+    const file = await this.#uploadFile(this.#store.secrets.redact(name).slice(0, LIMITS.name_chars), body, source);
     this.#store.commit((state) => state.files.push(file));
     return file;
   }
@@ -122,20 +123,20 @@ export class Files implements FileStore {
     }
   }
 
-  #uploadFile(name: string, body: ReadableStream<Uint8Array>): Promise<FileInfo> {
+  #uploadFile(name: string, body: ReadableStream<Uint8Array>, source?: FileSource): Promise<FileInfo> {
     // Short, since the model pays for it each time that it is shown.
-    return this.#upload(filePrefixOf(this.#store.spec) + crypto.randomUUID().slice(0, 8), name, body);
+    return this.#upload(filePrefixOf(this.#store.spec) + crypto.randomUUID().slice(0, 8), name, body, source);
   }
 
   #screenshotId(name: string): string {
     return `${filePrefixOf(this.#store.spec)}step_${name.replace(/\.jpg$/, "")}`;
   }
 
-  async #upload(id: string, name: string, body: ReadableStream<Uint8Array>): Promise<FileInfo> {
+  async #upload(id: string, name: string, body: ReadableStream<Uint8Array>, source?: FileSource): Promise<FileInfo> {
     if (isErasing(this.#store.state)) throw new Error("The session is being erased.");
     this.#uploads++;
     try {
-      return await this.#ownerFiles.save(id, name, body);
+      return await this.#ownerFiles.save(id, name, body, source);
     } finally {
       this.#uploads--;
       if (isErasing(this.#store.state)) this.#store.commit(() => this.#store.outbox.post("files"));

@@ -176,16 +176,16 @@ export class SessionBrowser {
         Object.assign(store.state, { nextRef });
       },
     };
-    const revealSecrets = (text: string, hostname: string) => secrets.reveal(text, hostname);
     const claim = (code: CodeClaim) => registryOf(store.env, spec.owner).claimCode(code);
     const revealCodes = (text: string, hostname: string, signal: AbortSignal) =>
       secrets.revealCodes(text, hostname, (totp) => takeCode(totp, claim, signal));
     return Browser.open(launched.connection, {
       viewport: spec.request.viewport,
+      visitor: spec.request,
       gate,
       files: this.files,
       refs,
-      revealSecrets,
+      revealSecrets: secrets.reveal.bind(secrets),
       revealCodes,
     });
   }

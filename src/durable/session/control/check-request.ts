@@ -3,6 +3,7 @@ import { checkOutputSchema, findPrice, resolveModelName } from "../../../agent/i
 import { OwnerFiles } from "../../../files/owner-files.ts";
 import { isOnDomains } from "../../../protocol/domains.ts";
 import { refuseField } from "../../../protocol/errors.ts";
+import { PLACEHOLDER } from "../../../protocol/placeholders.ts";
 import { type CreateRequest, DEFAULT_RUN_LIMITS, type RunLimits } from "../../../protocol/requests.ts";
 import type { FileInfo } from "../../../protocol/session.ts";
 import type { Settings } from "../../../protocol/settings.ts";
@@ -34,7 +35,13 @@ export async function checkRequest(env: Env, owner: string, request: CreateReque
   if (codeFault) refuseField("code", codeFault);
   const limits = limitsOf({ model, request }, settings);
   const inputFiles = await findFiles(new OwnerFiles(env.FILES, owner), request.files);
-  return { model, limits, inputFiles, secrets: await resolveSecrets(env, owner, request.secrets) };
+  const secrets = await resolveSecrets(env, owner, request.secrets);
+  for (const [field, text] of Object.entries(request.http_auth ?? {})) {
+    const names = Array.from(text.matchAll(PLACEHOLDER), ([, name]) => name);
+    const lacking = names.find((name) => !secrets.some((secret) => secret.name === name && secret.value !== undefined));
+    if (lacking) refuseField(`http_auth.${field}`, `\`secrets\` has no value named ${lacking}`);
+  }
+  return { model, limits, inputFiles, secrets };
 }
 
 /** The limits of a run. A script's own steps, and the one step of `code`, do not use up the default of `max_steps`. */

@@ -1,6 +1,7 @@
 // The three ways in which a run ends, and erasure.
 
 import { toStorageState } from "../../../browser/checkpoint/index.ts";
+import type { Warning } from "../../../protocol/actions.ts";
 import type { RunErrorCode } from "../../../protocol/errors.ts";
 import { hasEnded } from "../../../protocol/lifecycle.ts";
 import type { Result } from "../../../protocol/session.ts";
@@ -23,12 +24,12 @@ export function completeRun(
   { success, message, data }: Pick<Result, "success" | "message" | "data">,
 ): void {
   endRun(store, "done", () => {
-    const { profile, save_profile } = store.spec.request;
-    const checkpoint = success && profile && save_profile && store.records.get("checkpoint");
-    if (checkpoint) store.records.put("profile", 0, { state: toStorageState(checkpoint), savedAt: Date.now() });
-    if (checkpoint) store.outbox.post("profile");
     const account = accountForRun(store);
-    account.warnings?.push(...warnOfRoutine(store, success), ...warnOfModel(store.state));
+    account.warnings?.push(
+      ...warnOfRoutine(store, success),
+      ...warnOfModel(store.state),
+      ...saveProfile(store, success),
+    );
     const told = store.secrets.redactAll({ message, data: data ?? null, ...account });
     const result = { success, ...told, files: store.state.files };
     store.emit({ type: "result", data: result });
@@ -38,6 +39,7 @@ export function completeRun(
 
 export function failRun(store: Store, { code, message, retryable, progress }: Failure): void {
   endRun(store, code, () => {
+    saveProfile(store, false);
     const { spent, url } = store.state;
     const achieved = [
       progress ?? `Steps taken: ${spent.steps}.`,
@@ -51,21 +53,37 @@ export function failRun(store: Store, { code, message, retryable, progress }: Fa
   });
 }
 
-export function cancelRun(store: Store): void {
-  if (!hasEnded(store.state.phase.is)) endRun(store, "cancelled", () => ({ is: "cancelled" }));
+export function cancelRun(store: Store, { savesProfile = true } = {}): void {
+  if (hasEnded(store.state.phase.is)) return;
+  endRun(store, "cancelled", () => {
+    if (savesProfile) saveProfile(store, false);
+    return { is: "cancelled" };
+  });
 }
 
 /** From here on the session is unknown to callers. Its storage goes once the browser and all others have let go. */
 export function startErasing(store: Store): void {
   if (isErasing(store.state)) return;
   store.commit(() => {
-    cancelRun(store);
+    cancelRun(store, { savesProfile: false });
     store.move({ is: "erasing" });
     store.outbox.post("registry");
     store.outbox.post("files");
     if (store.spec.routine) store.outbox.post("routine");
     if (store.spec.batch) store.outbox.post("batch");
   });
+}
+
+function saveProfile(store: Store, hasSucceeded: boolean): Warning[] {
+  const { profile, save_profile } = store.spec.request;
+  // A run that opened no page has only the profile as it loaded it, which another session may have renewed since.
+  const isWanted = hasSucceeded ? save_profile : save_profile === "always" && store.state.url?.startsWith("http");
+  const checkpoint = profile && isWanted && store.records.get("checkpoint");
+  if (!checkpoint) return [];
+  store.records.put("profile", 0, { state: toStorageState(checkpoint), savedAt: Date.now() });
+  store.outbox.post("profile");
+  const losses = checkpoint.omitted.join("; ");
+  return losses ? [{ code: "profile_incomplete", message: `The profile was saved without ${losses}.` }] : [];
 }
 
 function endRun(store: Store, reason: string, announce: () => Ending): void {

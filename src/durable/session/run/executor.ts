@@ -6,6 +6,7 @@ import {
   type Done,
   doneTool,
   failed,
+  findPlace,
   findTool,
   type History,
   skipCalls,
@@ -199,11 +200,14 @@ export class Executor {
     { is, execution, resumes }: Caller,
     signal = this.#parts.signal,
   ): Promise<Observation> {
-    const { browser } = this.#parts;
+    const { browser, store, history } = this.#parts;
     browser.observer.hasReader = is !== "program";
     const { screenshotScale } = this.prompt;
     const scales = { screenshotScale, pointScale: is === "model" ? screenshotScale : 1 };
-    const options = { execution, resumes, strict: is === "program", ...scales };
+    const isScriptFill = is === "script" && tool.name === "fill";
+    const next = isScriptFill ? store.spec.request.script?.[(findPlace(history.messages)?.index ?? 0) + 1] : undefined;
+    const commits = isScriptFill && next?.tool !== "keys";
+    const options = { execution, resumes, commits, strict: is === "program", ...scales };
     const run = () => tool.run(args, browser, signal, options);
     const isPassive = LOOKING_TOOLS.has(tool.name) || tool.name === "wait";
     const observation = await (isPassive ? run() : browser.uploadMemory.during(signal, run));

@@ -1,9 +1,11 @@
+import { Buffer } from "node:buffer";
 import { listCredentials } from "../../../agent/index.ts";
 import { isOnDomains } from "../../../protocol/domains.ts";
 import { PLACEHOLDER } from "../../../protocol/placeholders.ts";
 import type { SecretBody } from "../../../protocol/secrets.ts";
 import type { Settings } from "../../../protocol/settings.ts";
 import { readTotp, type Totp } from "../../../protocol/totp.ts";
+import type { Visitor } from "../../../protocol/visitor.ts";
 import type { Records } from "../../records.ts";
 import type { Cached, Caches } from "../storage/caches.ts";
 import type { Kinds } from "../storage/state.ts";
@@ -28,9 +30,9 @@ export class Secrets {
   readonly #redactor: Cached<(text: string) => string>;
   readonly #codeRedactor: Cached<(text: string) => string>;
 
-  constructor(records: Records<Kinds>, settings: Settings, caches: Caches) {
+  constructor(records: Records<Kinds>, settings: Settings, caches: Caches, findLogin: () => Visitor["http_auth"]) {
     this.#records = records;
-    this.#redactor = caches.create(() => this.#createRedactor());
+    this.#redactor = caches.create(() => this.#createRedactor(findLogin()));
     this.#codeRedactor = caches.create(() =>
       createCodeRedactor((records.get("codes") ?? []).map(({ name, code }) => ({ code, mask: placeholderOf(name) }))),
     );
@@ -47,9 +49,10 @@ export class Secrets {
     this.#redactor.forget();
   }
 
-  reveal(text: string, hostname: string): string {
+  /** Without a host, the value goes to no site and no site's file. */
+  reveal(text: string, hostname: string | null, holder = "field"): string {
     return text.replace(PLACEHOLDER, (_, name: string) => {
-      const { value } = this.#findFor(name, hostname);
+      const { value } = this.#findFor(name, hostname, holder);
       if (value === undefined) throw new Error(`The secret ${name} is a one-time code, which only fill can enter.`);
       return value;
     });
@@ -80,25 +83,30 @@ export class Secrets {
     return this.#codeRedactor.get()(text);
   }
 
-  #findFor(name: string, hostname: string): Kinds["secrets"][number] {
+  #findFor(name: string, hostname: string | null, holder = "field"): Kinds["secrets"][number] {
     const secrets = this.list();
     const secret = secrets.findLast((secret) => secret.name === name);
     if (!secret) {
       const names = [...new Set(secrets.map((secret) => secret.name))].join(", ") || "none";
       throw new Error(`There is no secret named ${name} (known: ${names}). ask_human can ask for one.`);
     }
-    if (isOnDomains(hostname, secret.domains)) return secret;
+    if (hostname === null || isOnDomains(hostname, secret.domains)) return secret;
     const allowed = secret.domains.join(", ") || "no site";
-    throw new Error(`The secret ${name} may be filled on ${allowed}, and this field is on ${hostname || "no site"}.`);
+    throw new Error(
+      `The secret ${name} may be filled on ${allowed}, and this ${holder} is on ${hostname || "no site"}.`,
+    );
   }
 
-  #createRedactor() {
+  #createRedactor(login: Visitor["http_auth"]) {
+    // A page that echoes its request's headers shows the login in base64.
+    const header = login && Buffer.from(this.reveal(`${login.username}:${login.password}`, null)).toString("base64");
     const valuesOf = (secret: SecretBody) =>
       [secret.value, secret.totp, totpOf(secret)?.seed].filter((value) => value !== undefined);
     return createRedactor([
       ...this.list().flatMap((secret) =>
         valuesOf(secret).map((value) => ({ value, mask: placeholderOf(secret.name) })),
       ),
+      ...(header ? [{ value: header.replace(/=+$/, ""), mask: "[http_auth]" }] : []),
       ...this.#keys.map((value) => ({ value, mask: "[provider key]" })),
     ]);
   }

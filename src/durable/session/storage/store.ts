@@ -57,7 +57,7 @@ export class Store {
     if (first) for (const kind of ["spec", "state", "secrets"] as const) this.records.put(kind, 0, first[kind]);
     this.spec = this.#load("spec");
     this.#state = upgradeState(this.#load("state"));
-    this.secrets = new Secrets(this.records, this.settings, this.caches);
+    this.secrets = new Secrets(this.records, this.settings, this.caches, () => this.spec.request.http_auth);
     this.writes = new Ledger(this);
     this.grants = new Grants(this.records, this.caches);
     this.outbox = new Outbox(storage.sql);

@@ -1,15 +1,27 @@
 // Decides how a control takes a value, and sets those that cannot be typed into.
-import type { FillPlan, Obstacle, PageApi } from "../page-api.ts";
-import { findObstacle } from "./aim.ts";
-import { sendNode } from "./channel.ts";
-import { awaitInput, listenForReleases, startInput } from "./input-end.ts";
-import { elementOf, GONE, idOf, isRecycled, RECYCLED } from "./nodes.ts";
-import { watchChanges } from "./rest.ts";
-import { findHiddenControl, identify, isEditingHost, statedRoleOf, TOGGLE_ROLES } from "./roles.ts";
-import { codeFields, secretFields } from "./secret-fields.ts";
-import { hidesValue, isChecked, labelOption, listOptions, readValue } from "./states.ts";
-import { shorten, tidy } from "./text.ts";
-import { findFocus, hasCallbacks, is, isShown, isWithin, lineageOf, queryAll } from "./tree.ts";
+import type { FillPlan, Obstacle, PageApi } from "../../page-api.ts";
+import { findObstacle } from "../aim.ts";
+import { sendNode } from "../channel.ts";
+import { startInput } from "../input-end.ts";
+import { elementOf, GONE, idOf, isRecycled, RECYCLED } from "../nodes.ts";
+import { followRedraw } from "../redraws.ts";
+import { watchChanges } from "../rest.ts";
+import {
+  findHiddenControl,
+  identify,
+  isEditingHost,
+  isEditorInput,
+  isEditorSpeck,
+  statedRoleOf,
+  TOGGLE_ROLES,
+} from "../roles.ts";
+import { secretFields } from "../secret-fields.ts";
+import { isChecked, labelOption, listOptions, readValue } from "../states.ts";
+import { shorten, tidy } from "../text.ts";
+import { boxOf, findFocus, is, isShown, isWithin, lineageOf, queryAll } from "../tree.ts";
+import { planBoxes } from "./boxes.ts";
+import { planChoice } from "./list.ts";
+import { announce, endTyping, hasCaret, listenForTyping, startTyping } from "./typing.ts";
 
 const FIELDS = "input:not([type=hidden]), textarea, select, [contenteditable]:not([contenteditable=false])";
 const FORMATS = new Map([
@@ -22,45 +34,30 @@ const FORMATS = new Map([
   ["range", "a number"],
 ]);
 
-/** The fields that the present typing has reached. A code's boxes pass the focus on, one to the next. */
-let typedInto = new Set<Element>();
-/** The value that `change` was sent for. The browser would send it again when the focus leaves. */
-const committed = new WeakMap<EventTarget, string | undefined>();
-
-export function listenForTyping(): void {
-  listenForReleases();
-  addEventListener("input", noteTyping, true);
-  addEventListener("change", dropRepeatedChange, true);
-}
-
-function noteTyping({ isTrusted }: Event): void {
-  const field = findFocus();
-  if (field && isTrusted && typedInto.size > 0 && typedInto.size < 50) typedInto.add(field);
-}
-
-function dropRepeatedChange(event: Event): void {
-  const { target } = event;
-  if (!event.isTrusted || !(target instanceof Element) || !committed.has(target)) return;
-  if (committed.get(target) === readValue(target)) event.stopImmediatePropagation();
-  committed.delete(target);
-}
-
-export function announce(field: Element): void {
-  field.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
-  field.dispatchEvent(new Event("change", { bubbles: true }));
-}
-
 function refuse(obstacle: string): Obstacle {
   return { obstacle, lasting: true };
 }
 
 /** The control that a ref means: itself, its label's, its editor, or the only one within it. */
 function findField(element: Element): Element {
-  if (is(element, FIELDS) || TOGGLE_ROLES.has(statedRoleOf(element))) return element;
+  if (is(element, FIELDS) || isEditorInput(element) || TOGGLE_ROLES.has(statedRoleOf(element))) return element;
   const editor = lineageOf(element).find(isEditingHost);
   const labelled = element.closest("label")?.control;
   const inner = queryAll(FIELDS).filter((field) => isWithin(field, element) && isShown(field));
-  return editor ?? labelled ?? (inner.length === 1 ? inner[0] : undefined) ?? element;
+  return editor ?? labelled ?? (inner.length === 1 ? inner[0] : findEditorInput(element)) ?? element;
+}
+
+/** It is a speck that stands beside the text that the editor draws. */
+function findEditorInput(element: Element): Element | undefined {
+  const inputs = queryAll("textarea, [role=textbox]").filter(isEditorSpeck);
+  const { x, y } = boxOf(element);
+  const isDrawnBy = (holder: Element) =>
+    /mono|courier|consol/i.test(getComputedStyle(element).fontFamily) && boxOf(holder).x <= x && boxOf(holder).y <= y;
+  const within = (holder: Element) => inputs.filter((input) => isWithin(input, holder));
+  const holder = lineageOf(element)
+    .take(14)
+    .find((part) => within(part).length > 0 && (part === element || isDrawnBy(part)));
+  return holder && within(holder).length === 1 ? within(holder)[0] : undefined;
 }
 
 function planToggle(toggle: Element, value: string): FillPlan | Obstacle {
@@ -141,17 +138,19 @@ function planTyping(field: HTMLInputElement | HTMLTextAreaElement, value: string
   if (field.maxLength >= 0 && value.length > field.maxLength && !isOneOfBoxes) {
     return refuse(`it takes at most ${field.maxLength} characters, and the value has ${value.length}.`);
   }
-  field.select();
-  return { by: "typing", id: idOf(field), rich: false, empty: field.value === "" };
+  const pastes = isEditorInput(field);
+  if (!pastes) field.select();
+  return { by: "typing", id: idOf(field), rich: false, empty: field.value === "" && !pastes, pastes };
 }
 
 export const planFill: PageApi["planFill"] = (id, value, isSecret) => {
+  followRedraw(id);
   const element = elementOf(id);
   if (!element) return GONE;
   watchChanges();
   listenForTyping();
   startInput();
-  typedInto = new Set();
+  endTyping();
   const field = findField(element);
   const role = statedRoleOf(findHiddenControl(field) ?? field);
   if (role === "file") return refuse("it takes a file. Use upload.");
@@ -159,16 +158,24 @@ export const planFill: PageApi["planFill"] = (id, value, isSecret) => {
   if (obstacle) return obstacle;
   sendNode("edit", field);
   if (TOGGLE_ROLES.has(role) || field.ariaPressed !== null) return planToggle(field, value);
-  if (!(field instanceof HTMLElement) || role === "button" || !(field.matches(FIELDS) || field.isContentEditable)) {
+  const boxes = planBoxes(field, value, isSecret);
+  if (boxes) return boxes;
+  const choice = () => (isSecret || is(field, "select") ? undefined : planChoice(field, value));
+  const takesText = is(field, FIELDS) || isEditorInput(field) || Reflect.get(field, "isContentEditable");
+  if (!(field instanceof HTMLElement) || role === "button" || !takesText) {
     const advice = role === "slider" ? "Use keys (arrows) or drag on it." : "Click it, then use what appears.";
-    return { obstacle: `it is a ${identify(field).role} that takes no text. ${advice}`, lasting: role !== "textbox" };
+    const obstacle = `it is a ${identify(field).role} that takes no text. ${advice}`;
+    return choice() ?? { obstacle, lasting: role !== "textbox" };
   }
   // The focus comes first, since some fields are read-only, or have no options, until they get it.
   field.focus();
+  // Leaving the field before can make the page draw itself anew.
+  followRedraw(id);
+  if (!element.isConnected && elementOf(id) && !findFocus()?.matches(FIELDS)) return planFill(id, value, isSecret);
   const successor = field.isConnected && isShown(field) ? null : findFocus();
   if (successor && successor !== field && is(successor, FIELDS)) return planFill(idOf(successor), value, isSecret);
   if (field.matches("[readonly], [aria-readonly=true]")) {
-    return { obstacle: "it is read-only. If it opens a picker, click it and choose there." };
+    return choice() ?? { obstacle: "it is read-only. If it opens a picker, click it and choose there." };
   }
   if (isSecret) secretFields.add(field);
   if (field instanceof HTMLSelectElement) return choose(field, value, isSecret);
@@ -177,10 +184,11 @@ export const planFill: PageApi["planFill"] = (id, value, isSecret) => {
   if (!focus || !isWithin(field, focus) || (focus !== field && !isEditingHost(focus))) {
     return { obstacle: "the page moves the focus away from it. Click it, then use what appears." };
   }
-  typedInto = new Set([field]);
+  startTyping(field, value);
   if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) return planTyping(field, value);
-  getSelection()?.selectAllChildren(field);
-  return { by: "typing", id: idOf(field), rich: true, empty: field.textContent === "" };
+  const pastes = isEditorInput(field);
+  if (!pastes) getSelection()?.selectAllChildren(field);
+  return { by: "typing", id: idOf(field), rich: true, empty: field.textContent === "" && !pastes, pastes };
 };
 
 export const planFirst: PageApi["planFirst"] = (id, value) => {
@@ -189,60 +197,6 @@ export const planFirst: PageApi["planFirst"] = (id, value) => {
   const field = element && findField(element);
   const isSet = field instanceof HTMLSelectElement || (field instanceof HTMLInputElement && FORMATS.has(field.type));
   return isSet ? null : planFill(id, value, false);
-};
-
-/** Keys go to whichever frame has the focus, and another frame can take it at any moment. This reaches only ours. */
-export const typeSecret: PageApi["typeSecret"] = async (text, isCode) => {
-  for (const key of text.length <= 100 ? text : [text]) {
-    const field = findFocus();
-    if (!field?.matches(":read-write")) return;
-    secretFields.add(field);
-    if (isCode) codeFields.add(field);
-    const keyCode = key.toUpperCase().charCodeAt(0);
-    const send = (type: string) =>
-      field.dispatchEvent(new KeyboardEvent(type, { key, keyCode, bubbles: true, composed: true, cancelable: true }));
-    if (send("keydown")) document.execCommand("insertText", false, key);
-    send("keyup");
-    if (hasCallbacks) await new Promise((resolve) => setTimeout(resolve));
-  }
-};
-
-/** Why the page may yet drop or change what was typed, once the focus leaves. */
-function findCaveat(field: Element, value: string): string | undefined {
-  if (!typedInto.has(field) || value === "") return undefined;
-  if (field.ariaExpanded === "true" && statedRoleOf(field) === "combobox")
-    return "Its list is open, and the text may count only once you choose there.";
-  const [least, most] = [field.ariaValueMin, field.ariaValueMax].map((limit) => Number.parseFloat(limit ?? ""));
-  const limit = Number(value) < Number(least) ? `least ${least}` : Number(value) > Number(most) ? `most ${most}` : "";
-  return limit ? `It takes at ${shorten(limit, 60)}, so the page may change that when the focus leaves.` : undefined;
-}
-
-export const readBack: PageApi["readBack"] = (id) => {
-  const field = elementOf(id);
-  if (!field) return null;
-  if (TOGGLE_ROLES.has(statedRoleOf(field)) || field.ariaPressed !== null) {
-    return { value: `${isChecked(field)}`, hidden: false, spread: false };
-  }
-  const fields = typedInto.has(field) ? [...typedInto] : [field];
-  const value = fields.map((part) => readValue(part) ?? "").join("");
-  const hidden = fields.some(hidesValue);
-  const caveat = hidden ? undefined : findCaveat(field, value);
-  return { value: value.slice(0, 200_000), hidden, spread: fields.length > 1, caveat };
-};
-
-/** A person's `change` comes when the focus leaves, but leaving would close a list of suggestions. */
-export const commitFill: PageApi["commitFill"] = (id) => {
-  const field = elementOf(id);
-  if (!field?.matches("input, textarea") || findFocus() !== field) return;
-  field.dispatchEvent(new Event("change", { bubbles: true }));
-  committed.set(field, readValue(field));
-};
-
-export const commitTyped: PageApi["commitTyped"] = async (id, value, releases) => {
-  await awaitInput(releases);
-  const isKept = value === null || (readBack(id)?.value ?? value) === value;
-  if (isKept) commitFill(id);
-  return isKept;
 };
 
 export const focus: PageApi["focus"] = (id) => {
@@ -257,9 +211,10 @@ export const focus: PageApi["focus"] = (id) => {
   const focused = findFocus();
   if (!focused || !isWithin(focused, target))
     return refuse("it does not take the focus. Click it, then use keys without a ref.");
+  startTyping(focused);
   if (hadFocus) return null;
   // Text that is typed next should follow what is there.
-  if (target instanceof HTMLTextAreaElement || (target instanceof HTMLInputElement && target.selectionStart !== null)) {
+  if (hasCaret(target) && !isEditorSpeck(target)) {
     target.setSelectionRange(target.value.length, target.value.length);
   } else if (isEditingHost(target)) {
     getSelection()?.selectAllChildren(target);
