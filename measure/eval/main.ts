@@ -10,6 +10,7 @@ import { loadMiniwob } from "./miniwob.ts";
 import { READING_TASKS } from "./reading-tasks.ts";
 import { showOutcome, showReport } from "./report.ts";
 import { runTrial, type Trial } from "./trial.ts";
+import { loadWebArenaInfinity } from "./webarena-infinity.ts";
 
 function readCount(text: string): number {
   if (!/^[1-9]\d*$/.test(text.trim())) throw new InvalidArgumentError("It must be a whole number from 1.");
@@ -27,23 +28,29 @@ const command = new Command("npm run eval --")
   .option("--model <name>", "provider/name, or script for the tasks' own solutions")
   .option("--deny-tools <names>", "tools to withhold, with commas between", readNames, [])
   .option("--miniwob <folder>", "take the tasks from this checkout of MiniWoB++")
+  .option("--webarena-infinity <folder>", "take the tasks from this checkout of WebArena-Infinity")
+  .option("--python <program>", "runs that suite's servers and verifiers", "python3")
   .option("--seed <number>", "picks the MiniWoB++ episodes", readCount, 1)
   .option("--max-steps <count>", "for each task", readCount, 30)
   .option("--list", "print the tasks' names and stop")
   .parse();
 
 async function evaluate(): Promise<void> {
-  const { model: typed, denyTools, miniwob, seed, maxSteps, list } = command.opts();
-  const all = miniwob ? loadMiniwob(miniwob, seed) : [...ACTING_TASKS, ...READING_TASKS];
+  const { model: typed, denyTools, miniwob, webarenaInfinity, python, seed, maxSteps, list } = command.opts();
+  if (miniwob && webarenaInfinity) throw new Error("Give --miniwob or --webarena-infinity, and not both.");
+  const suite = miniwob
+    ? loadMiniwob(miniwob, seed)
+    : webarenaInfinity && loadWebArenaInfinity(webarenaInfinity, python);
+  const all = suite || [...ACTING_TASKS, ...READING_TASKS];
   if (list) return console.log(all.map((task) => task.name).join("\n"));
-  const named = readNames(command.args.join()).map((name) => {
-    const task = all.find((it) => it.name === name);
-    if (!task) throw new Error(`There is no task ${name}. --list names them.`);
-    return task;
+  const named = readNames(command.args.join()).flatMap((name) => {
+    const tasks = all.filter((it) => it.name === name || it.name.startsWith(`${name}/`));
+    if (tasks.length === 0) throw new Error(`There is no task ${name}. --list names them.`);
+    return tasks;
   });
   const given = gatherSettings();
   const model = resolveModelName(typed, given);
-  if (miniwob && model === "script") throw new Error("MiniWoB++ tasks have no script. Name a model.");
+  if (suite && model === "script") throw new Error("That suite's tasks have no script. Name a model.");
 
   const settings = Object.fromEntries(Object.entries(given).filter(([name]) => MODEL_SETTING.test(name)));
   const service = await startService({ settings });

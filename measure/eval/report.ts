@@ -7,6 +7,7 @@ function showSpending(trials: Trial[]): string[] {
   const cost = sum(({ usage }) => usage.cost_usd);
   const counts = [
     sum(({ step }) => step),
+    trials.flatMap(({ calls }) => calls).length,
     sum(({ usage }) => usage.input_tokens),
     sum(({ usage }) => usage.output_tokens),
   ];
@@ -21,7 +22,7 @@ export function showOutcome({ fault }: Trial): string {
 export function showReport(trials: Trial[]): string {
   const passed = trials.filter(({ fault }) => !fault).length;
   const tasks = showTable([
-    ["Task", "Outcome", "Steps", "Input tokens", "Output tokens", "Cost"],
+    ["Task", "Outcome", "Steps", "Calls", "Input tokens", "Output tokens", "Cost"],
     ...trials.map((trial) => [trial.name, showOutcome(trial), ...showSpending([trial])]),
     ["All", `${passed} of ${trials.length} passed`, ...showSpending(trials)],
   ]);

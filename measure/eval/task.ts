@@ -12,6 +12,8 @@ export interface Task {
   name: string;
   task: string;
   site: Parameters<typeof startSite>[0];
+  /** Starts what stands behind the site, and gives the function that stops it. */
+  prepare?(): Promise<() => void>;
   /** Where on the site the session starts. */
   path?: string;
   request?: Partial<CreateInput>;
@@ -22,7 +24,7 @@ export interface Task {
   /** A script that passes the check. For a reading task it knows the answer beforehand. */
   solution?: ScriptStep[];
   /** Why the outcome is wrong, if it is. The model's own verdict counts for nothing. */
-  findFault(evidence: Evidence): string | undefined;
+  findFault(evidence: Evidence): string | undefined | Promise<string | undefined>;
 }
 
 /** The site must have received one POST to /submit, with these form fields. */

@@ -31,6 +31,7 @@ function answerFor(task: Task, { kind, fields }: Interrupt) {
 
 /** Runs a task through the service's public routes, on a site of its own. */
 export async function runTrial(belay: Belay, task: Task, options: TrialOptions): Promise<Trial> {
+  const stop = await task.prepare?.();
   const site = await startSite(task.site);
   try {
     const files = await Promise.all(Object.entries(task.files ?? {}).map((file) => belay.uploadFile(...file)));
@@ -52,9 +53,10 @@ export async function runTrial(belay: Belay, task: Task, options: TrialOptions):
       if (data.kind === "action") calls.push({ tool: data.tool, ok: true });
       if (data.kind === "action_result" && !data.ok) Object.assign(calls.at(-1) ?? {}, { ok: false });
     }
-    const fault = session.error?.code ?? task.findFault({ requests: site.requests, result: session.result });
+    const fault = session.error?.code ?? (await task.findFault({ requests: site.requests, result: session.result }));
     return { name: task.name, fault, session, calls };
   } finally {
+    stop?.();
     await site.stop();
   }
 }

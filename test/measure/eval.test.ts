@@ -56,7 +56,41 @@ it("judges a MiniWoB++ page by its own reward", async () => {
   expect(stdout).toMatch(/right \| passed \| 2 .* \$0\.0\d+ \|\n\| wrong \| failed: reward -1\.00/);
 });
 
+it("runs a WebArena-Infinity application on loopback alone, hides its verifier, and is judged by it", async () => {
+  const folder = makeFolder();
+  const app = join(folder, "apps/shop");
+  mkdirSync(join(app, "real-tasks"), { recursive: true });
+  const verifier = (wanted) => `from urllib.request import urlopen
+def verify(url):
+    state = urlopen(url + "/api/state").read().decode()
+    return state == "${wanted} 127.0.0.1", "the state is " + state`;
+  const tasks = ["404", "200"].map((id) => ({ id, instruction: "Press Go.", verify: `real-tasks/${id}.py` }));
+  const files = {
+    "server.py": `import http.server as h
+class App(h.SimpleHTTPRequestHandler):
+    def do_PUT(self):
+        App.state = self.rfile.read(int(self.headers["Content-Length"])) + b" " + self.server.server_address[0].encode()
+        self.send_response(204); self.end_headers()
+    def do_GET(self):
+        if self.path != "/api/state": return super().do_GET()
+        self.send_response(200); self.end_headers(); self.wfile.write(App.state)
+h.ThreadingHTTPServer(("", 8000), App).serve_forever()`,
+    "index.html": `<button onclick="fetch('real-tasks/404.py').then(({ status }) => fetch('api/state', { method: 'PUT', body: status }))">Go</button>`,
+    "real-tasks.json": JSON.stringify(tasks),
+    "real-tasks/404.py": verifier(404),
+    "real-tasks/200.py": verifier(200),
+  };
+  for (const [path, text] of Object.entries(files)) writeFileSync(join(app, path), text);
+  const fake = await startFakeModel("openai", ({ text }) =>
+    text.includes("Clicked") ? call("done", { message: "Done." }) : call("click", { ref: findRef(text, "Go") }),
+  );
+  onTestFinished(fake.stop);
+  const { stdout } = await evaluate(["--webarena-infinity", folder, "shop"], fake.settings);
+  expect(stdout).toMatch(/shop\/404 \| passed .*\n\| shop\/200 \| failed: the state is 404 127\.0\.0\.1/);
+});
+
 it.each([
+  [["--webarena-infinity", "."], "not a checkout of WebArena-Infinity"],
   [["--model", "script", "nosuch"], "There is no task nosuch"],
   [["--miniwob", "."], "not a checkout of MiniWoB++"],
   [[], "Set ANTHROPIC_API_KEY"],
