@@ -50,5 +50,6 @@ export async function makeCall<Halt>(
 }
 
 export function skipCalls(history: History, why: string): void {
-  for (const call of history.unansweredCalls()) history.answer(call, { ...failed(`Not run: ${why}.`), redo: true });
+  for (const call of history.unansweredCalls())
+    history.answer(call, { ...failed(`Not run: ${why}.`), redo: true, skipped: true });
 }

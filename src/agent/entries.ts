@@ -25,6 +25,8 @@ export interface ToolResult {
   pinned?: boolean;
   /** The call did not take effect and is safe to make again, so a script repeats it. */
   redo?: boolean;
+  /** The call was never made. It counts as failed too. */
+  skipped?: boolean;
   /** Stored, and never shown to the model. A script reads `details.answer.NAME` as `{{answer:NAME}}`. */
   details?: Record<string, unknown>;
 }

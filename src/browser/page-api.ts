@@ -1,6 +1,8 @@
 // What the code inside a frame (page/world.entry.ts) offers to the driver. All of it travels as JSON.
 // An `id` names a node within one document. The driver turns ids into the refs that the model sees.
 
+import type { Picker } from "../protocol/live.ts";
+
 export interface Line {
   id: number;
   /** Which piece of a long text this is. */
@@ -81,6 +83,8 @@ export interface ControlView {
   inDialog: boolean;
   /** The names and ids of the page's fields that got a secret or are passwords. */
   secretFields: string[];
+  /** The names of lists, boxes and radio buttons that only sound like a secret, such as a choice of pass. */
+  choiceFields: string[];
   /** The address, if the control is a link. */
   link?: string;
 }
@@ -288,4 +292,15 @@ export interface PageApi {
   /** The name that a link asked to save this address under. */
   nameDownload(url: string): string | null;
   shrinkJpeg(base64: string, size: { width: number; height: number }): Promise<string>;
+}
+
+/** What page/live.entry.ts offers during a takeover. */
+export interface LivePage {
+  /** The values of the fields for passwords, cards and codes. */
+  listSensitive(): string[];
+  copy(): string;
+  /** The field with the focus, if a browser would offer a picker for it. */
+  describePicker(): Picker | null;
+  pick(value: string): void;
+  end(): void;
 }

@@ -1,6 +1,6 @@
 import { confirm, isCancel, password, select, text } from "@clack/prompts";
-import { ALWAYS_COVERS, offersAlways } from "../client/action-words.ts";
 import type { Answer, Interrupt } from "../client/index.ts";
+import { ALWAYS_COVERS, offersAlways } from "../protocol/action-words.ts";
 import type { Field } from "../protocol/session.ts";
 import { interrupt as pressCtrlC } from "./interruption.ts";
 import { toLine } from "./print.ts";

@@ -1,6 +1,6 @@
 import { styleText } from "node:util";
-import { DOUBT_MEANS, OUTCOME_WORDS, splitValues, wordAction } from "../client/action-words.ts";
 import type { Interrupt, Session, SessionEvent } from "../client/index.ts";
+import { DOUBT_MEANS, OUTCOME_WORDS, splitValues, wordAction } from "../protocol/action-words.ts";
 import type { Action, AskedAction, Change, Write } from "../protocol/actions.ts";
 import type { Progress } from "../protocol/events.ts";
 import type { TokenUsage } from "../protocol/session.ts";

@@ -1,10 +1,12 @@
 // The commands and their flags.
+
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { addBatchCommands } from "./commands/batch.ts";
 import { deploy } from "./commands/deploy.ts";
 import { doctor } from "./commands/doctor.ts";
+import { addKeyCommands } from "./commands/key.ts";
 import { message, respond } from "./commands/respond.ts";
 import { addRoutineCommands } from "./commands/routine.ts";
 import { run } from "./commands/run.ts";
@@ -78,6 +80,7 @@ addRoutineCommands(program.command("routine").description("store a task that run
 addBatchCommands(program.command("batch").description("run a routine for each row of a file"));
 addScheduleCommands(program.command("schedule").description("run a routine at set times"));
 addSecretCommands(program.command("secret").description("store passwords and keys of one-time codes"));
+addKeyCommands(program.command("key").description("make and revoke keys that can do less than yours"));
 
 program
   .command("serve")

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { styleText } from "node:util";
-import { offersAlways } from "../client/action-words.ts";
 import type { Answer, Belay, Interrupt, Session } from "../client/index.ts";
+import { offersAlways } from "../protocol/action-words.ts";
 import { askInTerminal, hasTerminal } from "./ask.ts";
 import type { Server } from "./connect.ts";
 import { saveFiles } from "./downloads.ts";

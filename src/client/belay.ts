@@ -21,7 +21,7 @@ import { type KeyedOptions, toKeyHeader, toSegment, type WaitOptions } from "./c
 import { BelayError } from "./error.ts";
 import { streamEvents } from "./events.ts";
 import { type Answer, type FollowOptions, followSession } from "./follow.ts";
-import { Routines, Schedules, Secrets } from "./stored.ts";
+import { Keys, Routines, Schedules, Secrets } from "./stored.ts";
 import { type BelayOptions, type RequestOptions, Transport } from "./transport.ts";
 
 interface PageOptions extends RequestOptions {
@@ -58,6 +58,7 @@ export class Belay {
   readonly batches: Batches;
   readonly schedules: Schedules;
   readonly secrets: Secrets;
+  readonly keys: Keys;
   readonly #transport: Transport;
 
   constructor(options: BelayOptions) {
@@ -66,6 +67,7 @@ export class Belay {
     this.batches = new Batches(this.#transport);
     this.schedules = new Schedules(this.#transport);
     this.secrets = new Secrets(this.#transport);
+    this.keys = new Keys(this.#transport);
   }
 
   /** Does a task and gives its result. Throws if the run ends in `error` or is cancelled. Aborting cancels it. */

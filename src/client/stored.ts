@@ -1,4 +1,5 @@
-// What an owner keeps at the service under a name.
+// What an owner keeps at the service.
+import type { KeyInput, KeyList, NewKey } from "../protocol/keys.ts";
 import type { Routine, RoutineInput, RoutineList, RoutineVersionList } from "../protocol/routines.ts";
 import type { Schedule, ScheduleInput, ScheduleList } from "../protocol/schedules.ts";
 import type { SecretBody, SecretInfo } from "../protocol/secrets.ts";
@@ -85,5 +86,26 @@ export class Secrets {
 
   async delete(name: string, options?: RequestOptions): Promise<void> {
     return this.#transport.delete(`/v1/secrets/${toSegment(name)}`, options);
+  }
+}
+
+export class Keys {
+  readonly #transport: Transport;
+
+  constructor(transport: Transport) {
+    this.#transport = transport;
+  }
+
+  /** Only this reply has the key's value. It is tried once by default, since a repeat would make a second key. */
+  async create(request: KeyInput, options?: RequestOptions): Promise<NewKey> {
+    return this.#transport.json("POST", "/v1/keys", { retrySeconds: 0, ...options, json: request });
+  }
+
+  async list(options?: RequestOptions): Promise<KeyList["keys"]> {
+    return (await this.#transport.json<KeyList>("GET", "/v1/keys", options)).keys;
+  }
+
+  async delete(id: string, options?: RequestOptions): Promise<void> {
+    return this.#transport.delete(`/v1/keys/${toSegment(id)}`, options);
   }
 }

@@ -13,3 +13,7 @@ export function hashJson(value: unknown): string {
   );
   return createHash("sha256").update(text).digest("hex").slice(0, 32);
 }
+
+export function isSame(one: unknown, other: unknown): boolean {
+  return hashJson([one]) === hashJson([other]);
+}

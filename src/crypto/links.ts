@@ -17,7 +17,7 @@ export function signLink(keyring: Keyring, purpose: Purpose, link: Link): string
   return `/${PATHS[purpose]}/${claim}.${keyring.sign(`${purpose}.${claim}`)}`;
 }
 
-export function readLink(keyring: Keyring, purpose: Purpose, token: string): Link {
+export function readLink(keyring: Keyring, purpose: Purpose, token: string, { mayBeExpired = false } = {}): Link {
   const cut = token.lastIndexOf(".");
   const claim = token.slice(0, cut);
   if (!keyring.verify(`${purpose}.${claim}`, token.slice(cut + 1))) {
@@ -25,6 +25,6 @@ export function readLink(keyring: Keyring, purpose: Purpose, token: string): Lin
   }
   const [sessionId = "", subject = "", seconds = ""] = claim.split(".");
   const expiresAt = Number.parseInt(seconds, 36) * 1000;
-  if (Date.now() >= expiresAt) throw new Refusal("link_expired", "This link has expired.");
+  if (!mayBeExpired && Date.now() >= expiresAt) throw new Refusal("link_expired", "This link has expired.");
   return { sessionId, subject, expiresAt };
 }

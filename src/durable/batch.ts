@@ -2,7 +2,8 @@ import { DurableObject } from "cloudflare:workers";
 import { within } from "../agent/index.ts";
 import type { RowsQuery } from "../protocol/batches.ts";
 import { Refusal } from "../protocol/errors.ts";
-import { admitBatch, type BatchCreation, isSameRequest } from "./batch/admit.ts";
+import type { Holder } from "../protocol/key-rights.ts";
+import { admitBatch, type BatchCreation, isSameRequest, requireRetrying } from "./batch/admit.ts";
 import { cancelBatch, hearOfSession, retryBatch, shareGrants, startErasing } from "./batch/changes.ts";
 import { Driver } from "./batch/driver.ts";
 import type { RowReport } from "./batch/outcome.ts";
@@ -44,8 +45,8 @@ export class Batch extends DurableObject<Env> {
     return toReply(() => viewBatch(this.#open(owner), wait));
   }
 
-  rows(owner: string, query: RowsQuery) {
-    return toReply(() => listRows(this.#open(owner), query));
+  rows(reader: Holder, query: RowsQuery) {
+    return toReply(() => listRows(this.#open(reader.owner), query, reader));
   }
 
   fields(owner: string) {
@@ -55,8 +56,9 @@ export class Batch extends DurableObject<Env> {
     });
   }
 
-  retry(owner: string, wait: Wait) {
+  retry({ owner, key }: Holder, wait: Wait) {
     return toReply(async () => {
+      requireRetrying(key, this.#open(owner).state);
       const routine = await findRoutine(this.env, owner, this.#open(owner).state.routine);
       const store = this.#open(owner);
       retryBatch(store, routine);

@@ -1,6 +1,8 @@
 // What the Worker is given, and what its routes and objects say to each other.
+
 import type { Source } from "../browser/connection/launch.ts";
 import { Keyring } from "../crypto/keyring.ts";
+import type { Holder } from "../protocol/key-rights.ts";
 import { readSettings, type Settings } from "../protocol/settings.ts";
 
 export interface Env {
@@ -17,7 +19,7 @@ export interface Env {
 }
 
 /** Who asks: the holder of an owner's key, or of a read-only link with the session's nonce. */
-export type Caller = { owner: string } | { nonce: string };
+export type Caller = Holder | { nonce: string };
 
 /** What a WebSocket to a session is for. `paged` is for the Worker's own bridge to server-sent events. */
 export type SocketRequest = { caller: Caller; after: number; paged: boolean } | { safePointId: string };

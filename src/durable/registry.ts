@@ -3,6 +3,7 @@ import { Buffer } from "node:buffer";
 import type { BatchListQuery } from "../protocol/batches.ts";
 import type { Diagnosis } from "../protocol/doctor.ts";
 import { Refusal } from "../protocol/errors.ts";
+import type { Key } from "../protocol/key-rights.ts";
 import { LIMITS } from "../protocol/limits.ts";
 import type { ProfileInfo, SessionSummary } from "../protocol/replies.ts";
 import type { ListQuery } from "../protocol/requests.ts";
@@ -12,6 +13,7 @@ import { BATCH_INDEX_TABLE, BatchIndex } from "./batch-index.ts";
 import { migrate } from "./database.ts";
 import { diagnose } from "./doctor.ts";
 import { configOf, type Env } from "./env.ts";
+import { type DayCost, KEY_TABLES, KeyTable } from "./keys/key-table.ts";
 import { RECORDS_TABLE, Records } from "./records.ts";
 import { toReply } from "./rpc.ts";
 import { RUN_INDEX_TABLES, RunIndex } from "./run-index.ts";
@@ -22,15 +24,20 @@ const MIGRATIONS = [
    CREATE TABLE profiles (name TEXT PRIMARY KEY, size INTEGER NOT NULL, updated_at TEXT NOT NULL);`,
   BATCH_INDEX_TABLE,
   STORED_SECRETS_TABLES,
+  KEY_TABLES,
 ];
 
-/** One owner's list of sessions, their profiles and their stored secrets. */
+/** One owner's list of sessions, their profiles, their stored secrets and their scoped keys. */
 export class Registry extends DurableObject<Env> {
   readonly #sql = this.ctx.storage.sql;
   readonly #runs = new RunIndex(this.#sql);
   readonly #batches = new BatchIndex(this.#sql);
-  readonly #records = new Records<{ profile: StorageState; secret: SecretBody }>(this.#sql, configOf(this.env).keyring);
+  readonly #records = new Records<{ profile: StorageState; secret: SecretBody; key: Key }>(
+    this.#sql,
+    configOf(this.env).keyring,
+  );
   readonly #secrets = new StoredSecrets(this.#sql, this.#records);
+  readonly #keys = new KeyTable(this.#sql, this.#records);
   #diagnosis: Promise<Diagnosis> | undefined;
 
   constructor(ctx: DurableObjectState, env: Env) {
@@ -136,6 +143,26 @@ export class Registry extends DurableObject<Env> {
 
   claimCode(claim: CodeClaim) {
     return this.#change(() => this.#secrets.claimCode(claim));
+  }
+
+  putKey(key: Key, hash: string) {
+    return this.#change(() => this.#keys.put(key, hash));
+  }
+
+  openKey(by: { id: string } | { hash: string }) {
+    return toReply(() => this.#keys.open(by));
+  }
+
+  listKeys() {
+    return toReply(() => this.#keys.list());
+  }
+
+  removeKey(id: string) {
+    return this.#change(() => this.#keys.remove(id));
+  }
+
+  chargeKey(id: string, cost?: DayCost) {
+    return toReply(() => this.#keys.charge(id, cost));
   }
 
   /** Runs here because a session's work runs in an object too. Callers at the same time share one browser. */

@@ -1,8 +1,10 @@
 import { DurableObject } from "cloudflare:workers";
+import { type Holder, requireScope } from "../protocol/key-rights.ts";
 import type { CreateRequest } from "../protocol/requests.ts";
 import type { RoutineRequest } from "../protocol/routines.ts";
 import { migrate } from "./database.ts";
 import { configOf, type Env } from "./env.ts";
+import { requireListedLogins } from "./keys/policy.ts";
 import { hasCode, isUnchanged, readDefinition } from "./routines/definition.ts";
 import { MIGRATIONS, RoutineStore } from "./routines/routine-store.ts";
 import type { RunReport } from "./routines/run.ts";
@@ -23,11 +25,15 @@ export class Routines extends DurableObject<Env> {
   }
 
   /** `source` is the request of the session that `from_session` names. */
-  put(owner: string, name: string, body: RoutineRequest, source?: CreateRequest) {
+  put({ owner, key }: Holder, name: string, body: RoutineRequest, source?: CreateRequest) {
     return toReply(async () => {
       const store = this.#store;
       const findCurrent = () => (store.find(name) ? store.open(name) : undefined);
-      const definition = readDefinition(body, source, findCurrent()?.definition);
+      const before = findCurrent()?.definition;
+      const definition = readDefinition(body, source, before);
+      requireListedLogins(key, definition);
+      if (definition.webhook && definition.webhook.url !== before?.webhook?.url)
+        requireScope(key, ["approve"], "A routine's webhook gets the links that approve, so choosing it");
       await checkRequest(this.env, owner, definition, { mayLackModel: true });
       this.#transact(() => {
         const current = findCurrent();

@@ -23,7 +23,7 @@ export class Schedules extends DurableObject<Env> {
   /** By name, when a schedule whose turn failed gets the next one. */
   readonly #notBefore = new Map<string, number>();
 
-  put(facts: Pick<StoredSchedule, "name" | "owner" | "origin">, request: ScheduleRequest) {
+  put(facts: Pick<StoredSchedule, "name" | "owner" | "origin" | "keyId">, request: ScheduleRequest) {
     return toReply(async () => {
       const routine = await routinesOf(this.env, facts.owner).read(request.routine);
       if (routine.unique_by?.length) throw new Refusal("invalid_request", `routine: ${IS_UNIQUE}`);

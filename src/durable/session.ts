@@ -5,6 +5,7 @@ import { hashJson } from "../crypto/ids.ts";
 import { UnknownSecret } from "../crypto/keyring.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { PING } from "../protocol/events.ts";
+import type { Holder } from "../protocol/key-rights.ts";
 import { LIMITS } from "../protocol/limits.ts";
 import type { MessageRequest, PageQuery, RespondRequest } from "../protocol/requests.ts";
 import { schemaVersion } from "./database.ts";
@@ -16,13 +17,15 @@ import { LIVE_TAG } from "./session/browser/takeover.ts";
 import { admitSession, type Creation, recallRequest, storeSession } from "./session/control/create.ts";
 import { cancelRun, startErasing } from "./session/control/endings.ts";
 import { isErasing } from "./session/control/phases.ts";
+import { audienceOf } from "./session/control/rights.ts";
 import { pause, sendMessage } from "./session/control/steering.ts";
 import { Supervisor, type Wait } from "./session/control/supervisor.ts";
 import { UnreadableSession } from "./session/control/unreadable.ts";
-import { type CommandResult, describeAsked, respond, resume, startTakeover } from "./session/interrupts/interrupts.ts";
+import { type CommandResult, respond, resume, startTakeover } from "./session/interrupts/interrupts.ts";
+import { describeAsked } from "./session/interrupts/link-view.ts";
 import { readReplay } from "./session/output/replay.ts";
 import { hasRoom } from "./session/output/subscribers.ts";
-import { type Audience, assignmentOf, listEvents } from "./session/output/view.ts";
+import { assignmentOf, listEvents } from "./session/output/view.ts";
 import { listDeliveries } from "./session/output/webhook.ts";
 import { readLabel } from "./session/storage/label.ts";
 import { Store } from "./session/storage/store.ts";
@@ -31,10 +34,6 @@ const ERASE_WAIT_MS = 10_000;
 const ALARM_RETRY_MS = 60_000;
 
 const noSuchSession = () => new Refusal("not_found", "There is no such session.");
-
-function audienceOf(caller: Caller): Audience {
-  return "owner" in caller ? "key" : "link";
-}
 
 /** One session. This class only checks who asks, and hands each call to a module under ./session. */
 export class Session extends DurableObject<Env> {
@@ -52,7 +51,7 @@ export class Session extends DurableObject<Env> {
   }
 
   /** An object of 0.1.0 lacks this name, and so refuses a request whose policy it would ignore. */
-  start(creation: Creation, wait: Wait) {
+  start(creation: Creation, wait: Wait, caller: Holder = { owner: creation.owner }) {
     return toReply(async () => {
       const isNew = await this.#admit(creation);
       if (this.#stored instanceof Supervisor && isErasing(this.#stored.store.state))
@@ -63,7 +62,7 @@ export class Session extends DurableObject<Env> {
           session_id: creation.id,
         });
       }
-      return { isNew, session: await supervisor.view("key", wait) };
+      return { isNew, session: await supervisor.view(this.#audienceOf(caller), wait) };
     });
   }
 
@@ -71,12 +70,12 @@ export class Session extends DurableObject<Env> {
     return this.#command(caller, wait, () => {});
   }
 
-  respond(caller: Caller, wait: Wait, request: RespondRequest) {
-    return this.#command(caller, wait, (store) => respond(store, request, "api"));
+  respond(caller: Holder, wait: Wait, request: RespondRequest) {
+    return this.#command(caller, wait, (store) => respond(store, request, caller));
   }
 
-  resume(caller: Caller, wait: Wait, safePointId: string) {
-    return this.#command(caller, wait, (store) => resume(store, safePointId));
+  resume(caller: Holder, wait: Wait, safePointId: string) {
+    return this.#command(caller, wait, (store) => resume(store, safePointId, caller));
   }
 
   pause(caller: Caller, wait: Wait) {
@@ -87,8 +86,8 @@ export class Session extends DurableObject<Env> {
     return this.#command(caller, wait, (store) => cancelRun(store));
   }
 
-  message(caller: Caller, wait: Wait, request: MessageRequest, key: string) {
-    return this.#command(caller, wait, (store) => sendMessage(store, request, key));
+  message(caller: Holder, wait: Wait, request: MessageRequest, key: string) {
+    return this.#command(caller, wait, (store) => sendMessage(store, request, key, caller));
   }
 
   erase(caller: Caller) {
@@ -110,7 +109,7 @@ export class Session extends DurableObject<Env> {
   }
 
   events(caller: Caller, page: PageQuery) {
-    return toReply(() => listEvents(this.#open(caller).store, page, audienceOf(caller)));
+    return toReply(() => listEvents(this.#open(caller).store, page, this.#audienceOf(caller)));
   }
 
   assignment(caller: Caller) {
@@ -118,7 +117,7 @@ export class Session extends DurableObject<Env> {
   }
 
   replay(caller: Caller, page: PageQuery) {
-    return toReply(() => readReplay(this.#open(caller).store, page, audienceOf(caller)));
+    return toReply(() => readReplay(this.#open(caller).store, page, this.#audienceOf(caller)));
   }
 
   writes(caller: Caller) {
@@ -178,7 +177,7 @@ export class Session extends DurableObject<Env> {
     const { 0: theirs, 1: ours } = new WebSocketPair();
     const reply = await toReply(() =>
       "caller" in wanted
-        ? this.#open(wanted.caller).subscribers.add(ours, { ...wanted, audience: audienceOf(wanted.caller) })
+        ? this.#open(wanted.caller).subscribers.add(ours, { ...wanted, audience: this.#audienceOf(wanted.caller) })
         : this.#open().takeover.add(ours, wanted.safePointId),
     );
     return "refusal" in reply ? Response.json(reply) : new Response(null, { status: 101, webSocket: theirs });
@@ -222,8 +221,12 @@ export class Session extends DurableObject<Env> {
     return toReply(async () => {
       const supervisor = this.#open(caller);
       const result = carryOut(supervisor.store) || {};
-      return { ...(await supervisor.view(audienceOf(caller), wait)), ...result };
+      return { ...(await supervisor.view(audienceOf(caller, supervisor.store), wait)), ...result };
     });
+  }
+
+  #audienceOf(caller: Caller) {
+    return audienceOf(caller, this.#open(caller).store);
   }
 
   #find(): Supervisor | UnreadableSession | undefined {

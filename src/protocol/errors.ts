@@ -6,6 +6,8 @@ export const ERROR_STATUS = {
   invalid_answer: 400,
   unauthorized: 401,
   link_required: 403,
+  scope_required: 403,
+  key_policy: 403,
   not_found: 404,
   idempotency_conflict: 409,
   duplicate_input: 409,

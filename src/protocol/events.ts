@@ -6,6 +6,17 @@ import { Interrupt, Result, RunError, SafePoint, Session } from "./session.ts";
 /** The types that are stored and numbered. `ping` is the sixth and last. */
 export const EVENT_TYPES = ["state", "progress", "interrupt", "result", "error"] as const;
 
+export const Skipped = z
+  .boolean()
+  .optional()
+  .describe("True if the call was never made, as after a message. ok is false.");
+
+export const ANSWERED_BY = {
+  answered_by: z.enum(["api", "link"]).describe("A link is the respond_url of that interrupt."),
+  key_id: z.string().optional().describe("With api: a scoped key's id, or BELAY_API_KEYS#2 for the second key there."),
+  key_name: z.string().optional(),
+};
+
 function progress<const Kind extends string, Shape extends z.ZodRawShape>(kind: Kind, shape: Shape) {
   return z.object({ step: z.int(), kind: z.literal(kind), ...shape });
 }
@@ -13,13 +24,13 @@ function progress<const Kind extends string, Shape extends z.ZodRawShape>(kind: 
 export const Progress = z.discriminatedUnion("kind", [
   progress("message", { text: z.string(), from: z.enum(["model", "caller"]) }),
   progress("action", { tool: z.string(), args: z.unknown() }),
-  progress("action_result", { tool: z.string(), ok: z.boolean(), summary: z.string() }),
+  progress("action_result", { tool: z.string(), ok: z.boolean(), skipped: Skipped, summary: z.string() }),
   progress("write", { write: Write }),
   progress("safe_point", { safe_point: SafePoint }),
   progress("answer", {
     safe_point_id: z.string(),
     answer: z.record(z.string(), z.unknown()),
-    answered_by: z.enum(["api", "link"]),
+    ...ANSWERED_BY,
   }),
   progress("recovered", { reason: z.string(), attempt: z.int(), writes_in_doubt: z.int() }),
   progress("browser", { browser: Session.shape.browser }),

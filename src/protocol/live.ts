@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { LIMITS } from "./limits.ts";
 
 // The messages of a takeover's live view. They pass between Belay's own page and the session, and are no public API.
 
@@ -29,11 +30,42 @@ export const LiveInput = z.discriminatedUnion("type", [
   z.object({ type: z.literal("tab"), id: z.string() }),
   z.object({ type: z.literal("history"), action: z.enum(["back", "forward", "reload"]) }),
   z.object({ type: z.literal("dialog"), accept: z.boolean(), text: z.string().optional() }),
+  z.object({ type: z.literal("login"), login: z.object({ username: z.string(), password: z.string() }).nullable() }),
+  z.object({ type: z.literal("copy") }),
+  z.object({ type: z.literal("pick"), value: z.string() }),
+  z.object({
+    type: z.literal("file_piece"),
+    index: z
+      .int()
+      .min(0)
+      .max(LIMITS.files_per_session - 1),
+    name: z.string().max(LIMITS.name_chars),
+    base64: z.string(),
+  }),
+  /** Ends the pieces. No size means that the chooser was cancelled. */
+  z.object({ type: z.literal("files"), sizes: z.array(z.int()) }),
 ]);
 export type LiveInput = z.input<typeof LiveInput>;
 
+export interface Picker {
+  type: string;
+  value: string;
+  min: string;
+  max: string;
+}
+
+/** `over`: the link's own page says why. After the others, the person can take control again. */
+export type LiveEnding = "over" | "idle" | "lost";
+
 export type LiveOutput =
-  | { type: "status"; status: "starting" | "live" | "ended" }
+  | { type: "status"; status: "starting" | "live" }
+  | { type: "status"; status: "ended"; reason: LiveEnding }
+  | { type: "login"; origin: string | null }
+  | { type: "chooser"; isOpen: boolean }
+  | { type: "picker"; picker: Picker | null }
+  /** These two answer one viewer's input, and a viewer who comes later is not sent them. */
+  | { type: "copied"; text: string }
+  | { type: "notice"; text: string }
   | { type: "frame"; jpeg_base64: string; width: number; height: number }
   | { type: "tabs"; tabs: { id: string; url: string; title: string; active: boolean }[] }
   | { type: "dialog"; dialog: { kind: string; message: string } | null };

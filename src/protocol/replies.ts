@@ -1,7 +1,7 @@
 // The OpenAPI document lists every shape that this file exports, under its name here.
 import { z } from "zod";
 import { Action, Write } from "./actions.ts";
-import { SessionEvent } from "./events.ts";
+import { ANSWERED_BY, SessionEvent, Skipped } from "./events.ts";
 import { STATUSES } from "./lifecycle.ts";
 import { ScriptStep } from "./requests.ts";
 import { SafePoint, Session, TokenUsage } from "./session.ts";
@@ -61,6 +61,7 @@ export const ReplayStep = z.object({
       tool: z.string(),
       args: z.unknown(),
       ok: z.boolean().nullable(),
+      skipped: Skipped,
       result: z.string().nullable(),
       line: z
         .int()
@@ -70,7 +71,7 @@ export const ReplayStep = z.object({
   ),
   messages: z.array(z.string()).describe("What the caller sent before the next step."),
   writes: z.array(Write),
-  answers: z.array(z.object({ answer: z.record(z.string(), z.unknown()), answered_by: z.enum(["api", "link"]) })),
+  answers: z.array(z.object({ answer: z.record(z.string(), z.unknown()), ...ANSWERED_BY })),
   safe_points: z.array(SafePoint),
   screenshot: z.string().nullable().describe("A name to fetch below the session, at screenshots/NAME."),
   usage: TokenUsage,

@@ -97,7 +97,7 @@ const Input = Json.refine(
   `must be at most ${LIMITS.input_bytes} bytes`,
 );
 
-const Webhook = z.strictObject({
+export const WebhookFields = z.strictObject({
   url: WebUrl,
   secret: z
     .string()
@@ -105,9 +105,23 @@ const Webhook = z.strictObject({
     .regex(
       /^(whsec_)?([A-Za-z\d+/]{4}){8,64}([A-Za-z\d+/]{2}==|[A-Za-z\d+/]{3}=)?$/,
       "must be whsec_ and then 24 bytes or more in base64, such as the output of `openssl rand -base64 32`",
-    ),
+    )
+    .optional()
+    .describe("Required, unless the format is slack."),
   events: z.array(word(EVENT_TYPES)).min(1).max(EVENT_TYPES.length).optional(),
+  format: word(["event", "slack"]).optional().describe("slack: a readable message, for a Slack incoming webhook."),
 });
+
+const Webhook = WebhookFields.refine(({ secret, format }) => secret !== undefined || format === "slack", {
+  path: ["secret"],
+  message: "required",
+});
+
+export const ShownWebhook = z.object(WebhookFields.omit({ secret: true }).shape);
+
+export function showWebhook(webhook?: z.output<typeof Webhook>): z.output<typeof ShownWebhook> | undefined {
+  return webhook && { url: webhook.url, events: webhook.events, format: webhook.format };
+}
 
 export const CreateRequest = z
   .strictObject({
@@ -200,7 +214,7 @@ export type MessageRequest = z.output<typeof MessageRequest>;
 export const TaskRequest = z.strictObject({ task: Text });
 
 const Seq = z.coerce.number().int().min(0);
-const Time = z
+export const Time = z
   .string()
   .trim()
   // A + in a query arrives as a space.

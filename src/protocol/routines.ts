@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { toWebUrl, WebUrl } from "./addresses.ts";
+import { toWebUrl } from "./addresses.ts";
 import { restorePlaceholders } from "./inputs.ts";
 import { LIMITS } from "./limits.ts";
-import { CreateRequest, word } from "./requests.ts";
+import { CreateRequest, ShownWebhook, WebhookFields, word } from "./requests.ts";
 import { Secret, ShownSecrets } from "./secrets.ts";
 
 const Time = z.iso.datetime();
@@ -23,7 +23,6 @@ const StartUrl = z
   .overwrite((typed) => restorePlaceholders(toWebUrl(typed)?.href ?? typed));
 
 const SecretOrOutline = z.strictObject({ ...Secret.shape, type: z.enum(["value", "totp"]).optional() });
-const Webhook = fields.webhook.unwrap();
 
 /** Where the fields of a create request differ for a routine. The whole is checked as a create request later. */
 const definition = {
@@ -84,7 +83,7 @@ export const RoutineRequest = z.strictObject({
     .record(z.string(), SecretOrOutline)
     .default({})
     .describe("As in a create request. An entry with only its unchanged domains keeps the value that it has."),
-  webhook: Webhook.partial({ secret: true }).optional().describe("With its url unchanged, it may omit the secret."),
+  webhook: WebhookFields.optional().describe("With its url unchanged, it may omit the secret."),
   learn: word(LEARN_MODES)
     .optional()
     .describe("What becomes of code that a model writes. The default is review with secrets or a profile, else auto."),
@@ -103,7 +102,7 @@ export type RoutineInput = z.input<typeof RoutineRequest>;
 export const RoutineVersion = z.object({
   ...definition,
   secrets: ShownSecrets,
-  webhook: z.object({ url: WebUrl, events: Webhook.shape.events }).optional(),
+  webhook: ShownWebhook.optional(),
   learn: z.enum(LEARN_MODES),
   ...versionFacts,
 });

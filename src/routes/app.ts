@@ -4,9 +4,11 @@ import { routePath } from "hono/route";
 import { bundle } from "#bundles";
 import { configOf } from "../durable/env.ts";
 import { ERROR_STATUS, Refusal } from "../protocol/errors.ts";
+import { SCOPES } from "../protocol/keys.ts";
 import { ACCESS } from "./access.ts";
 import { batches } from "./batches.ts";
 import { files } from "./files.ts";
+import { keys } from "./keys.ts";
 import { pages } from "./pages.ts";
 import { profiles } from "./profiles.ts";
 import { type App, discardUnreadBody } from "./request.ts";
@@ -31,6 +33,7 @@ const operations = [
   ...files,
   ...profiles,
   ...secrets,
+  ...keys,
   ...routines,
   ...batches,
   ...schedules,
@@ -56,8 +59,8 @@ for (const name of ["style.css", "console.js", "takeover.js"] as const) {
   );
 }
 
-app.notFound((c) => {
-  if (/^\/(v1|tasks)(\/|$)/.test(c.req.path)) ACCESS.key(c);
+app.notFound(async (c) => {
+  if (/^\/(v1|tasks)(\/|$)/.test(c.req.path)) await ACCESS.key(c, SCOPES);
   throw new Refusal("not_found", `No route takes ${c.req.method} at this path. /openapi.json lists them all.`);
 });
 

@@ -14,6 +14,7 @@ export function defineEvents(route: Route, id: string, access: "sessionKey" | "w
   return define(route, id, access, "The session's events", {
     description:
       "As a stream or a WebSocket, the backlog and then live events with no gap or repeat. Each message is an Event or a Ping. The stream closes after the latest run's final state.",
+    needs: ["read"],
     query: PageQuery,
     prepareQuery: (given, c) => ({ ...given, after: c.req.header("last-event-id")?.trim() || given.after }),
     headers: ["Last-Event-ID"],

@@ -5,6 +5,7 @@ import { Batch, BatchPage, BatchRequest, BatchRow, RowPage } from "../protocol/b
 import { Diagnosis } from "../protocol/doctor.ts";
 import { ERROR_STATUS, ErrorBody } from "../protocol/errors.ts";
 import { Progress, SessionEvent } from "../protocol/events.ts";
+import { KeyInfo, KeyList, KeyRequest, NewKey } from "../protocol/keys.ts";
 import * as replies from "../protocol/replies.ts";
 import * as requests from "../protocol/requests.ts";
 import { Routine, RoutineList, RoutineRequest, RoutineSummary, RoutineVersionList } from "../protocol/routines.ts";
@@ -27,6 +28,7 @@ const SHAPES: Record<string, z.ZodType> = {
   ...{ RoutineRequest, Routine, RoutineSummary, RoutineList, RoutineVersionList },
   ...{ BatchRequest, Batch, BatchPage, BatchRow, RowPage, ScheduleRequest, Schedule, ScheduleList },
   ...{ SecretRequest: SecretBody, SecretInfo, SecretList },
+  ...{ KeyRequest, KeyInfo, NewKey, KeyList },
   Diagnosis,
   Event: SessionEvent,
   Ping: z.object({ v: z.literal(1), type: z.literal("ping") }),
@@ -84,6 +86,7 @@ function describeOperation(operation: Operation): object {
   const implied: Record<string, unknown> = {
     invalid_request: query ?? body,
     unauthorized: keyed,
+    scope_required: keyed,
     not_found: inPath.length > 0,
     link_expired: access.endsWith("Link"),
     too_large: body,
@@ -104,7 +107,7 @@ function describeOperation(operation: Operation): object {
     operationId: id,
     summary,
     description,
-    security: keyed ? undefined : [],
+    security: keyed ? operation.needs.map((scope) => ({ key: [scope] })) : [],
     parameters: [...inPath, ...inQuery, ...inHeader],
     requestBody: body && { required: true, content: describeContent(body) },
     responses,

@@ -1,7 +1,9 @@
 // One row of the table of operations. The route, its part of the OpenAPI document and its MCP tool all follow from it.
-import type { ToolAnnotations } from "@modelcontextprotocol/server";
+
+import type { CallToolResult, ToolAnnotations } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import { type ErrorCode, parseOrRefuse, Refusal } from "../protocol/errors.ts";
+import type { Scope } from "../protocol/keys.ts";
 import { ACCESS } from "./access.ts";
 import { type Context, parseJson, readIdempotencyKey, readQuery, readText } from "./request.ts";
 
@@ -14,6 +16,8 @@ export const NoFields = z.strictObject({});
 
 interface Row<Query = unknown, Body = unknown, Reply = Content | undefined> {
   description?: string;
+  /** A key needs one of these scopes. By default it needs admin. */
+  needs?: readonly Scope[];
   query?: z.ZodType<Query>;
   /** Changes the parameters before `query` parses them. */
   prepareQuery?(given: Record<string, string>, c: Context): object;
@@ -39,15 +43,17 @@ interface Row<Query = unknown, Body = unknown, Reply = Content | undefined> {
 /** An operation's MCP tool. Its arguments are the parts of the path, and the fields of the body or else of the query. */
 export interface Tool {
   name: string;
-  title: string;
   description: string;
-  /** By default, the tool may destroy things anywhere. */
+  /** MCP takes a tool without them for one that may destroy things anywhere. */
   annotations?: ToolAnnotations;
   /** Takes the place of the operation's body. */
   input?: z.ZodObject;
   /** By default, the tool waits if the reply is a session or a batch. */
   waits?: false;
   choosePath?(body: Record<string, unknown>): string;
+  /** These two are for a route that takes or gives something other than JSON. */
+  toRequest?(fields: Record<string, unknown>): { query: object; body: BodyInit };
+  toResult?(reply: Response, path: string): Promise<CallToolResult>;
 }
 
 export interface Operation extends Row {
@@ -55,11 +61,12 @@ export interface Operation extends Row {
   path: string;
   id: string | null;
   access: Access;
+  needs: readonly Scope[];
   summary: string;
   serve(c: Context): Promise<Response>;
 }
 
-export type Call<Who extends Access, Query = unknown, Body = unknown> = ReturnType<(typeof ACCESS)[Who]> & {
+export type Call<Who extends Access, Query = unknown, Body = unknown> = Awaited<ReturnType<(typeof ACCESS)[Who]>> & {
   c: Context;
   query: Query;
   body: Body;
@@ -81,8 +88,9 @@ export function define<Who extends Access, Query, Body, Reply extends Content | 
     handle(call: Call<Who, Query, Body>): NoInfer<Returned<Reply> | Promise<Returned<Reply>>>;
   },
 ): Operation {
+  const { needs = ["admin"] } = row;
   async function serve(c: Context): Promise<Response> {
-    const granted = ACCESS[access](c);
+    const granted = await ACCESS[access](c, needs);
     const body = row.body && parseJson(await readText(c, row.maxBodyBytes), row.body);
     const given = readQuery(c);
     const query = row.query && parseOrRefuse(row.query, row.prepareQuery?.(given, c) ?? given);
@@ -97,5 +105,14 @@ export function define<Who extends Access, Query, Body, Reply extends Content | 
     return (error instanceof Refusal && (await row.explainRefusal?.(c, error))) || Promise.reject(error);
   }
   const [method = "", path = ""] = route.split(" ");
-  return { ...row, method, path, id, access, summary, serve: (c) => serve(c).catch((error) => explain(c, error)) };
+  return {
+    ...row,
+    needs,
+    method,
+    path,
+    id,
+    access,
+    summary,
+    serve: (c) => serve(c).catch((error) => explain(c, error)),
+  };
 }

@@ -26,16 +26,17 @@ export const pages = [
   define("GET /w/:token", "watch", "watchLink", "links.watch: the console, read-only", {
     reply: "text/html",
     explainRefusal,
-    handle: ({ c }) => c.html(renderConsole("../"), 200, PAGE_HEADERS),
+    emptyReplies: { 308: "The link had a slash at its end." },
+    handle: ({ c, token }) => dropSlash(c, token) ?? c.html(renderConsole("../"), 200, PAGE_HEADERS),
   }),
-  define("GET /h/:token", "showInterrupt", "answerLink", "respond_url: the person's page", {
+  define("GET /h/:token", "showInterrupt", "oldAnswerLink", "respond_url: the person's page", {
     reply: "text/html",
-    explainRefusal,
-    async handle({ c, session, safePointId, token }) {
-      const asked = await session.asked(safePointId);
-      if (asked.state === "open") return c.html(renderAsked(token, asked), 200, PAGE_HEADERS);
-      return c.html(renderNotice(asked.state), asked.state === "answered" ? 200 : 410, PAGE_HEADERS);
+    emptyReplies: {
+      303: "What was approved has changed, and is asked about again.",
+      308: "The link had a slash at its end.",
     },
+    explainRefusal,
+    handle: (call) => dropSlash(call.c, call.token) ?? showAsked(call),
   }),
   define("POST /h/:token", "respondByLink", "answerLink", "Answer an interrupt through its link", {
     rawBody: [LinkAnswer, "application/x-www-form-urlencoded"],
@@ -67,6 +68,24 @@ export const pages = [
   }),
 ];
 
+const endsInSlash = (c: Context) => new URL(c.req.url).pathname.endsWith("/");
+
+/** The pages' addresses are relative, and a slash would put them one level deeper. */
+function dropSlash(c: Context, token: string): Response | undefined {
+  const location = `../${encodeURIComponent(token)}`;
+  return endsInSlash(c) ? c.body(null, 308, { ...PAGE_HEADERS, location }) : undefined;
+}
+
+async function showAsked({ c, session, safePointId, token }: Call<"oldAnswerLink">) {
+  const asked = await session.asked(safePointId);
+  const { state, answered, isPending, nextPath } = asked;
+  if (state === "open") return c.html(renderAsked(token, asked), 200, PAGE_HEADERS);
+  if (nextPath) return c.body(null, 303, { ...PAGE_HEADERS, location: `..${nextPath}` });
+  if (isPending) c.header("refresh", Date.now() - Date.parse(answered?.at ?? "") < 60_000 ? "1" : "15");
+  const isGone = state === "expired" || state === "cancelled" || state === "ended";
+  return c.html(renderNotice(isPending ? "sending" : state, answered), isGone ? 410 : 200, PAGE_HEADERS);
+}
+
 /** `curl -d` calls JSON a form, and a real form escapes a leading brace. */
 async function isForm(c: Context): Promise<boolean> {
   return /urlencoded/i.test(c.req.header("content-type") ?? "") && !(await readText(c)).trimStart().startsWith("{");
@@ -80,13 +99,20 @@ async function answerForm({ c, session, safePointId, token }: Call<"answerLink">
     const asked = await session.asked(safePointId);
     const status = ERROR_STATUS[error.data.code];
     const attempt = { typed, message: error.message, problems: error.data.fields ?? {} };
-    const page = asked.state === "open" ? renderAsked(token, asked, attempt) : renderNotice(asked.state);
+    const page =
+      asked.state === "open" ? renderAsked(token, asked, attempt) : renderNotice(asked.state, asked.answered);
     return c.html(page, status, PAGE_HEADERS);
   }
   // A reload then repeats no POST.
-  return c.body(null, 303, { ...PAGE_HEADERS, location: `./${encodeURIComponent(token)}` });
+  return c.body(null, 303, {
+    ...PAGE_HEADERS,
+    location: `${endsInSlash(c) ? ".." : "."}/${encodeURIComponent(token)}`,
+  });
 }
 
 async function explainRefusal(c: Context, { data: { code } }: Refusal): Promise<Response> {
-  return c.html(renderNotice(NOTICE_OF[code] ?? "failed"), ERROR_STATUS[code], PAGE_HEADERS);
+  return (
+    dropSlash(c, c.req.param("token") ?? "") ??
+    c.html(renderNotice(NOTICE_OF[code] ?? "failed"), ERROR_STATUS[code], PAGE_HEADERS)
+  );
 }

@@ -3,6 +3,7 @@ import { schedulesOf } from "../durable/batch-stub.ts";
 import { routinesOf } from "../durable/routines-stub.ts";
 import { sessionOf } from "../durable/session-stub.ts";
 import { parseOrRefuse } from "../protocol/errors.ts";
+import { hasScope, mayUse, nameOfRoutine, requireScope } from "../protocol/key-rights.ts";
 import { RoutineName, RoutineRef } from "../protocol/requests.ts";
 import { Routine, RoutineList, RoutineRequest, RoutineVersionList } from "../protocol/routines.ts";
 import { TOOLS } from "./mcp/tools.ts";
@@ -17,24 +18,34 @@ function nameIn(c: Context, name: z.ZodType<string> = RoutineName): string {
 
 export const routines = [
   define("GET /v1/routines", "listRoutines", "key", "Stored routines", {
+    needs: ["admin", "read"],
     reply: RoutineList,
-    handle: async ({ c, owner }) => ({ routines: await routinesOf(c.env, owner).list() }),
+    async handle({ c, owner, caller: { key } }) {
+      const all = await routinesOf(c.env, owner).list();
+      return { routines: all.filter(({ name }) => hasScope(key, "admin") || mayUse(key, "routines", name)) };
+    },
     tool: TOOLS.listRoutines,
   }),
   define("PUT /v1/routines/:name", "putRoutine", "key", "Store a routine. A change makes a version", {
     body: RoutineRequest,
     reply: Routine,
-    refusals: ["limit_reached"],
-    async handle({ c, owner, body }) {
+    refusals: ["key_policy", "limit_reached"],
+    async handle({ c, owner, caller, body }) {
       const source = body.from_session ? await sessionOf(c.env, body.from_session).request({ owner }) : undefined;
-      return routinesOf(c.env, owner).put(owner, nameIn(c), body, source);
+      return routinesOf(c.env, owner).put(caller, nameIn(c), body, source);
     },
     tool: TOOLS.putRoutine,
   }),
   define("GET /v1/routines/:name", "getRoutine", "key", "A routine at its current version, or name@3 at its third", {
+    needs: ["admin", "read"],
     reply: Routine,
     refusals: ["invalid_request"],
-    handle: ({ c, owner }) => routinesOf(c.env, owner).read(nameIn(c, RoutineRef)),
+    handle({ c, owner, caller: { key } }) {
+      const reference = nameIn(c, RoutineRef);
+      if (!mayUse(key, "routines", nameOfRoutine(reference)))
+        requireScope(key, ["admin"], "Reading a routine that is not among policy.routines");
+      return routinesOf(c.env, owner).read(reference);
+    },
     tool: TOOLS.getRoutine,
   }),
   define("DELETE /v1/routines/:name", "deleteRoutine", "key", "Erase a routine, its versions and its unique inputs", {

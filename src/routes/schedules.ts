@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { schedulesOf } from "../durable/batch-stub.ts";
 import { parseOrRefuse } from "../protocol/errors.ts";
+import { nameOfRoutine, requireListed } from "../protocol/key-rights.ts";
 import { RoutineName } from "../protocol/requests.ts";
 import { Schedule, ScheduleList, ScheduleRequest } from "../protocol/schedules.ts";
 import { TOOLS } from "./mcp/tools.ts";
@@ -14,9 +15,12 @@ export const schedules = [
   define("PUT /v1/schedules/:name", "putSchedule", "key", "Run a routine at set times", {
     body: ScheduleRequest,
     reply: Schedule,
-    refusals: ["limit_reached"],
-    handle: ({ c, owner, body }) =>
-      schedulesOf(c.env, owner).put({ name: nameIn(c), owner, origin: new URL(c.req.url).origin }, body),
+    refusals: ["key_policy", "limit_reached"],
+    handle({ c, owner, caller: { key }, body }) {
+      requireListed(key, "routines", nameOfRoutine(body.routine), "routine");
+      const facts = { name: nameIn(c), owner, origin: new URL(c.req.url).origin, keyId: key?.id };
+      return schedulesOf(c.env, owner).put(facts, body);
+    },
     tool: TOOLS.putSchedule,
   }),
   define("GET /v1/schedules", "listSchedules", "key", "Schedules, by name", {

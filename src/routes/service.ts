@@ -1,9 +1,11 @@
 // The operations that concern the whole deployment.
+
 import type { Hono } from "hono";
 import { configOf } from "../durable/env.ts";
 import { registryOf, slotsOf } from "../durable/stubs.ts";
 import { Diagnosis } from "../protocol/doctor.ts";
 import { Refusal } from "../protocol/errors.ts";
+import { SCOPES } from "../protocol/keys.ts";
 import { LIMITS } from "../protocol/limits.ts";
 import { SlotCounts } from "../protocol/replies.ts";
 import type { CallApi } from "./mcp-tools.ts";
@@ -21,6 +23,7 @@ export const service = [
     handle: () => ({ ok: true }),
   }),
   define("GET /v1/slots", "getSlots", "key", "Slots, browsers and the queue", {
+    needs: SCOPES,
     reply: SlotCounts,
     handle: ({ c }) => slotsOf(c.env).counts(),
   }),
@@ -50,6 +53,7 @@ export function defineOpenApi(operations: Operation[]): Operation {
 /** MCP keeps no state of its own: each tool is one request to `api`, made in this process with the caller's key. */
 export function defineMcp(operations: Operation[], api: Pick<Hono<App>, "fetch">): Operation {
   return define("ALL /mcp", "mcp", "key", "MCP over Streamable HTTP", {
+    needs: SCOPES,
     description: "The Model Context Protocol defines the messages, and the refusals other than 401.",
     rawBody: AnyObject,
     reply: [AnyObject, "text/event-stream"],

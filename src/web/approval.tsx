@@ -1,6 +1,6 @@
 // What a person reads before approving. The person's page renders it on the server, and the console in the browser.
 import type { Child } from "hono/jsx";
-import { DOUBT_MEANS, OUTCOME_WORDS, splitValues, wordAction } from "../client/action-words.ts";
+import { DOUBT_MEANS, OUTCOME_WORDS, splitValues, TOTAL, wordAction } from "../protocol/action-words.ts";
 import type { Action, AskedAction, Change } from "../protocol/actions.ts";
 import type { HeldRequest, Interrupt } from "../protocol/session.ts";
 import { formatCount, shorten, toHost } from "./format.ts";
@@ -9,6 +9,7 @@ import { Address } from "./interrupt.tsx";
 /** More changes and earlier actions than these go behind a fold, so that a phone still shows the buttons. */
 const SHOWN_CHANGES = 5;
 const SHOWN_EARLIER = 3;
+const SHOWN_FIELDS = 6;
 const SHOWN_CHARS = 120;
 
 const OUTCOME_TONES: Record<Action["outcome"], string> = {
@@ -74,11 +75,16 @@ export function ApprovalSummary({ interrupt }: { interrupt: Interrupt }) {
       {differences.length > 0 && (
         <div class="notice warn">
           <strong>This differs from what was approved before</strong>
-          <ul>{differences.map(renderDifference)}</ul>
+          <ul>{differences.slice(0, SHOWN_CHANGES).map(renderDifference)}</ul>
+          {differences.length > SHOWN_CHANGES && (
+            <Fold title={formatCount(differences.length - SHOWN_CHANGES, "more difference")}>
+              <ul>{differences.slice(SHOWN_CHANGES).map(renderDifference)}</ul>
+            </Fold>
+          )}
         </div>
       )}
       {action && <View action={action} />}
-      {request && leadsWithRequest(interrupt) && <RequestView request={request} />}
+      {request && leadsWithRequest(interrupt) && <RequestView request={request} isBrief />}
       <Earlier actions={earlier} explainsDoubt={!action?.in_doubt} />
     </section>
   );
@@ -124,7 +130,7 @@ function renderValue(value: string) {
 
 function View({ action }: { action: AskedAction }) {
   const { changes } = action;
-  const { dialogs, amounts } = splitValues(action);
+  const { dialogs, amounts, moreAmounts } = splitValues(action);
   const isLong = ({ was, now }: Change) => Math.max(was?.length ?? 0, now?.length ?? 0) > SHOWN_CHARS;
   return (
     <>
@@ -135,8 +141,13 @@ function View({ action }: { action: AskedAction }) {
       ))}
       {amounts.length > 0 && (
         <div class="amounts">
-          <Pairs pairs={amounts} />
+          <Pairs pairs={amounts.map(({ label, value }) => ({ label: shorten(label, SHOWN_CHARS), value }))} />
         </div>
+      )}
+      {moreAmounts.length > 0 && (
+        <Fold title="More amounts on the page">
+          <Pairs pairs={moreAmounts} />
+        </Fold>
       )}
       {changes.length > 0 && (
         <div>
@@ -209,15 +220,27 @@ export function RequestLine({ method, url, operation }: Pick<HeldRequest, "metho
   );
 }
 
-function RequestView({ request: { method, url, operation, body, fields } }: { request: HeldRequest }) {
+function RequestView({ request, isBrief }: { request: HeldRequest; isBrief?: boolean }) {
+  const { method, url, operation, body, fields } = request;
+  const pairs = fields.map(({ name, value }) => ({ label: name, value }));
+  const totalsFirst = [...new Set([...pairs.filter(({ label }) => TOTAL.test(label)), ...pairs])];
+  const isLong = isBrief && (pairs.length > SHOWN_FIELDS || pairs.some(({ value }) => value.length > SHOWN_CHARS));
+  const leading = totalsFirst
+    .slice(0, SHOWN_FIELDS)
+    .map((pair) => ({ ...pair, value: shorten(pair.value, SHOWN_CHARS) }));
   return (
     <div class="held">
       <p>
         <RequestLine method={method} url={url} operation={operation} />
       </p>
-      {fields.length > 0 && <Pairs pairs={fields.map(({ name, value }) => ({ label: name, value }))} />}
+      {pairs.length > 0 && <Pairs pairs={isLong ? leading : pairs} />}
+      {isLong && (
+        <Fold title={`All ${formatCount(pairs.length, "field")} in full`}>
+          <Pairs pairs={pairs} />
+        </Fold>
+      )}
       {body && (
-        <Fold title="Exact contents" open={fields.length === 0}>
+        <Fold title="Exact contents" open={fields.length === 0 && body.length <= SHOWN_FIELDS * SHOWN_CHARS}>
           <pre>{inOrder(body)}</pre>
         </Fold>
       )}

@@ -1,18 +1,7 @@
 // The parts of an interrupt that the person's page renders on the server and the console in the browser.
-import { ALWAYS_COVERS, offersAlways } from "../client/action-words.ts";
+import { ALWAYS_COVERS, offersAlways } from "../protocol/action-words.ts";
 import type { Field, Interrupt } from "../protocol/session.ts";
 import { formatSpan, shorten, toHost } from "./format.ts";
-
-const HEADLINES: Record<Interrupt["kind"], string> = {
-  question: "A question for you",
-  approval: "Your approval is needed",
-  takeover: "Please take over the browser",
-  pause: "This task is paused",
-};
-
-export function toHeadline({ kind, action }: Interrupt): string {
-  return action?.in_doubt ? "Did this go through?" : HEADLINES[kind];
-}
 
 /** A button sends one value, and "Yes, always" needs two. No field's name can start with an underscore. */
 export function readAnswerForm({ _always, ...typed }: Record<string, string>): Record<string, string> {
@@ -193,11 +182,13 @@ function FieldControl({ field, attempt, focused }: { field: Field; attempt?: Att
           inputmode={type === "number" ? "decimal" : undefined}
           autocomplete="off"
           autocapitalize="off"
-          value={typed}
+          value={type === "secret" ? undefined : typed}
           {...common}
         />
       )}
-      {type === "secret" && <p class="hint">It is kept encrypted, and only filled in on this site.</p>}
+      {type === "secret" && (
+        <p class="hint">{typed && "Please enter it again. "}It is kept encrypted, and only filled in on this site.</p>
+      )}
       {message}
     </div>
   );

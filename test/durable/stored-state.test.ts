@@ -8,10 +8,10 @@ import { SETTINGS, startScene } from "./stored-state/scene.ts";
 
 const FIXTURES = readdirSync("test/fixtures").filter((name) => name.startsWith("state-"));
 
-it("keeps the state of the first release", () => expect(FIXTURES).toContain("state-0.1.0.json.gz"));
+it("keeps the state of every release", () => expect(FIXTURES).toEqual(["state-0.1.0.json.gz", "state-0.2.0.json.gz"]));
 
 it.each(FIXTURES)("opens and resumes all of %s, also after BELAY_SECRET has changed", async (name) => {
-  const { ended, parked, link, replies, state } = unpackFixture(name);
+  const { ended, parked, link, replies, state, key } = unpackFixture(name);
   const scene = await startScene();
   const service = await startService({
     state,
@@ -50,4 +50,10 @@ it.each(FIXTURES)("opens and resumes all of %s, also after BELAY_SECRET has chan
     script: [fill("Name", "Profile"), click("Send")],
   });
   expect(scene.received).toEqual(["sid=7 ?dark name=Half+a+form&pin=246810", "sid=7 ?dark name=Profile&pin="]);
+  if (!key) return;
+
+  const asKey = async (path, body) => (await service.api("POST", path + WAIT, body, { key })).body;
+  expect((await asKey("/v1/batches", { routine: "send", inputs: [{ name: "Di" }] })).counts.completed).toBe(1);
+  expect(scene.received.at(-1)).toBe("sid=7 ?dark name=Di&pin=135790");
+  expect((await asKey("/v1/sessions", { task: "Look.", profile: "login" })).error.code).toBe("key_policy");
 });

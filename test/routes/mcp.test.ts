@@ -1,5 +1,6 @@
 import { Client, InMemoryTransport, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { CreateRequest } from "../../src/protocol/requests.ts";
 import { createMcpServer } from "../../src/routes/mcp-tools.ts";
 import { sessions } from "../../src/routes/sessions.ts";
 import { startService } from "../support/service.ts";
@@ -164,4 +165,31 @@ it("waits for less than a client's usual time-out, whatever it is asked", async 
   for (const wait_seconds of [undefined, 3600])
     await client.callTool({ name: "browser_wait", arguments: { session_id: "s", wait_seconds } });
   expect(paths).toEqual(["/v1/sessions/s?wait=25&after=0", "/v1/sessions/s?wait=50&after=0"]);
+});
+
+it("lists every tool and every field of a create request in under 10 KB", async () => {
+  const { tools } = await (await connect()).client.listTools();
+  expect(Buffer.byteLength(JSON.stringify({ tools }))).toBeLessThan(10_000);
+  expect(tools).toHaveLength(21);
+  const { properties } = tools.find(({ name }) => name === "browser_start").inputSchema;
+  expect(Object.keys(properties)).toEqual([...Object.keys(CreateRequest.shape), "wait_seconds", "idempotency_key"]);
+  expect(properties).toMatchObject({
+    writes: { enum: ["allow", "ask", "none"] },
+    files: { items: { type: "string" } },
+  });
+});
+
+it("takes and gives files as text or as bytes, and names the route for one that is too large", async () => {
+  const { client, call } = await connect();
+  const get = async ({ id }) => (await client.callTool({ name: "file_get", arguments: { file_id: id } })).content;
+  expect(await get(await call("file_put", { name: "größe.csv", text: "a,b\nü,2" }))).toMatchObject([
+    { text: '{"name":"größe.csv","size":8}' },
+    { text: "a,b\nü,2" },
+  ]);
+  const [, { resource }] = await get(await call("file_put", { name: "dot.png", base64: "iVBO\nRw0K/wA=" }));
+  expect(resource).toMatchObject({ mimeType: "image/png", blob: "iVBORw0K/wA=" });
+  expect(await call("file_put", { name: "x", base64: "not base64!" })).toMatch("must be base64");
+  expect(await call("file_put", { name: "x" })).toMatch("either text or base64");
+  const large = await service.api("POST", "/v1/files?name=large.bin", new Uint8Array(5 * 2 ** 20));
+  expect((await get(large.body))[0].text).toMatch(`GET /v1/files/${large.body.id}`);
 });

@@ -46,7 +46,10 @@ async function call(status, method, address, body, init) {
     new RegExp(`^${route.replace(/\{\w+\}/g, "[^/]+")}$`).test(`${method} ${url.pathname}`),
   );
   const where = `${method} ${url.pathname}`;
-  const reply = await service.api(method, address, body, { key: operation.security ? null : service.key, ...init });
+  const reply = await service.api(method, address, body, {
+    key: operation.security.length === 0 ? null : service.key,
+    ...init,
+  });
   expect(reply.status, `${where} ${JSON.stringify(reply.body).slice(0, 300)}`).toBe(status);
   expect(Object.keys(operation.responses), where).toContain(`${status}`);
   const { content, description } = operation.responses[status];
@@ -90,6 +93,11 @@ it("describes the real replies of every route, and the real events and webhooks"
   await call(200, "GET", "/v1/profiles");
   await call(200, "PUT", "/v1/secrets/pin", { value: "4711", domains: ["shop.example"] });
   await call(200, "GET", "/v1/secrets");
+  const made = await call(201, "POST", "/v1/keys", { name: "agent", scopes: ["run"], policy: { writes: "ask" } });
+  await call(200, "GET", "/v1/keys");
+  await call(403, "GET", "/v1/keys", undefined, { key: made.key });
+  await call(403, "POST", "/v1/sessions", { task: "x", writes: "allow" }, { key: made.key });
+  await call(204, "DELETE", `/v1/keys/${made.id}`);
   await call(204, "DELETE", "/v1/secrets/pin");
 
   const request = {

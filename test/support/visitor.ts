@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { type BrowserContextOptions, chromium, type Page } from "playwright-core";
 import { expect, onTestFinished } from "vitest";
 import { CHROMIUM_FLAGS, findChromium } from "../../src/cli/local/chromium.ts";
@@ -33,6 +35,19 @@ export async function startVisitor() {
     },
     stop: () => browser.close(),
   };
+}
+
+const AXE = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
+
+/** All of axe's default rules, in the light and in the dark. */
+export async function expectAccessible(page: Page) {
+  await page.evaluate(AXE);
+  for (const colorScheme of ["light", "dark"] as const) {
+    await page.emulateMedia({ colorScheme });
+    const { violations } = await page.evaluate(() => globalThis.axe.run());
+    const found = violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html.slice(0, 150)}`));
+    expect.soft(found, `${await page.title()}, ${colorScheme}`).toEqual([]);
+  }
 }
 
 export const press = (page: Page, name: string) => page.getByRole("button", { name, exact: true }).click();

@@ -147,7 +147,7 @@ it("fits the action, its total and the buttons on a phone, and takes always with
     expect(y + height).toBeLessThan(PHONE.viewport.height);
   }
   await page.getByRole("button", { name: "Yes, always" }).click();
-  await heading(page, "Answered");
+  await heading(page, "Approved");
 
   await page.goto((await belay.get(id, { wait: 50, after: last_seq })).interrupt.respond_url);
   await expectPlainText(page, "Anything else?", "Sent before in this task", "class=planted");
@@ -156,10 +156,10 @@ it("fits the action, its total and the buttons on a phone, and takes always with
 });
 
 it.each([
-  ["It went through", { happened: true }],
-  ["Send it again", { approved: true }],
-  ["Do not send it", { approved: false }],
-])("asks whether an action in doubt went through, and takes “%s”", async (name, answer) => {
+  ["It went through", { happened: true }, "Marked as gone through"],
+  ["Send it again", { approved: true }, "Approved"],
+  ["Do not send it", { approved: false }, "Denied"],
+])("asks whether an action in doubt went through, and takes “%s”", async (name, answer, verdict) => {
   const doubt = { tool: "ask_human", args: { kind: "approval", message: "Again?", write_id: "a1" } };
   const { id, interrupt } = await start({ start_url: `${site.url}/send`, script: [click("Send"), doubt] });
   const page = await visitor.open(interrupt.respond_url, { ...PHONE, javaScriptEnabled: false });
@@ -169,7 +169,7 @@ it.each([
   const { y, height } = await page.getByRole("button", { name }).boundingBox();
   expect(y + height).toBeLessThan(PHONE.viewport.height);
   await page.getByRole("button", { name }).click();
-  await heading(page, "Answered");
+  await heading(page, verdict);
   expect(await answersOf(id)).toEqual([{ answered_by: "link", answer }]);
 });
 

@@ -43,6 +43,7 @@ export interface Action extends ActionFacts {
   isSignIn: boolean;
   /** The names of the page's fields that got a secret. */
   secretFields: string[];
+  choiceFields?: string[];
   /** `required`: Belay presses it after a late approval, so it may send nothing that was not approved. */
   approval: "open" | "required" | "given" | "denied";
   /** The hashes of its writes that were held or stopped, and have not left since. */

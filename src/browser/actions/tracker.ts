@@ -142,6 +142,7 @@ export class ActionTracker {
       presses: presses.length <= MAX_PRESSES ? presses : [],
       isSignIn: view.signIn || this.#goesOnSigningIn(action, view, frame.tab),
       secretFields: view.secretFields,
+      choiceFields: view.choiceFields,
     } satisfies Partial<Action>);
     // Often only its button says that a form signs in, and the fields that were filled before are then part of that.
     const labels = (some: Action) => String(some.values.map(({ label }) => label));

@@ -5,6 +5,11 @@ const COMMAND_MS = 30_000;
 const BEAT_MS = 2500;
 const PING_BEATS = 2;
 const SILENT_BEATS = 4;
+/**
+ * Chrome refuses a command to a closed session without naming that session. Puppeteer numbers each session's commands
+ * apart, so it would fail the connection's own command of that number. The session's end fails the right one.
+ */
+const FOR_CLOSED_SESSION = /^\{"id":\d+,"error":\{"code":-32001,/;
 
 export interface Line {
   connection: Connection;
@@ -54,7 +59,7 @@ export function openLine(socket: WebSocket): Line {
 
   socket.addEventListener("message", ({ data }) => {
     beatsSince.heard = 0;
-    transport.onmessage?.(String(data));
+    if (!FOR_CLOSED_SESSION.test(String(data))) transport.onmessage?.(String(data));
   });
   socket.addEventListener("close", () => end("the connection to the browser closed"));
   socket.addEventListener("error", () => end("the connection to the browser failed"));

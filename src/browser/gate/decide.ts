@@ -173,7 +173,7 @@ function seekApproval(
   send: Verdict & { is: "send" },
   circumstances: Circumstances,
 ): Verdict {
-  const { copy, request: shown } = showRequest(request, circumstances.redact, action?.secretFields);
+  const { copy, request: shown } = showRequest(request, circumstances.redact, action);
   const { endpoint, operation } = request;
   const sent: Grant = { ...copy, endpoint, operation, action: action && toFacts(action) };
   const isAttended = circumstances.actor() === "agent";

@@ -11,7 +11,7 @@ import { Documents } from "./documents.ts";
 import { closeSideDoors, guardsReads, guardWorld, listPatterns, REFUSED_SOCKET, toContextOptions } from "./fences.ts";
 import { Flights } from "./flights.ts";
 import { type Fence, findFence } from "./forbidden.ts";
-import { answerChallenges, type Credentials } from "./http-auth.ts";
+import { answerChallenges, type Credentials, type Login } from "./http-auth.ts";
 import { type Latch, setLatch } from "./latch.ts";
 import { Marks } from "./marks.ts";
 import { PausedRequest } from "./paused-request.ts";
@@ -37,6 +37,8 @@ export class Gate {
   /** Where requests are paused. It is the connection itself if there is no latch. */
   readonly wire: Wire;
   readonly contextId: string;
+  /** Set for the time of a takeover. */
+  askForLogin: ((origin: string) => Promise<Login | null>) | undefined;
   readonly #latch: Latch | undefined;
   readonly #host: GateHost;
   readonly #report = new ReportDraft();
@@ -67,7 +69,10 @@ export class Gate {
     // The connection's events are untyped, and this one is the same as a session's.
     (wire as Cdp).on("Fetch.requestPaused", (event) => gate.#meet(event));
     latch?.onForbidden((fence, url) => gate.#noteFenced(fence, url, false));
-    answerChallenges(wire, credentials, (failure) => gate.#report.addAuthFailure(failure));
+    answerChallenges(wire, credentials, {
+      tell: (failure) => gate.#report.addAuthFailure(failure),
+      askPerson: (origin) => gate.askForLogin?.(origin),
+    });
     const patterns = listPatterns(host.policy, latch !== undefined);
     await wire.send("Fetch.enable", { patterns, handleAuthRequests: true });
     return gate;

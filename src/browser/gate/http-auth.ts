@@ -16,18 +16,28 @@ export interface Credentials {
   reveal(text: string, hostname: string): string;
 }
 
-export function answerChallenges(wire: Wire, { login, reveal }: Credentials, tell: (failure: AuthFailure) => void) {
+export type Login = { username: string; password: string };
+
+interface Listeners {
+  tell(failure: AuthFailure): void;
+  /** Gives nothing unless a person has the browser. */
+  askPerson(origin: string): Promise<Login | null> | undefined;
+}
+
+export function answerChallenges(wire: Wire, { login, reveal }: Credentials, { tell, askPerson }: Listeners) {
   /** A request that is challenged a second time had the wrong password. More tries would lock the account. */
   const answered = new Set<string>();
   const rejecting = new Set<string>();
 
-  function answer({
+  async function answer({
     requestId,
     authChallenge,
-  }: Protocol.Fetch.AuthRequiredEvent): Protocol.Fetch.AuthChallengeResponse {
+  }: Protocol.Fetch.AuthRequiredEvent): Promise<Protocol.Fetch.AuthChallengeResponse> {
     if (authChallenge.source === "Proxy") return { response: "Default" };
     const { host, hostname } = new URL(authChallenge.origin);
-    const refuse = (cause: AuthFailure["cause"]) => {
+    const refuse = async (cause: AuthFailure["cause"]) => {
+      const typed = await askPerson(authChallenge.origin);
+      if (typed) return { response: "ProvideCredentials", ...typed } as const;
       tell({ host, cause });
       return { response: "CancelAuth" } as const;
     };
@@ -46,8 +56,10 @@ export function answerChallenges(wire: Wire, { login, reveal }: Credentials, tel
 
   // The connection's events are untyped, and this one is the same as a session's.
   (wire as Cdp).on("Fetch.authRequired", (event) => {
-    wire
-      .send("Fetch.continueWithAuth", { requestId: event.requestId, authChallengeResponse: answer(event) })
+    answer(event)
+      .then((authChallengeResponse) =>
+        wire.send("Fetch.continueWithAuth", { requestId: event.requestId, authChallengeResponse }),
+      )
       .catch(ignore);
   });
 }

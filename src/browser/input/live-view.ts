@@ -1,17 +1,19 @@
-import { bundle } from "#bundles";
+import { Buffer } from "node:buffer";
 import { within } from "../../agent/index.ts";
 import { LiveInput, type LiveOutput } from "../../protocol/live.ts";
 import type { Browser } from "../browser.ts";
 import { ignore } from "../connection/cdp.ts";
-import type { Frame } from "../tabs/frame.ts";
+import type { Login } from "../gate/http-auth.ts";
 import type { Tab } from "../tabs/tab.ts";
+import { LiveFiles } from "./live-files.ts";
+import { dispatch } from "./live-input.ts";
+import { LivePages } from "./live-page.ts";
+import { TypedSecrets } from "./typed-secrets.ts";
 
 /** Chrome sends the next picture only when the last is acknowledged, so this wait caps the rate. */
 const FRAME_GAP_MS = 80;
 /** Chrome answers an input only when the page has handled it, which a dialog puts off. */
 const INPUT_MS = 1000;
-const [ALT, CONTROL, META] = [1, 2, 4];
-const MOUSE_EVENTS = { move: "mouseMoved", down: "mousePressed", up: "mouseReleased" } as const;
 
 export interface LiveView {
   /** Never throws or hangs. */
@@ -19,11 +21,21 @@ export interface LiveView {
   stop(): Promise<void>;
 }
 
-/** Shows a person the active tab, following the focus to popups and back, and passes on what they do. */
-export async function startLiveView(browser: Browser, send: (message: LiveOutput) => void): Promise<LiveView> {
+/**
+ * Shows a person the active tab, following the focus to popups and back, and passes on what they do. `hide` gets the
+ * passwords and cards that they type.
+ */
+export async function startLiveView(
+  browser: Browser,
+  send: (message: LiveOutput) => void,
+  hide: (typed: string) => void = ignore,
+): Promise<LiveView> {
   const lastSent = new Map<string, string>();
-  const styled = new Map<Frame, number>();
-  let cast: { tab: Tab; stop(): Promise<unknown> } | undefined;
+  const pages = new LivePages();
+  const files = new LiveFiles();
+  const typed = new TypedSecrets(hide, async () => (await pages.ask(browser.tabs.active, "listSensitive")).flat());
+  const logins: { origin: string; answer(login: Login | null): void }[] = [];
+  let cast: { tab: Tab; document: number; stop(): Promise<unknown> } | undefined;
 
   function sendIfChanged(message: LiveOutput): void {
     const text = JSON.stringify(message);
@@ -33,39 +45,77 @@ export async function startLiveView(browser: Browser, send: (message: LiveOutput
 
   function refresh(): void {
     const { active } = browser.tabs;
+    if (active !== cast?.tab || active?.main.document !== cast?.document) {
+      typed.leaveField();
+      sendIfChanged({ type: "picker", picker: null });
+    }
     if (active !== cast?.tab) {
       void cast?.stop();
-      cast = active && { tab: active, stop: startCast(active, send) };
+      cast = active && { tab: active, document: 0, stop: startCast(active, send) };
     }
+    if (cast) cast.document = cast.tab.main.document;
     const tabs = browser.tabs.list().map(({ id, url, title }) => ({ id, url, title, active: id === active?.id }));
     sendIfChanged({ type: "tabs", tabs });
     const dialog = active?.dialog;
     sendIfChanged({ type: "dialog", dialog: dialog ? { kind: dialog.type, message: dialog.message } : null });
-    for (const frame of active?.frames.values() ?? []) {
-      if (styled.get(frame) !== frame.document) void runIn(frame, bundle("live-selects.js"));
-      styled.set(frame, frame.document);
-    }
+    sendIfChanged({ type: "chooser", isOpen: active?.chooser?.backendNodeId !== undefined });
+    sendIfChanged({ type: "login", origin: logins[0]?.origin ?? null });
+    pages.enter(active?.frames.values() ?? []);
   }
 
+  /** It goes only to the origin that the person was shown. */
+  function answerLogin(login: Login | null): void {
+    const origin = logins[0]?.origin;
+    if (login) hide(login.password);
+    if (login) hide(Buffer.from(`${login.username}:${login.password}`).toString("base64").replace(/=+$/, ""));
+    for (const asked of logins.splice(0)) asked.origin === origin ? asked.answer(login) : logins.push(asked);
+    lastSent.delete("login");
+  }
+
+  async function giveFiles(sizes: number[]): Promise<void> {
+    const text = await files.give(browser, sizes).then(
+      () => "The page has the file.",
+      (error) => String(Object(error).message),
+    );
+    if (sizes.length > 0) send({ type: "notice", text });
+  }
+
+  async function take(message: LiveInput): Promise<void> {
+    const input = LiveInput.parse(message);
+    const tab = browser.tabs.active;
+    if (input.type === "file_piece") return files.add(input);
+    if (input.type === "copy") return send({ type: "copied", text: (await pages.ask(tab, "copy"))[0] ?? "" });
+    const types = typed.note(input);
+    await dispatch(browser, input);
+    if (types) typed.readFields();
+    if (input.type === "pick") await pages.ask(tab, "pick", input.value);
+    if (input.type === "login") answerLogin(input.login);
+    if (input.type === "files") await giveFiles(input.sizes);
+    if (input.type === "login" || input.type === "files") refresh();
+    if ("action" in input && input.action === "up")
+      sendIfChanged({ type: "picker", picker: (await pages.ask(tab, "describePicker"))[0] ?? null });
+  }
+
+  browser.gate.askForLogin = (origin) =>
+    new Promise((answer) => {
+      logins.push({ origin, answer });
+      refresh();
+    });
   const unsubscribe = browser.tabs.onChange(refresh);
   refresh();
   return {
     async input(message) {
-      await within(INPUT_MS).race(dispatch(browser, message).catch(ignore));
+      await within(INPUT_MS).race(take(message).catch(ignore));
     },
     async stop() {
       unsubscribe();
-      const unstyled = [...styled.keys()].map((frame) => runIn(frame, 'dispatchEvent(new Event("belay-live-end"))'));
-      await within(INPUT_MS).race(Promise.all([cast?.stop(), ...unstyled]));
+      browser.gate.askForLogin = undefined;
+      for (const { answer } of logins.splice(0)) answer(null);
+      for (const tab of browser.tabs.list()) tab.chooser = undefined;
+      typed.leaveField();
+      await within(INPUT_MS).race(Promise.all([cast?.stop(), pages.ask(undefined, "end")]));
     },
   };
-}
-
-function runIn(frame: Frame, expression: string): Promise<unknown> {
-  return frame
-    .world()
-    .then((contextId) => frame.cdp.send("Runtime.evaluate", { expression, contextId }))
-    .catch(ignore);
 }
 
 function startCast({ cdp }: Tab, send: (message: LiveOutput) => void): () => Promise<unknown> {
@@ -93,55 +143,4 @@ function startCast({ cdp }: Tab, send: (message: LiveOutput) => void): () => Pro
     cdp.off("Page.screencastFrame", show);
     return cdp.send("Page.stopScreencast").catch(ignore);
   };
-}
-
-/** The remote browser is no Mac, so Command has to act as Control. */
-function toRemoteModifiers(modifiers: number): number {
-  return modifiers & META ? (modifiers & ~META) | CONTROL : modifiers;
-}
-
-async function dispatch(browser: Browser, message: LiveInput): Promise<unknown> {
-  const input = LiveInput.parse(message);
-  if (input.type === "tab") return browser.tabs.activate(input.id);
-  const tab = browser.tabs.active;
-  if (!tab) return;
-  const { cdp } = tab;
-  if (input.type === "text" || ("action" in input && input.action === "down")) {
-    browser.actions.open({ tool: "takeover", args: {} });
-    browser.actions.touch(tab.main);
-  }
-  switch (input.type) {
-    case "mouse": {
-      const { action, x, y, button, clicks } = input;
-      const modifiers = toRemoteModifiers(input.modifiers);
-      const clickCount = action === "move" ? 0 : clicks;
-      return cdp.send("Input.dispatchMouseEvent", { type: MOUSE_EVENTS[action], x, y, button, clickCount, modifiers });
-    }
-    case "wheel": {
-      const { x, y, dx: deltaX, dy: deltaY } = input;
-      return cdp.send("Input.dispatchMouseEvent", { type: "mouseWheel", x, y, deltaX, deltaY });
-    }
-    case "key": {
-      const { action, key, code, key_code: windowsVirtualKeyCode } = input;
-      const held = toRemoteModifiers(input.modifiers);
-      const character = key === "Enter" ? "\r" : [...key].length === 1 ? key : undefined;
-      // Control with Alt is AltGr, which types. Control alone makes a shortcut.
-      const isAltGr = (held & (CONTROL | ALT)) === (CONTROL | ALT) && character !== undefined;
-      const modifiers = isAltGr ? held & ~(CONTROL | ALT) : held;
-      const text = action === "down" && !(modifiers & CONTROL) ? character : undefined;
-      const type = action === "up" ? "keyUp" : text ? "keyDown" : "rawKeyDown";
-      return cdp.send("Input.dispatchKeyEvent", { type, key, code, windowsVirtualKeyCode, modifiers, text });
-    }
-    case "text":
-      return cdp.send("Input.insertText", { text: input.text });
-    case "dialog":
-      return tab.answerDialog(input.accept, input.text);
-    case "history": {
-      // Reloading the answer to a form would send the form again, with no question asked.
-      if (input.action === "reload") return browser.gate.findPosted(tab.id) ? tab.go(tab.url) : cdp.send("Page.reload");
-      const { currentIndex, entries } = await cdp.send("Page.getNavigationHistory");
-      const entry = entries[currentIndex + (input.action === "back" ? -1 : 1)];
-      return entry && cdp.send("Page.navigateToHistoryEntry", { entryId: entry.id });
-    }
-  }
 }

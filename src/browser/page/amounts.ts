@@ -1,4 +1,5 @@
 // The sums of money that a page shows around a control.
+import { TOTAL } from "../../protocol/action-words.ts";
 import type { ShownValue } from "../page-api.ts";
 import { isInline, joinPieces, readPieces, styleIfRead } from "./pieces.ts";
 import { BUTTONS, isCard, isDialog, listNeighbours, looksAlike, type PageRecord } from "./records.ts";
@@ -11,7 +12,6 @@ const MAX_NODES = 5000;
 /** Of a longer list only both ends are read, where its totals are. */
 const LONG_LIST = 200;
 const LIST_END = 10;
-const TOTAL = /total|summary|\bsum\b|amount due|to pay|gesamt|summe|合計|合计|итого/i;
 
 const skip = (element: Element) => is(element, `del, s, strike, ${TIMERS}`);
 const readShown = (node: Node) => joinPieces(readPieces([node], { chars: 400, nodes: 100, skip }));

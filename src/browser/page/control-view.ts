@@ -1,4 +1,6 @@
 // What a person who approves a press needs to see: the control, the values that go with it, and what changed.
+
+import { TOTAL } from "../../protocol/action-words.ts";
 import { clipLabel } from "../clip.ts";
 import type { Address, ControlView, Identity, Point, ShownValue } from "../page-api.ts";
 import { listAmounts } from "./amounts.ts";
@@ -6,8 +8,8 @@ import { CHECKED, type Field, findForm, findScope, labelField, listFields, MASK 
 import { markNoted, originalOf } from "./originals.ts";
 import { findRecord, isDialog } from "./records.ts";
 import { CONTROL_ROLES, identify, roleOf } from "./roles.ts";
-import { secretFields } from "./secret-fields.ts";
 import { isSignIn } from "./sign-in.ts";
+import { isSensitiveField } from "./states.ts";
 import { shorten } from "./text.ts";
 import { elementAt, findFocus, is, lineageOf, queryAll } from "./tree.ts";
 import { addressOf, steadyName } from "./twins.ts";
@@ -49,11 +51,24 @@ function digest(text: string): string {
   return [one, two].map((half) => (half >>> 0).toString(16).padStart(8, "0")).join("");
 }
 
-function listSecretFields(): string[] {
-  const fields = queryAll("input:not([type=checkbox], [type=radio]), textarea, select, [contenteditable]");
-  const secret = fields.filter((field) => secretFields.has(field) || is(field, "input[type=password]"));
-  const names = secret.flatMap((field) => [field.getAttribute("name") ?? "", field.id]).filter(Boolean);
+function listNames(fields: Element[]): string[] {
+  const names = fields.flatMap((field) => [field.getAttribute("name") ?? "", field.id]).filter(Boolean);
   return [...new Set(names)].slice(0, 200).map((name) => name.slice(0, VALUE_CHARS));
+}
+
+function listFieldKinds(): Pick<ControlView, "secretFields" | "choiceFields"> {
+  const fields = queryAll("input:not([type=checkbox], [type=radio]), textarea, select, [contenteditable]");
+  // Styles are costly, and a large form's plain fields are many.
+  const secretFields = listNames(fields.filter((field) => isSensitiveField(field, { readsStyle: false })));
+  const choices = queryAll(":is(select, [type=radio], [type=checkbox]):is([name*=pass i], [name*=pin i])");
+  return { secretFields, choiceFields: listNames(choices) };
+}
+
+/** The nearest, and the totals however far they are. */
+function chooseAmounts(amounts: ShownValue[]): ShownValue[] {
+  const totals = amounts.filter(({ label }) => TOTAL.test(label)).slice(0, MAX_AMOUNTS / 2);
+  const chosen = new Set(new Set([...totals, ...amounts]).values().take(MAX_AMOUNTS));
+  return amounts.filter((amount) => chosen.has(amount));
 }
 
 export function viewOf(
@@ -74,7 +89,7 @@ export function viewOf(
   const changed = fields.filter((field) => originalOf(field) !== field.value);
   markNoted();
 
-  const shownAmounts = amounts.slice(0, MAX_AMOUNTS);
+  const shownAmounts = chooseAmounts(amounts);
   const ticked = fields.filter(({ kind, value }) => kind === "toggle" && value === CHECKED);
   const filled = fields.filter(({ kind, value }) => kind !== "toggle" && value !== "");
   const byWeight = new Set([changed, filled, ticked, fields].flatMap((some) => some.slice(0, MAX_VALUES)));
@@ -100,7 +115,7 @@ export function viewOf(
     hash: digest(JSON.stringify([compared, amounts.map(({ label, value }) => [clipLabel(label), value])])),
     signIn: !leads && isSignIn(element, identity.name, { scope, fields, labelOf, hasAmounts: amounts.length > 0 }),
     inDialog: lineageOf(element).some(isDialog),
-    secretFields: listSecretFields(),
+    ...listFieldKinds(),
     ...(href && { link: href.slice(0, LINK_CHARS) }),
   };
   return { view, address };

@@ -3,7 +3,7 @@ import { joinPieces, readPieces } from "./pieces.ts";
 import { BUTTONS, findRecord, HEADINGS, isDialog, type PageRecord } from "./records.ts";
 import { nameOf, statedRoleOf } from "./roles.ts";
 import { secretFields } from "./secret-fields.ts";
-import { hidesValue, isChecked, labelOption, readValue } from "./states.ts";
+import { isChecked, isSensitiveField, labelOption, readValue } from "./states.ts";
 import { readText, tidy } from "./text.ts";
 import { is, isShown, isWithin, lineageOf, listRoots, parentOf, readOwn } from "./tree.ts";
 import { nameRecord } from "./twins.ts";
@@ -138,7 +138,7 @@ export function readField(element: Element): Field {
   const isSelect = element instanceof HTMLSelectElement;
   const value = isSelect ? readChoice(element) : (readValue(element) ?? "").replaceAll("\ufeff", "");
   const kind = isSelect ? "choice" : "text";
-  return hidesValue(element) ? { element, kind, value: value && MASK, isSecret: true } : { element, kind, value };
+  return isSensitiveField(element) ? { element, kind, value: value && MASK, isSecret: true } : { element, kind, value };
 }
 
 /** A field in a closed section is sent all the same. One that is hidden by itself is the page's own, as a token is. */

@@ -27,6 +27,7 @@ interface Mark {
 const MAX_MARKS = 3000;
 const MAX_TWINS = 500;
 const SLICE_MS = 2;
+const QUIET_MS = 40;
 /** What is not noted by then loses its id in a redraw, which is the safe side. */
 const FLUSH_MS = 150;
 const ITEM_ID = /^data-(.*-)?(id|key|uuid)$/;
@@ -34,6 +35,7 @@ const ITEM_ID = /^data-(.*-)?(id|key|uuid)$/;
 const marks = new Map<number, Mark>();
 const unmarked = new Map<number, Shown>();
 let isScheduled = false;
+let shownAt = 0;
 
 /** What the markup knows the item by. An id with a place in it would do harm, but only by making two keys differ. */
 function listItemIds(element: Element): string[] {
@@ -68,19 +70,21 @@ function mark(forMs: number): void {
   }
 }
 
-/** While the model thinks, so that no reading waits for it. */
-function markLater(): void {
+/** While the model thinks, so that no reading waits for it. A program that reads on at once is let ahead. */
+function markLater(delay = 0): void {
   if (isScheduled || unmarked.size === 0) return;
   isScheduled = true;
   const work = () => {
     isScheduled = false;
-    mark(SLICE_MS);
-    markLater();
+    const quietMs = performance.now() - shownAt;
+    if (quietMs >= QUIET_MS) mark(SLICE_MS);
+    markLater(Math.max(0, QUIET_MS - quietMs));
   };
-  void scheduler.postTask(work, { priority: "background" });
+  void scheduler.postTask(work, { priority: "background", delay });
 }
 
 export function noteShown(id: number, shown: Shown): void {
+  shownAt = performance.now();
   if (marks.has(id) || unmarked.size >= MAX_MARKS) return;
   unmarked.set(id, shown);
   markLater();

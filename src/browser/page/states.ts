@@ -1,4 +1,5 @@
 // What a control holds, and what state it is in.
+import { isSensitiveName } from "../sensitive.ts";
 import { hintOf } from "./hint.ts";
 import { FIELD_ROLES, findHiddenControl, isEditingHost, isEditorSpeck, TOGGLE_ROLES } from "./roles.ts";
 import { secretFields } from "./secret-fields.ts";
@@ -14,6 +15,14 @@ export function hidesValue(element: Element): boolean {
   // "Show password" only changes the type, so a field that was once a password stays one.
   if (element.type === "password") secretFields.add(element);
   return element.type === "password" || getComputedStyle(element).getPropertyValue("-webkit-text-security") === "disc";
+}
+
+/** Beside those that hide their value: fields for a card or a code, which the model may see and a person's page does not show. */
+export function isSensitiveField(element: Element, { readsStyle = true } = {}): boolean {
+  if (readsStyle ? hidesValue(element) : secretFields.has(element) || element.matches("[type=password]")) return true;
+  if (!(element instanceof HTMLInputElement) || !/^(text|tel|number)$/.test(element.type)) return false;
+  if (/\b(cc-(number|csc)|one-time-code|(current|new)-password)\b/i.test(element.autocomplete)) return true;
+  return [element.name, element.id, element.ariaLabel].some((name) => name && isSensitiveName(name));
 }
 
 export function isChecked(element: Element): boolean {

@@ -125,13 +125,13 @@ export class Walk {
   }
 
   #visitShown(element: Element, style: CSSStyleDeclaration): void {
-    const [tag, { display }] = [element.localName, style];
-    const role = style.visibility === "visible" ? roleOf(element, style) : "";
+    const [tag, { display, visibility }] = [element.localName, style];
+    const role = visibility === "visible" ? roleOf(element, style) : "";
     const isInline = tag !== "br" && /^(inline|contents|ruby)/.test(display);
     if (!isInline) this.#flush();
     else if (display !== "inline" && display !== "contents") this.#write(element, " ");
 
-    if (style.visibility === "hidden") this.#addHoverOnly(element);
+    if (visibility === "hidden") this.#addHoverOnly(element);
     const start = this.lines.length;
     const isControl = CONTROL_ROLES.has(role) && (!this.#isText || role === "iframe" || LEAF_TAGS.has(tag));
     if (isControl) this.#addControl(element, role, style);
@@ -146,7 +146,8 @@ export class Walk {
     if (!isInline) this.#flush();
     else if (display !== "inline" && display !== "contents") this.#write(element, " ");
     if (!isInline && this.#rows === 0) this.#markItem(element, start);
-    const isAside = this.lines.length > start && style.position !== "static" && /^-\d{4}/.test(style.left);
+    const isAside =
+      !this.#isText && this.lines.length > start && style.position !== "static" && /^-\d{4}/.test(style.left);
     for (const line of isAside && showsOnHover(element) ? this.lines.slice(start) : []) {
       if (line.usable) line.state = ["[on hover]", line.state].filter(Boolean).join(" ");
     }
@@ -352,9 +353,10 @@ export class Walk {
       if (inner.length === 0 && !isShown(cell)) continue;
       const isSaid = (part: Draft, at: number) =>
         inner.slice(0, at).some((other) => other.depth < part.depth && other.name.includes(part.name));
-      const words = inner.filter((part, at) => !isSaid(part, at));
+      const words = inner.length > 1 ? inner.filter((part, at) => !isSaid(part, at)) : inner;
       const text = words.map((part) => (FIELD_ROLES.has(part.role) ? (part.value ?? "") : part.name)).join(" ");
-      const isSorted = /^(a|de)scending$/.test(cell.ariaSort ?? "") && inner[0]?.node !== cell;
+      const isSorted =
+        cell.localName !== "td" && /^(a|de)scending$/.test(cell.ariaSort ?? "") && inner[0]?.node !== cell;
       texts.push(tidy(isSorted ? `${text} (${cell.ariaSort})` : text));
       this.#replace(
         inner,
@@ -370,6 +372,7 @@ export class Walk {
 
 /** The raw text is quick to get, but has the options of every closed list in it. */
 function isLong(row: Element): boolean {
+  if (row.textContent.length <= ROW_CHARS) return false;
   const raw = row.textContent.replace(/\s+/g, " ").length;
   return raw > ROW_CHARS && (raw > 20 * ROW_CHARS || readText(row, 2 * ROW_CHARS).length > ROW_CHARS);
 }

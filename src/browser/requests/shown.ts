@@ -4,6 +4,7 @@ import type { HeldRequest } from "../../protocol/session.ts";
 import { clipAddress } from "../addresses.ts";
 import { clip } from "../clip.ts";
 import { withoutQuery } from "../gate/url-pattern.ts";
+import { isCardNumber, isSensitiveName } from "../sensitive.ts";
 import type { Part } from "./body.ts";
 import type { Outgoing } from "./request.ts";
 import { isToken } from "./tokens.ts";
@@ -16,8 +17,6 @@ const BODY_CHARS = 10_000;
 export const MASK = "••••••";
 /** Stands among the changed fields for a path that differs. */
 const ADDRESS = "(address)";
-/** What a person typed in a takeover is no known secret, and still must not reach an event. */
-const SENSITIVE_NAME = /passw(or)?d|passphrase|passcode|(^|[^a-z])(pwd|pass|pin|cvv|cvc)($|[^a-z])/i;
 
 /** It is stored, so its shape is permanent. */
 export interface RequestCopy {
@@ -28,21 +27,25 @@ export interface RequestCopy {
   fields: { name: string; value: string; digest: string }[];
 }
 
-function isSensitive(name: string): boolean {
-  const inWords = name.replace(/(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])/g, "_");
-  return SENSITIVE_NAME.test(name) || SENSITIVE_NAME.test(inWords);
+/** The names of the page's fields that are masked whatever their value, and of its choices, which never are. */
+export interface FieldKinds {
+  secretFields?: readonly string[];
+  choiceFields?: readonly string[];
 }
 
-/** `secretFields` names the page's fields that got a secret. They are masked whatever their value has become. */
 export function showRequest(
   { method, url, body, parts, operation }: Outgoing,
   redact: (text: string) => string,
-  secretFields: readonly string[] = [],
+  { secretFields = [], choiceFields = [] }: FieldKinds = {},
 ): { copy: RequestCopy; request: Omit<HeldRequest, "changed"> } {
   const mask = ({ name, value }: Part) => {
     const redacted = redact(value);
-    const gotSecret = secretFields.some((field) => `.${name.replace(/^\?/, "")}`.endsWith(`.${field}`));
-    return value && (isSensitive(name) || (gotSecret && !/^\{\{secret:[\w-]+\}\}$/.test(redacted))) ? MASK : redacted;
+    const isOf = (field: string) => `.${name.replace(/^\?/, "")}`.endsWith(`.${field}`);
+    const isCard = /card|\b(cc|pan)\b/i.test(name) && isCardNumber(value);
+    const isSensitive = isCard || (isSensitiveName(name) && !choiceFields.some(isOf));
+    return value && (isSensitive || (secretFields.some(isOf) && !/^\{\{secret:[\w-]+\}\}$/.test(redacted)))
+      ? MASK
+      : redacted;
   };
   const masked = parts.map((part) => ({ ...part, shown: mask(part), isInQuery: part.name.startsWith("?") }));
   const toField = ({ name, shown }: (typeof masked)[number]) => ({

@@ -1,27 +1,23 @@
-import type { Buffer } from "node:buffer";
-import mime from "mime";
 import { z } from "zod";
 import { within } from "../../agent/index.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import type { FileInfo } from "../../protocol/session.ts";
 import type { Browser } from "../browser.ts";
-import { inPieces } from "../files/pieces.ts";
+import { findChooser, type Receiver, sendFiles, sizeOf } from "../files/give.ts";
 import { clickOn, isObstacle } from "../input/mouse.ts";
-import { ask, registerNode, unlessBlocked } from "../tabs/ask.ts";
+import { ask, unlessBlocked } from "../tabs/ask.ts";
 import type { Frame } from "../tabs/frame.ts";
 import { again, browserTool, Ref } from "./define.ts";
 import { FileName, findFile, openFile } from "./files.ts";
 import { findTarget, refuse, type Target } from "./target.ts";
 
 const CHOOSER_MS = 2000;
-/** A message above 32 MiB would close the socket to the browser. */
-const MESSAGE_BYTES = 28 * 1024 * 1024;
 
 /** The number of the action that last gave files to each frame. */
 const lastUploads = new WeakMap<Frame, number>();
 
-/** The input that the target is or opens, or else the target itself, as a drop zone. A picker has no id. */
-async function findReceiver(browser: Browser, target: Target): Promise<{ frame: Frame; id: number | null }> {
+/** The input that the target is or opens, or else the target itself, as a drop zone. */
+async function findReceiver(browser: Browser, target: Target): Promise<Receiver> {
   const { frame } = target;
   const plan = await ask(frame, "planUpload", target.id);
   if (isObstacle(plan)) throw refuse(target, "given the file", plan);
@@ -32,32 +28,7 @@ async function findReceiver(browser: Browser, target: Target): Promise<{ frame: 
     browser.tabs.changes,
     () => frame.tab.chooser !== undefined,
   );
-  const { chooser } = frame.tab;
-  const owner = chooser && frame.tab.frames.get(chooser.frameId);
-  if (!owner) return target;
-  return { frame: owner, id: chooser.backendNodeId ? await registerNode(owner, chooser.backendNodeId) : null };
-}
-
-/** Chrome shows the gate a body twice in one message: in base64, and as escaped text without the invalid bytes. */
-function measureMessage(bytes: Buffer): number {
-  const text = JSON.stringify(bytes.toString().replaceAll("\ufffd", ""));
-  return (bytes.length * 4) / 3 + text.length + 5 * text.replace(/[ -~]+/g, "").length;
-}
-
-/** Gives the share of the gate's largest message that the bytes would take. `at` is the file's place in the call. */
-async function sendBytes(frame: Frame, at: number, body: ReadableStream<Uint8Array>): Promise<number> {
-  let share = 0;
-  for await (const piece of inPieces(body)) {
-    const isFirst = share === 0;
-    share += measureMessage(piece) / MESSAGE_BYTES;
-    if (share > 1) throw new Error("A file with such content is too large to check at this size. Nothing was sent.");
-    await ask(frame, "addFilePart", piece.toString("base64"), at, isFirst);
-  }
-  return share;
-}
-
-function sizeOf(files: FileInfo[]): number {
-  return files.reduce((sum, { size }) => sum + size, 0);
+  return (await findChooser(frame.tab)) ?? target;
 }
 
 /** Each file counts once, however it is named. */
@@ -88,16 +59,8 @@ export const upload = browserTool({
     const scriptArgs = { file: Array.isArray(file) ? names : names[0] };
     browser.actions.aim(target.frame, { ...target, entered: names.join(", "), args: scriptArgs });
     const { frame, id } = await findReceiver(browser, target);
-    const given = [];
-    for (const [at, { id: fileId, name }] of files.entries()) {
-      const share = await sendBytes(frame, at, (await openFile(browser, fileId)).body);
-      given.push({ name, type: (name.includes(".") && mime.getType(name)) || "", share });
-    }
-    const share = given.reduce((sum, one) => sum + one.share, 0);
-    if (share > 1) {
-      throw new Error("Together the files are too large to check. Nothing was sent. Give them one at a time.");
-    }
-    await browser.uploadMemory.expect(frame, sizeOf(files), share * MESSAGE_BYTES);
+    const opened = files.map((info) => ({ ...info, open: async () => (await openFile(browser, info.id)).body }));
+    const given = await sendFiles(frame, opened, browser.uploadMemory);
     // Once the page has written, it may have sent what the input holds, and would send that again.
     const adds = !Array.isArray(file) && !browser.actions.hasWrittenSince(lastUploads.get(frame) ?? 0);
     browser.beginInput(frame, id === null);

@@ -1,3 +1,4 @@
+import { SCRIPT_LACKS } from "../../protocol/action-words.ts";
 import { parseOrRefuse } from "../../protocol/errors.ts";
 import type { ReplayStep, SessionSummary } from "../../protocol/replies.ts";
 import { ListQuery } from "../../protocol/requests.ts";
@@ -93,13 +94,14 @@ export function cancel(id: string, flags: ServerOptions): Promise<number> {
 
 function printStep({ step, message, calls, writes, answers }: ReplayStep): void {
   if (message) console.log(toLine(message, 1000));
-  for (const { tool, args, ok, result } of calls) {
+  for (const { tool, args, ok, skipped, result } of calls) {
     console.log(`${step}. ${describeCall(tool, args)}`);
-    if (result) console.log(`   ${ok === false ? "failed: " : ""}${toLine(result.split("\n")[0] ?? "")}`);
+    if (result)
+      console.log(`   ${skipped ? "skipped: " : ok === false ? "failed: " : ""}${toLine(result.split("\n")[0] ?? "")}`);
   }
   for (const write of writes) console.log(`   write: ${describeWrite(write)}`);
-  for (const { answer, answered_by } of answers)
-    console.log(`   answered by ${answered_by}: ${toLine(JSON.stringify(answer))}`);
+  for (const { answer, answered_by, key_name } of answers)
+    console.log(`   answered by ${toLine(key_name ?? answered_by)}: ${toLine(JSON.stringify(answer))}`);
 }
 
 export function replay(id: string, flags: ServerOptions & { script?: boolean }): Promise<number> {
@@ -110,6 +112,7 @@ export function replay(id: string, flags: ServerOptions & { script?: boolean }):
       page = await belay.replay(id, { after: steps.at(-1)?.step });
       steps.push(...page.steps);
     }
+    if (flags.script) console.error(SCRIPT_LACKS);
     if (flags.script) printJson(page.script);
     else if (flags.json) printJson({ ...page, steps });
     else steps.forEach(printStep);

@@ -4,15 +4,17 @@ import { OwnerFiles } from "../../files/owner-files.ts";
 import type { BatchRequest } from "../../protocol/batches.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import type { Input } from "../../protocol/inputs.ts";
+import { type Key, nameOfRoutine, refuseByPolicy, requireListed } from "../../protocol/key-rights.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import { CreateRequest } from "../../protocol/requests.ts";
 import type { Routine } from "../../protocol/routines.ts";
 import type { Env } from "../env.ts";
+import { bindsFields } from "../keys/policy.ts";
 import { createInputChecker } from "../routines/input.ts";
 import { routinesOf } from "../routines-stub.ts";
 import { findReview } from "./decide.ts";
 import { fromJson, fromSheet, type Source } from "./source.ts";
-import type { NewBatch } from "./store.ts";
+import type { NewBatch, State } from "./store.ts";
 
 const FAULTS_NAMED = 5;
 
@@ -20,18 +22,28 @@ export interface BatchCreation {
   id: string;
   owner: string;
   origin: string;
+  keyId?: string;
   request: BatchRequest;
 }
 
 /** Checks every row. A refusal leaves nothing stored. */
-export async function admitBatch(env: Env, { id, owner, origin, request }: BatchCreation): Promise<NewBatch> {
+export async function admitBatch(env: Env, { request, ...creator }: BatchCreation): Promise<NewBatch> {
+  const { owner } = creator;
   const { routine: name, concurrency, inputs: given = [], file } = request;
   const routine = await routinesOf(env, owner).read(name);
   const bytes = file === undefined ? undefined : await readFile(new OwnerFiles(env.FILES, owner), file);
   const inputs = checkInputs(routine, bytes ? fromSheet(routine, bytes) : fromJson(given));
   const stopped = findReview(routine) ?? null;
-  const facts = { id, owner, origin, nonce: randomId("n"), routine: name, routineId: routine.id, concurrency, stopped };
+  const facts = { ...creator, nonce: randomId("n"), routine: name, routineId: routine.id, concurrency, stopped };
   return { facts, inputs, digests: [hashJson(request), ...(bytes ? [hashWithFile(request, bytes)] : [])] };
+}
+
+/** Rows run under the key that started the batch, so another key may retry them only if nothing binds it. */
+export function requireRetrying(key: Key | undefined, { keyId, routine }: Pick<State, "keyId" | "routine">): void {
+  if (!key || key.id === keyId) return;
+  requireListed(key, "routines", nameOfRoutine(routine), "routine");
+  if (bindsFields(key.policy) || key.max_cost_usd_per_day !== null)
+    refuseByPolicy("batch", "another key started it, so this key's policy and budget would not bind its rows");
 }
 
 /** A caller that starts over uploads its file again, and gets another id for the same rows. */

@@ -58,9 +58,9 @@ function reach(store: BatchStore, { position }: Row) {
 }
 
 async function create(store: BatchStore, row: Row): Promise<Session> {
-  const { id, owner, origin, routine } = store.state;
+  const { id, owner, origin, keyId, routine } = store.state;
   const request = CreateRequest.parse({ routine, input: store.records.get("input", row.position) });
-  const creation = { id: store.sessionIdOf(row.position), owner, origin, request };
+  const creation = { id: store.sessionIdOf(row.position), owner, origin, keyId, request };
   const asRow = { batch: { id, index: row.position }, standingGrants: store.records.get("grants") };
   return (await reach(store, row).start({ ...creation, ...asRow }, NO_WAIT)).session;
 }

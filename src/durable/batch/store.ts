@@ -31,6 +31,8 @@ export interface Kinds {
 export interface State extends Course, Pick<Batch, "id" | "routine" | "usage"> {
   owner: string;
   origin: string;
+  /** The scoped key that started it, whose policy binds its rows. */
+  keyId?: string;
   /** Keeps its sessions apart from those of a deleted batch that had the same Idempotency-Key. */
   nonce: string;
   status: BatchStatus | "erasing";
@@ -47,7 +49,10 @@ export interface State extends Course, Pick<Batch, "id" | "routine" | "usage"> {
 }
 
 export interface NewBatch extends Pick<Kinds, "digests"> {
-  facts: Pick<State, "id" | "owner" | "origin" | "nonce" | "routine" | "routineId" | "concurrency" | "stopped">;
+  facts: Pick<
+    State,
+    "id" | "owner" | "origin" | "keyId" | "nonce" | "routine" | "routineId" | "concurrency" | "stopped"
+  >;
   inputs: Input[];
 }
 

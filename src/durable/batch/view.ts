@@ -1,7 +1,9 @@
 // A batch and its rows as callers see them.
+
 import { within } from "../../agent/index.ts";
 import type { Batch, BatchRow, RowPage, RowsQuery } from "../../protocol/batches.ts";
 import { Refusal } from "../../protocol/errors.ts";
+import type { Holder } from "../../protocol/key-rights.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import type { Wait } from "../session/control/supervisor.ts";
 import { NO_WAIT, sessionOf } from "../session-stub.ts";
@@ -29,7 +31,11 @@ export async function viewBatch(store: BatchStore, { until, after }: Wait): Prom
   return { id, status, routine, concurrency, counts, stopped, usage, last_seq: seq, ...times };
 }
 
-export async function listRows(store: BatchStore, { status, limit, cursor }: RowsQuery): Promise<RowPage> {
+export async function listRows(
+  store: BatchStore,
+  { status, limit, cursor }: RowsQuery,
+  reader: Holder,
+): Promise<RowPage> {
   const found = store.rows.list({ status, from: Number(cursor ?? 0), limit: limit + 1 });
   const rows: BatchRow[] = [];
   let chars = 0;
@@ -38,7 +44,9 @@ export async function listRows(store: BatchStore, { status, limit, cursor }: Row
     chars += JSON.stringify(rows.at(-1)).length;
     if (chars > PAGE_CHARS) break;
   }
-  await Promise.all(rows.filter((row) => row.status === "waiting_human").map((row) => addInterrupt(store, row)));
+  await Promise.all(
+    rows.filter((row) => row.status === "waiting_human").map((row) => addInterrupt(store, row, reader)),
+  );
   return { rows, next_cursor: found[rows.length]?.position.toString() ?? null };
 }
 
@@ -57,9 +65,9 @@ function showRow({ records }: BatchStore, { position, status, session_id }: Row)
 }
 
 /** Only the session can say who may have the link that answers it. */
-async function addInterrupt({ env, state }: BatchStore, row: BatchRow): Promise<void> {
+async function addInterrupt({ env }: BatchStore, row: BatchRow, reader: Holder): Promise<void> {
   const session = sessionOf(env, row.session_id ?? "");
-  row.interrupt = await session.read({ owner: state.owner }, NO_WAIT).then(
+  row.interrupt = await session.read(reader, NO_WAIT).then(
     ({ interrupt }) => interrupt,
     () => null,
   );

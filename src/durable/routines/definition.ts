@@ -1,11 +1,11 @@
 // What a version holds: how a PUT becomes one, and how a reply shows it.
 import { Buffer } from "node:buffer";
 import { checkOutputSchema } from "../../agent/index.ts";
-import { hashJson } from "../../crypto/ids.ts";
+import { isSame } from "../../crypto/ids.ts";
 import { parseOrRefuse, Refusal, refuseField } from "../../protocol/errors.ts";
 import { fieldsOf, listPlaceholders } from "../../protocol/inputs.ts";
 import { LIMITS } from "../../protocol/limits.ts";
-import { CreateRequest } from "../../protocol/requests.ts";
+import { CreateRequest, showWebhook } from "../../protocol/requests.ts";
 import { READ_ONLY_FIELDS, type RoutineRequest, type RoutineVersion } from "../../protocol/routines.ts";
 import { outlineSecret, showSecrets } from "../../protocol/secrets.ts";
 import type { VersionFacts } from "./versions.ts";
@@ -19,10 +19,6 @@ export function pickGiven<Fields extends object>(fields: Fields): Partial<Fields
   const given = Object.entries(fields).filter(([name, value]) => !isSame(value, DEFAULTS[name]));
   // Object.fromEntries forgets its keys.
   return Object.fromEntries(given) as Partial<Fields>;
-}
-
-export function isSame(one: unknown, other: unknown): boolean {
-  return hashJson([one]) === hashJson([other]);
 }
 
 export function hasCode({ code, script }: Pick<Definition, "code" | "script">): boolean {
@@ -107,7 +103,7 @@ export function showVersion(definition: Definition, facts: VersionFacts): Routin
     ...facts,
     ...definition,
     secrets: showSecrets(secrets),
-    webhook: webhook && { url: webhook.url, events: webhook.events },
+    webhook: showWebhook(webhook),
     learn: learnOf(definition),
   };
 }

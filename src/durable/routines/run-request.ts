@@ -1,8 +1,9 @@
 // Makes an ordinary create request from a routine and the request that names it.
+import { isSame } from "../../crypto/ids.ts";
 import { isOnDomains } from "../../protocol/domains.ts";
 import { parseOrRefuse, refuseField } from "../../protocol/errors.ts";
 import { CreateRequest } from "../../protocol/requests.ts";
-import { type Definition, isSame, pickGiven } from "./definition.ts";
+import { type Definition, pickGiven } from "./definition.ts";
 import { createInputChecker, fillTemplates } from "./input.ts";
 
 type Fields = Omit<CreateRequest, "routine" | "input">;

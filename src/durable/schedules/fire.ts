@@ -90,13 +90,13 @@ async function claimRun(store: ScheduleStore, due: StoredSchedule): Promise<void
   });
 }
 
-async function startRun(store: ScheduleStore, { name, owner, origin, starting }: StoredSchedule): Promise<void> {
+async function startRun(store: ScheduleStore, { name, owner, origin, keyId, starting }: StoredSchedule): Promise<void> {
   if (!starting) return;
   const { id, dueAt, routine, input } = starting;
   const update = (change: Parameters<ScheduleStore["update"]>[1]) =>
     store.update(name, (schedule) => (schedule.starting?.id === id ? change(schedule) : {}));
   try {
-    const creation = { id, owner, origin, request: CreateRequest.parse({ routine, input }) };
+    const creation = { id, owner, origin, keyId, request: CreateRequest.parse({ routine, input }) };
     const { session } = await sessionOf(store.env, id).start(creation, NO_WAIT);
     const due_at = toTime(dueAt);
     update(({ sessions, skipped }) => ({

@@ -10,6 +10,8 @@ const MIGRATIONS = [`${RECORDS_TABLE} CREATE TABLE schedules (name TEXT PRIMARY 
 export interface StoredSchedule extends Pick<Schedule, "name" | "sessions" | "skipped" | "disabled_reason"> {
   owner: string;
   origin: string;
+  /** The scoped key that stored it, whose policy binds its runs. */
+  keyId?: string;
   request: ScheduleRequest;
   routineId: string;
   nextAt: number | null;

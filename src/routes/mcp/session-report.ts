@@ -2,9 +2,9 @@
 import { z } from "zod";
 import { Session } from "../../protocol/session.ts";
 
-export const Report = z.object({
+const Report = z.object({
   session_id: z.string(),
-  next: z.string().describe("What to do now."),
+  next: z.string(),
   ...Session.pick({
     status: true,
     step: true,
@@ -15,7 +15,7 @@ export const Report = z.object({
     result: true,
     error: true,
   }).shape,
-  watch_url: z.string().describe("Shows the run live, read-only."),
+  watch_url: z.string(),
 });
 
 export function reportSession(session: Session): z.infer<typeof Report> {
@@ -49,7 +49,7 @@ function advise({ status, interrupt, result, error, last_seq, writes_in_doubt }:
   if (interrupt.kind === "pause" || interrupt.answered) return `It is paused. To resume, ${respond} and no answer.`;
   const passOn = interrupt.respond_url
     ? `Give interrupt.respond_url to your person, and ${wait}.`
-    : `The link to answer went to the webhook, so ${wait}.`;
+    : `This key does not get the link. A person answers in Belay's console, or by the link that a webhook got. Tell them, and ${wait}.`;
   if (interrupt.kind === "takeover") return `A person has to use the browser. ${passOn}`;
   if (interrupt.action?.in_doubt) {
     const byKey = ` Or, once they have checked, ${respond} and answer {"happened": true} if it went through, {"approved": true} to send it again, or {"approved": false}.`;

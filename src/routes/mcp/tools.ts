@@ -6,7 +6,7 @@ import { RoutineRequest } from "../../protocol/routines.ts";
 import type { Tool } from "../operation.ts";
 
 const READS = { readOnlyHint: true };
-const STORES = { destructiveHint: true, idempotentHint: true, openWorldHint: false };
+const STORES = { idempotentHint: true };
 /** A model's context is small beside a page of the API. */
 const USUAL_ROWS = 50;
 
@@ -22,99 +22,78 @@ const SecretWithoutValue = z
 export const TOOLS = {
   putRoutine: {
     name: "routine_save",
-    title: "Save a routine",
     description:
-      "Stores a task under a name, for browser_start, batch_start and schedule_save. Without `code`, a model does the first run and writes the code; later runs use no tokens, and the model mends the code if the site changes. It also takes the other fields of browser_start. Saving replaces the whole routine, so to change one, edit what routine_get gives.",
+      "Stores a task, replacing any of that name. The first run learns `code`, and later runs use no model. Also takes the fields of browser_start.",
     annotations: STORES,
     input: z.looseObject({
       ...{ task, start_url, code, input_schema, unique_by, learn, writes, from_session },
-      secrets: z
-        .record(z.string(), SecretWithoutValue)
-        .optional()
-        .describe('Such as {"password": {"stored": "NAME"}}. secret_list has the names.'),
+      secrets: z.record(z.string(), SecretWithoutValue).optional(),
     }),
   },
   listRoutines: {
     name: "routine_list",
-    title: "List routines",
-    description: "Lists the saved routines.",
+    description: "Lists routines.",
     annotations: READS,
   },
   getRoutine: {
     name: "routine_get",
-    title: "Read a routine",
-    description: 'Gives a routine with its input_schema and its code. The name "orders@3" gives version 3.',
+    description: 'Gives a routine and its code. "orders@3" is version 3.',
     annotations: READS,
   },
   useRoutineVersion: {
     name: "routine_use",
-    title: "Choose a routine's version",
-    description:
-      "Makes a version the current one. Choose one that awaits review only if your person has agreed to its code.",
+    description: "Makes a version current. Choose one under review only if your person agreed.",
     annotations: STORES,
   },
   createBatch: {
     name: "batch_start",
-    title: "Start a batch",
-    description:
-      "Runs a saved routine once for each of `inputs`, and waits. Every input is checked before any row starts.",
+    description: "Runs a routine for each of `inputs`, or each row of a CSV `file`.",
   },
   listBatches: {
     name: "batch_list",
-    title: "List batches",
-    description: "Lists the latest batches.",
+    description: "Lists batches.",
     annotations: READS,
   },
   getBatch: {
     name: "batch_wait",
-    title: "Wait for a batch",
-    description: "Waits until the batch has ended or stopped, or a row needs a person, and says where it stands.",
+    description: "Waits until a batch ends, stops or needs a person.",
     annotations: READS,
-    input: z.strictObject({ after: z.int().min(0).optional().describe("An earlier result's last_seq.") }),
+    input: z.strictObject({ after: z.int().min(0).optional() }),
   },
   listRows: {
     name: "batch_rows",
-    title: "Read a batch's rows",
-    description: "Gives rows with their input, result and error. For more, give next_cursor as cursor.",
+    description: "Gives rows with their results.",
     annotations: READS,
     input: RowsQuery.extend({ limit: z.int().min(1).max(LIMITS.page_size).default(USUAL_ROWS) }),
   },
   retryBatch: {
     name: "batch_retry",
-    title: "Retry a batch",
-    description: "Continues each failed row from where it failed, lets a stopped batch go on, and waits.",
+    description: "Continues the failed rows.",
   },
   cancelBatch: {
     name: "batch_cancel",
-    title: "Cancel a batch",
-    description: "Stops the batch for good. What its rows have already sent to a site stays sent.",
+    description: "Stops a batch for good.",
     annotations: STORES,
     waits: false,
   },
   putSchedule: {
     name: "schedule_save",
-    title: "Save a schedule",
-    description:
-      "Runs a saved routine at set times, until it is deleted or saved with enabled: false. Give your person's timezone.",
-    annotations: { ...STORES, openWorldHint: true },
+    description: "Runs a routine at set times. Give your person's timezone.",
+    annotations: STORES,
   },
   listSchedules: {
     name: "schedule_list",
-    title: "List schedules",
-    description: "Lists the schedules, each with its next time and its latest sessions.",
+    description: "Lists schedules.",
     annotations: READS,
   },
   deleteSchedule: {
     name: "schedule_delete",
-    title: "Delete a schedule",
     description: "Erases a schedule.",
     annotations: STORES,
   },
   listSecrets: {
     name: "secret_list",
-    title: "List stored secrets",
-    description:
-      "Gives the names and domains of stored secrets. Your person stores one with `belay secret put`: never ask for its value.",
+    description: "Names the stored secrets. Never ask for a secret's value.",
     annotations: READS,
   },
 } satisfies Record<string, Tool>;

@@ -2,6 +2,7 @@ import { render, useEffect, useState } from "hono/jsx/dom";
 import { Belay } from "../../client/belay.ts";
 import { readAddress } from "./address.tsx";
 import { Home } from "./home.tsx";
+import { Keys } from "./keys.tsx";
 import { BatchList } from "./routines/batch-list.tsx";
 import { BatchView } from "./routines/batch-view.tsx";
 import { RoutineList } from "./routines/routine-list.tsx";
@@ -9,15 +10,23 @@ import { RoutineView } from "./routines/routine-view.tsx";
 import { SaveRoutine } from "./routines/save-routine.tsx";
 import { Schedules } from "./routines/schedules.tsx";
 import { Secrets } from "./routines/secrets.tsx";
+import { keepScrollPositions } from "./scroll.ts";
 import { SessionView } from "./session/session-view.tsx";
-import { forgetKey, readKey, SignIn } from "./sign-in.tsx";
+import { onSignOut, readKey, SignIn, signOut } from "./sign-in.tsx";
 
 const mount = document.getElementById("console") ?? document.body;
 const url = new URL(mount.dataset.root ?? "./", location.href).href;
 /** A problem shows at once, and the views try again by themselves. */
 const impatient = { url, retrySeconds: 0 };
 
-const SECTIONS = { "": "Runs", routines: "Routines", batches: "Batches", schedules: "Schedules", secrets: "Secrets" };
+const SECTIONS = {
+  "": "Runs",
+  routines: "Routines",
+  batches: "Batches",
+  schedules: "Schedules",
+  secrets: "Secrets",
+  keys: "Keys",
+};
 
 function choosePage(belay: Belay, [section, id, part]: string[], query: URLSearchParams) {
   const props = { belay, query };
@@ -27,6 +36,7 @@ function choosePage(belay: Belay, [section, id, part]: string[], query: URLSearc
   if (section === "routines") return id ? <RoutineView {...props} name={id} /> : <RoutineList belay={belay} />;
   if (section === "batches") return id ? <BatchView {...props} id={id} /> : <BatchList {...props} />;
   if (section === "schedules") return <Schedules belay={belay} />;
+  if (section === "keys") return <Keys belay={belay} />;
   return section === "secrets" ? <Secrets belay={belay} /> : <Home {...props} />;
 }
 
@@ -34,16 +44,12 @@ function Console() {
   const [key, setKey] = useState(readKey);
   const [{ path, query }, setAddress] = useState(readAddress);
   useEffect(() => addEventListener("hashchange", () => setAddress(readAddress())), []);
-  useEffect(() => void scrollTo(0, 0), [path]);
+  useEffect(() => onSignOut(() => setKey(null)), []);
   if (!key) return <SignIn url={url} onKey={setKey} />;
 
   const belay = new Belay({ ...impatient, key });
   const parts = path.split("/").slice(1);
   const section = parts[0] === "sessions" ? "" : parts[0];
-  function signOut() {
-    forgetKey();
-    setKey(null);
-  }
   return (
     <div>
       <header class="top">
@@ -92,4 +98,5 @@ function Watch() {
   );
 }
 
+keepScrollPositions();
 render(mount.dataset.root === "../" ? <Watch /> : <Console />, mount);

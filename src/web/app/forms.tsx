@@ -54,3 +54,35 @@ export function parseJson(text: string, subject: string): object {
     throw new Error(`${subject} not valid JSON: ${toError(thrown).message}`);
   }
 }
+
+/** The service's default has no value here, so that the other fields may give `writes`. */
+const WRITES = [
+  ["", "Go ahead"],
+  ["ask", "Ask me first"],
+  ["none", "Do not: only read"],
+];
+
+export function WritesChoice({ chosen }: { chosen: string }) {
+  return (
+    <fieldset class="choices">
+      <legend>When it would send or change something on a site</legend>
+      {WRITES.map(([value, label]) => (
+        <label class="option">
+          <input type="radio" name="writes" value={value} checked={value === chosen} />
+          {label}
+        </label>
+      ))}
+    </fieldset>
+  );
+}
+
+/** Dropping either of two values silently could drop an approval rule. */
+export function joinFields(fromForm: object, others: object): object {
+  const twice = Object.keys(others).find((name) => Object.hasOwn(fromForm, name));
+  if (twice) throw new Error(`${twice} is given both in the form and in the other fields. Remove one.`);
+  return { ...fromForm, ...others };
+}
+
+export function splitList(typed: string, separator = /[\s,;]+/): string[] {
+  return typed.split(separator).filter((part) => part.trim());
+}

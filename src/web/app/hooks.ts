@@ -1,4 +1,6 @@
 import { useEffect, useState } from "hono/jsx/dom";
+import { makeKey } from "../../client/calls.ts";
+import { BelayError } from "../../client/error.ts";
 
 export function toError(thrown: unknown): Error {
   return thrown instanceof Error ? thrown : new Error(String(thrown));
@@ -30,12 +32,26 @@ export function useAction() {
   return { ...state, press, submit, clear: () => setState({ busy: state.busy }) };
 }
 
+/** Every press of one form sends the same key, so that a press after a lost reply finds what the first one started. */
+export function useOneStart(list: string) {
+  const [idempotencyKey, setKey] = useState(makeKey);
+  return {
+    renew: () => setKey(makeKey()),
+    send: <Reply>(start: (options: { idempotencyKey: string }) => Promise<Reply>) =>
+      start({ idempotencyKey }).catch((error) => {
+        if (!(error instanceof BelayError && error.code === "idempotency_conflict")) throw error;
+        throw new Error(`An earlier press went through, with what the form held then. Look for it under ${list}.`);
+      }),
+  };
+}
+
 const POLL_MS = 2000;
 
-/** Loads now, and again and again while the page is in view, or `once` until it succeeds. A failure keeps the last value. */
+/** Loads now, and again and again while the page is in view, or `once` until it succeeds. A failure keeps the last value of the same inputs. */
 export function usePolled<Value>(load: () => Promise<Value>, inputs: unknown[], { once = false } = {}) {
   const [state, setState] = useState<{ value?: Value; error?: Error }>({});
   const [round, setRound] = useState(0);
+  useEffect(() => () => setState({}), inputs);
   useEffect(() => {
     let wanted = true;
     async function poll() {

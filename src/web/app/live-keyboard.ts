@@ -1,4 +1,4 @@
-import type { LiveInput } from "../../protocol/live.ts";
+import type { Send } from "./live-elements.ts";
 
 /** Keeps a long paste well inside the limit of one socket message. */
 const PIECES = /.{1,4000}/gsu;
@@ -12,7 +12,7 @@ export function readModifiers({ altKey, ctrlKey, metaKey, shiftKey }: KeyboardEv
 }
 
 /** Sends plain keys as keys, and whatever is composed or pasted in `field` as text. */
-export function forwardKeyboard(field: HTMLTextAreaElement, send: (input: LiveInput) => void, leave: () => void): void {
+export function forwardKeyboard(field: HTMLTextAreaElement, send: Send, leave: () => void) {
   const down = new Set<string>();
   let lastKey = "";
 
@@ -39,6 +39,7 @@ export function forwardKeyboard(field: HTMLTextAreaElement, send: (input: LiveIn
     lastKey = event.isComposing ? "" : event.key;
     if (becomesText(event)) return;
     event.preventDefault();
+    if ((event.ctrlKey || event.metaKey) && /^[cx]$/i.test(event.key)) send({ type: "copy" });
     down.add(event.code);
     sendKey("down", event);
   };
@@ -56,6 +57,15 @@ export function forwardKeyboard(field: HTMLTextAreaElement, send: (input: LiveIn
     if (!(event instanceof InputEvent && event.isComposing)) flush();
   };
   field.addEventListener("compositionend", flush);
+
+  /** Losing the focus is the one way in which a page can make an input method commit. */
+  function finishComposing(): void {
+    if (field.value === FILLER || document.activeElement !== field) return;
+    field.blur();
+    flush();
+    field.focus({ preventScroll: true });
+  }
+  return { sendText, finishComposing };
 }
 
 /** Such a key is left to the local browser, and what it makes arrives as input. */

@@ -1,7 +1,6 @@
-import type { LiveInput } from "../../protocol/live.ts";
+import type { Send } from "./live-elements.ts";
 import { readModifiers } from "./live-keyboard.ts";
 
-type Send = (input: LiveInput) => void;
 type Locate = (event: MouseEvent) => { x: number; y: number };
 
 const BUTTONS = ["left", "middle", "right"] as const;

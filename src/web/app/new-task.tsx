@@ -1,26 +1,18 @@
 import type { Belay } from "../../client/belay.ts";
-import { parseJson, Submit, TextField } from "./forms.tsx";
-import { useAction } from "./hooks.ts";
-
-/** The service's default has no value here, so that the other fields may give `writes`. */
-const WRITES = [
-  ["", "Go ahead"],
-  ["ask", "Ask me first"],
-  ["none", "Do not: only read"],
-];
+import { joinFields, parseJson, Submit, TextField, WritesChoice } from "./forms.tsx";
+import { useAction, useOneStart } from "./hooks.ts";
 
 export function NewTask({ belay }: { belay: Belay }) {
   const { busy, error, submit } = useAction();
+  const once = useOneStart("Runs");
   const start = submit(async ({ more = "", approve = "", ...plain }) => {
     const given = Object.entries(plain).filter(([, value]) => value.trim());
     const rules = approve.trim() ? { approve: [{ url: approve }] } : {};
     const request = { ...Object.fromEntries(given), ...rules };
     const parsed = parseJson(more, "The other fields are");
     const extra = Array.isArray(parsed) ? { script: parsed } : parsed;
-    // Dropping either of two values silently could drop an approval rule.
-    const twice = Object.keys(extra).find((name) => Object.hasOwn(request, name));
-    if (twice) throw new Error(`${twice} is given both in the form and in the other fields. Remove one.`);
-    const { id } = await belay.create({ ...request, ...extra }, { retrySeconds: 5 });
+    const whole = joinFields(request, extra);
+    const { id } = await once.send((options) => belay.create(whole, { ...options, retrySeconds: 5 }));
     location.hash = `/sessions/${id}`;
   });
   return (
@@ -29,15 +21,7 @@ export function NewTask({ belay }: { belay: Belay }) {
         <label for="task">What should the browser do?</label>
         <textarea id="task" name="task" rows={2} placeholder="Download last month's invoice from my account" />
       </div>
-      <fieldset class="choices">
-        <legend>When it would send or change something on a site</legend>
-        {WRITES.map(([value, label]) => (
-          <label class="option">
-            <input type="radio" name="writes" value={value} checked={value === ""} />
-            {label}
-          </label>
-        ))}
-      </fieldset>
+      <WritesChoice chosen="" />
       <details>
         <summary>Options</summary>
         <div class="stack">

@@ -85,7 +85,10 @@ export function Absent({ noun, error, children }: { noun: string; error?: Error;
   return (
     <main class="page">
       {isGone(error) ? (
-        <Empty title={`This ${noun} is not here`}>{children}</Empty>
+        <div class="empty">
+          <h1>This {noun} is not here</h1>
+          <p>{children}</p>
+        </div>
       ) : error ? (
         <Problem error={error} />
       ) : (

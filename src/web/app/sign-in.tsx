@@ -9,8 +9,16 @@ export function readKey(): string | null {
   return sessionStorage.getItem(STORED_AS) ?? localStorage.getItem(STORED_AS);
 }
 
-export function forgetKey(): void {
-  for (const storage of [sessionStorage, localStorage]) storage.removeItem(STORED_AS);
+/** Each tab has a sessionStorage of its own, so each has to hear of it. A channel tells all but itself. */
+export function signOut(): void {
+  new BroadcastChannel(STORED_AS).postMessage("sign out");
+}
+
+export function onSignOut(listener: () => void): void {
+  new BroadcastChannel(STORED_AS).onmessage = () => {
+    for (const storage of [sessionStorage, localStorage]) storage.removeItem(STORED_AS);
+    listener();
+  };
 }
 
 export function SignIn({ url, onKey }: { url: string; onKey: (key: string) => void }) {
@@ -30,14 +38,14 @@ export function SignIn({ url, onKey }: { url: string; onKey: (key: string) => vo
           <label for="key">API key</label>
           <input id="key" name="key" type="password" autocomplete="current-password" required autofocus />
           <p class="hint">
-            One of the keys in <code>BELAY_API_KEYS</code>, without its <code>owner:</code>. A local service prints its
-            key when it starts.
+            A scoped key, or one of those in <code>BELAY_API_KEYS</code>, without its <code>owner:</code>. A local
+            service prints its key when it starts.
           </p>
         </div>
         <label class="option">
           <input type="checkbox" name="remember" /> Remember it on this device
         </label>
-        <Problem error={refused ? new Error("This service does not know that key.") : error} />
+        <Problem error={refused ? new Error("This service does not know that key, or it has expired.") : error} />
         <button type="submit" class="primary" disabled={busy}>
           Sign in
         </button>

@@ -1,20 +1,20 @@
 import type { LiveInput, LiveOutput } from "../../protocol/live.ts";
+import { forwardClipboard } from "./live-clipboard.ts";
+import { find, say } from "./live-elements.ts";
 import { forwardKeyboard } from "./live-keyboard.ts";
 import { forwardPointer } from "./live-pointer.ts";
+import { forwardWindows } from "./live-windows.ts";
 
-function find<Found extends HTMLElement>(id: string, type: new () => Found): Found {
-  const element = document.getElementById(id);
-  if (element instanceof type) return element;
-  throw new Error(`The page has no #${id}.`);
-}
+const ENDINGS = {
+  idle: "Nothing happened for five minutes, so the live view has closed.",
+  lost: "The browser was lost. A new one starts from the page as it was before you took control.",
+};
 
 const view = find("live", HTMLElement);
 const screen = find("screen", HTMLImageElement);
 const keys = find("keys", HTMLTextAreaElement);
 const start = find("start", HTMLButtonElement);
 const zoom = find("zoom", HTMLButtonElement);
-const dialog = find("dialog", HTMLDialogElement);
-const dialogText = find("dialog-text", HTMLInputElement);
 const link = location.origin + location.pathname;
 const remote = { width: 0, height: 0 };
 let socket: WebSocket | undefined;
@@ -26,7 +26,7 @@ function send(input: LiveInput): void {
 function showState(state: "idle" | "starting" | "live", text: string): void {
   view.dataset.state = state;
   start.disabled = state !== "idle";
-  find("status", HTMLElement).textContent = text;
+  say(text);
 }
 
 function showTabs(tabs: Extract<LiveOutput, { type: "tabs" }>["tabs"]): void {
@@ -40,27 +40,28 @@ function showTabs(tabs: Extract<LiveOutput, { type: "tabs" }>["tabs"]): void {
   find("address", HTMLElement).textContent = tabs.find(({ active }) => active)?.url ?? "";
 }
 
-function showDialog(asked: Extract<LiveOutput, { type: "dialog" }>["dialog"]): void {
-  dialog.close();
-  if (!asked) return;
-  find("dialog-message", HTMLElement).textContent = asked.message || "Leave this page?";
-  find("dialog-dismiss", HTMLElement).hidden = asked.kind === "alert";
-  dialogText.hidden = asked.kind !== "prompt";
-  dialogText.value = "";
-  dialog.showModal();
-}
-
 function receive(message: LiveOutput): void {
   if (message.type === "frame") {
     Object.assign(remote, { width: message.width, height: message.height });
     screen.src = `data:image/jpeg;base64,${message.jpeg_base64}`;
     if (view.dataset.state !== "live") showState("live", "You are in control. Hand back below when you are done.");
   } else if (message.type === "tabs") showTabs(message.tabs);
-  else if (message.type === "dialog") {
+  else if (message.type === "copied") void takeCopied(message.text);
+  else if (message.type === "notice") say(message.text);
+  else if (message.type !== "status") {
     // A page that shows a dialog paints no frame.
-    if (message.dialog) showState("live", "The site is asking you something.");
-    showDialog(message.dialog);
-  } else if (message.status === "ended") socket?.close();
+    if (message.type === "dialog" && message.dialog) showState("live", "The site is asking you something.");
+    windows.show(message);
+  } else if (message.status === "ended") {
+    if (socket) socket.onclose = null;
+    if (message.reason === "over") location.replace(link);
+    else close(ENDINGS[message.reason]);
+  }
+}
+
+function close(why: string): void {
+  windows.close();
+  showState("idle", `${why} Take control again, or hand back if you are done.`);
 }
 
 async function takeControl(): Promise<void> {
@@ -71,14 +72,15 @@ async function takeControl(): Promise<void> {
   if (!reply?.ok) return showState("idle", "The browser could not be reached. Please try again.");
   socket = new WebSocket(`${link.replace(/^http/, "ws")}/live`);
   socket.onmessage = ({ data }) => receive(JSON.parse(data));
-  socket.onclose = () => {
-    dialog.close();
-    showState("idle", "The live view has closed. Take control again, or hand back if you are done.");
-  };
+  socket.onclose = ({ reason }) => close(reason || "The connection was lost.");
 }
 
 forwardPointer(screen, remote, send);
-forwardKeyboard(keys, send, () => zoom.focus());
+const keyboard = forwardKeyboard(keys, send, () => zoom.focus());
+const takeCopied = forwardClipboard(send, keyboard.sendText);
+const windows = forwardWindows(send);
+// A word that is still being composed belongs to the field that has the focus now.
+addEventListener("pointerdown", keyboard.finishComposing, { capture: true });
 // A tap must not bring up a phone's keyboard, which would cover the page.
 screen.addEventListener("pointerdown", ({ pointerType }) => {
   if (pointerType === "mouse") keys.focus({ preventScroll: true });
@@ -91,10 +93,6 @@ zoom.onclick = () => {
 for (const action of ["back", "forward", "reload"] as const) {
   view.querySelector(`[data-history=${action}]`)?.addEventListener("click", () => send({ type: "history", action }));
 }
-dialog.addEventListener("submit", ({ submitter }) => {
-  send({ type: "dialog", accept: submitter?.getAttribute("value") === "accept", text: dialogText.value });
-});
-dialog.oncancel = () => send({ type: "dialog", accept: false });
 // A proxy may close a socket that stays quiet, as this one does while the person looks for a code.
 setInterval(() => socket?.readyState === WebSocket.OPEN && socket.send("ping"), 30_000);
 start.onclick = takeControl;

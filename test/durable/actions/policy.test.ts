@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { WebSocketServer } from "ws";
-import { splitValues } from "../../../src/client/action-words.ts";
+import { splitValues } from "../../../src/protocol/action-words.ts";
 import { enter, follow, outcomesOf, pause, press, useActionRig, warningsOf } from "../../support/action-rig.ts";
 import { call } from "../../support/fake-models.ts";
 

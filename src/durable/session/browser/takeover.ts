@@ -9,6 +9,8 @@ import type { SessionBrowser } from "./session-browser.ts";
 export const LIVE_TAG = "live";
 const IDLE_MS = 5 * 60_000;
 const MAX_VIEWERS = 4;
+/** A viewer who is this far behind misses pictures, so that a slow line cannot fill the memory. */
+const BACKLOG_BYTES = 2 * 1024 * 1024;
 
 /** Puts the browser in a person's hands. What they type goes to the page and nowhere else. */
 export class Takeover {
@@ -33,7 +35,8 @@ export class Takeover {
     const store = this.#store;
     const browser = await sessionBrowser.open(signal);
     sessionBrowser.user = "person";
-    const view = await within(signal).race(startLiveView(browser, (message) => this.#show(message)));
+    const hide = (typed: string) => void (store.erased || store.secrets.hide(typed));
+    const view = await within(signal).race(startLiveView(browser, (message) => this.#show(message), hide));
     try {
       [this.#view, this.#activeAt] = [view, Date.now()];
       this.#show({ type: "status", status: "live" });
@@ -52,7 +55,8 @@ export class Takeover {
     if (phase.is !== "waiting_human" || !phase.takeover || phase.safePointId !== safePointId) {
       throw new Refusal("invalid_state", "No takeover is under way. Start one from the page.");
     }
-    for (const old of this.#ctx.getWebSockets(LIVE_TAG).slice(MAX_VIEWERS - 1)) old.close(1000, "Too many viewers.");
+    for (const old of this.#ctx.getWebSockets(LIVE_TAG).slice(MAX_VIEWERS - 1))
+      old.close(1000, "The live view was opened in too many other places.");
     this.#ctx.acceptWebSocket(socket, [LIVE_TAG]);
     if (!this.#view) socket.send(JSON.stringify({ type: "status", status: "starting" } satisfies LiveOutput));
     for (const text of this.#shown.values()) socket.send(text);
@@ -67,14 +71,20 @@ export class Takeover {
   }
 
   dismissViewers(): void {
-    this.#show({ type: "status", status: "ended" });
+    const { state, records } = this.#store;
+    const isOpen = state.phase.is === "waiting_human" && !records.get("asked", state.phase.safePointId)?.answer;
+    const isIdle = this.#activeAt > 0 && Date.now() >= this.#activeAt + IDLE_MS;
+    this.#show({ type: "status", status: "ended", reason: isOpen ? (isIdle ? "idle" : "lost") : "over" });
     this.#shown.clear();
     for (const socket of this.#ctx.getWebSockets(LIVE_TAG)) socket.close(1000, "The takeover has ended.");
   }
 
   #show(message: LiveOutput): void {
     const text = JSON.stringify(message.type === "frame" ? message : this.#store.secrets.redactAll(message));
-    this.#shown.set(message.type, text);
-    for (const socket of this.#ctx.getWebSockets(LIVE_TAG)) if (socket.readyState === WebSocket.OPEN) socket.send(text);
+    if (!("text" in message)) this.#shown.set(message.type, text);
+    for (const socket of this.#ctx.getWebSockets(LIVE_TAG)) {
+      const isBehind = message.type === "frame" && socket.bufferedAmount > BACKLOG_BYTES;
+      if (socket.readyState === WebSocket.OPEN && !isBehind) socket.send(text);
+    }
   }
 }

@@ -6,6 +6,7 @@ import { routinesOf } from "../../routines-stub.ts";
 import { slotsOf } from "../../stubs.ts";
 import { type FirstRecords, firstState, needOf, type Spec } from "../storage/state.ts";
 import { Store } from "../storage/store.ts";
+import { makeWhole, refuseBeyondBudget } from "./bind.ts";
 import { checkRequest } from "./check-request.ts";
 
 export interface Creation {
@@ -13,6 +14,8 @@ export interface Creation {
   owner: string;
   origin: string;
   request: CreateRequest;
+  /** The scoped key whose policy binds it. */
+  keyId?: string;
   /** Only a batch sets this, for one of its rows. */
   batch?: Spec["batch"];
   /** What earlier rows of the batch were approved for with `always`. */
@@ -22,14 +25,12 @@ export interface Creation {
 /** Checks the request, and wins a place in the queue. A refusal leaves nothing stored. */
 export async function admitSession(env: Env, creation: Creation): Promise<FirstRecords> {
   const { id, owner, origin, batch, standingGrants, request: given } = creation;
-  const { request: whole, routine } = given.routine
-    ? await routinesOf(env, owner).prepareRun(given)
-    : { request: given, routine: undefined };
+  const { request: whole, routine, key } = await makeWhole(env, owner, given, creation.keyId);
   const { secrets: named, files, ...request } = whole;
   const { model, limits, inputFiles, secrets } = await checkRequest(env, owner, whole);
 
   const spec = {
-    ...{ id, owner, origin, model, request, inputFiles, batch, routine },
+    ...{ id, owner, origin, model, request, inputFiles, batch, routine, key },
     givenSecrets: showSecrets(named),
     createdAt: new Date().toISOString(),
     nonce: randomId("n"),
@@ -37,6 +38,7 @@ export async function admitSession(env: Env, creation: Creation): Promise<FirstR
     // Of the request as it came, so that a repeat is still the same request after the routine has changed.
     digest: hashJson(given),
   };
+  await refuseBeyondBudget(env, spec);
   const state = firstState(limits);
   await slotsOf(env).admit({ ...needOf(spec, state), version: state.revision });
   await claimUniqueInput(env, spec);
@@ -78,5 +80,7 @@ export function recallRequest({ spec, secrets }: Pick<Store, "spec" | "secrets">
     return [[secret.name, shown && "stored" in shown ? shown : { value, totp, domains }]];
   });
   const files = spec.inputFiles.map(({ id }) => id);
-  return { ...spec.request, files, secrets: Object.fromEntries(given.toReversed()) };
+  // In a routine, it would get the links that its chooser may not have.
+  const webhook = spec.key?.hidesLinks ? undefined : spec.request.webhook;
+  return { ...spec.request, webhook, files, secrets: Object.fromEntries(given.toReversed()) };
 }

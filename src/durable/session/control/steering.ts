@@ -1,7 +1,9 @@
 // The commands that change a run's course without an interrupt to answer.
+
 import { NO_USAGE } from "../../../agent/index.ts";
 import { hashJson } from "../../../crypto/ids.ts";
 import { Refusal } from "../../../protocol/errors.ts";
+import type { Holder } from "../../../protocol/key-rights.ts";
 import { hasEnded } from "../../../protocol/lifecycle.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
 import type { MessageRequest } from "../../../protocol/requests.ts";
@@ -10,6 +12,7 @@ import { refuseUnlessCodeGoesOn } from "../run/code.ts";
 import { refuseUnlessScriptGoesOn } from "../run/script.ts";
 import type { Store } from "../storage/store.ts";
 import { limitsOf } from "./check-request.ts";
+import { requireMessaging } from "./rights.ts";
 
 export function pause(store: Pick<Store, "state" | "records" | "update">): CommandResult {
   const { phase, pause } = store.state;
@@ -20,7 +23,8 @@ export function pause(store: Pick<Store, "state" | "records" | "update">): Comma
   return {};
 }
 
-export function sendMessage(store: Store, request: MessageRequest, key: string): CommandResult {
+export function sendMessage(store: Store, request: MessageRequest, key: string, sender: Holder): CommandResult {
+  requireMessaging(sender.key, store, request);
   const { phase, inbox, lastSeq, limits: current } = store.state;
   const status = phase.is;
   const known = store.records.get("message", key);

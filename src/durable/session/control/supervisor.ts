@@ -78,7 +78,8 @@ export class Supervisor {
       store,
       () => store.erased || (hasStopped() && store.state.turningSeq > after),
     );
-    const isOwed = () => store.outbox.undelivered().some(({ attempts }) => attempts === 0);
+    const isOwed = () =>
+      store.outbox.undelivered().some(({ attempts, due_at }) => attempts === 0 && (due_at ?? 0) <= Date.now());
     await within(IN_STEP_MS).until(store, () => store.erased || (store.state.browser.is !== "closing" && !isOwed()));
     const slots = store.state.phase.is === "queued" ? slotsOf(store.env) : undefined;
     const position = await slots?.position(store.spec.id).catch(() => null);

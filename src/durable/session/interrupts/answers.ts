@@ -3,6 +3,7 @@ import { LIMITS } from "../../../protocol/limits.ts";
 import type { Field } from "../../../protocol/session.ts";
 import type { Answer, Ask } from "../storage/state.ts";
 
+const EXACT_DIGITS = 15;
 const NOTE: Field = { name: "note", label: "Note", type: "text", required: false };
 const APPROVED: Field = { name: "approved", label: "Approved", type: "boolean" };
 const ALWAYS: Field = { name: "always", label: "Always", type: "boolean", required: false };
@@ -22,16 +23,26 @@ function findContradiction({ approved, happened, always }: Answer): [string, str
   return always && !approved ? ["always", "goes only with approved: true"] : undefined;
 }
 
+type Read = { value: Answer[string] } | { fault: string };
+
+/** Digits that a number would lose, as of a postcode or an account, stay as they were typed. */
+function readNumber(given: unknown): Read {
+  if (typeof given === "number" && Math.abs(given) > Number.MAX_SAFE_INTEGER)
+    return { fault: "has more digits than a JSON number keeps. Send it as text" };
+  if (typeof given === "number") return { value: given };
+  const text = typeof given === "string" ? given : "";
+  if (/^[+-]?\d[\d.]*,[\d.,]+$/.test(text))
+    return { fault: "has a comma, which could mark decimals or thousands. Write it as 1.5 or 1500" };
+  const [, digits] = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.exec(text) ?? [];
+  if (!digits || !Number.isFinite(Number(text))) return { fault: "must be a number, such as 12.5" };
+  return { value: /^0\d/.test(digits) || digits.replace(".", "").length > EXACT_DIGITS ? text : Number(text) };
+}
+
 /** A form sends every value as text, so text may stand for a number or a boolean. */
-function readValue({ type, options = [] }: Field, given: unknown): { value: Answer[string] } | { fault: string } {
+function readValue({ type, options = [] }: Field, given: unknown): Read {
   const text = typeof given === "string" ? given.replaceAll("\r\n", "\n").trim() : undefined;
   if (text && text.length > LIMITS.answer_chars) return { fault: `must be at most ${LIMITS.answer_chars} characters` };
-  if (type === "number") {
-    const value = text && /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text) ? Number(text) : given;
-    return typeof value === "number" && Number.isFinite(value)
-      ? { value }
-      : { fault: "must be a number, such as 12.5" };
-  }
+  if (type === "number") return readNumber(text?.normalize("NFKC") ?? given);
   if (type === "boolean") {
     const word = text?.toLowerCase() ?? JSON.stringify(given);
     return word === "true" || word === "false" ? { value: word === "true" } : { fault: "must be true or false" };

@@ -1,7 +1,9 @@
 // An interrupt from its raising to its end. Each command runs without a pause, so of any race exactly one wins.
 
+import { isForSameThing } from "../../../browser/actions/approval.ts";
 import { hashJson } from "../../../crypto/ids.ts";
 import { Refusal } from "../../../protocol/errors.ts";
+import type { Holder } from "../../../protocol/key-rights.ts";
 import { hasEnded } from "../../../protocol/lifecycle.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
 import type { RespondRequest } from "../../../protocol/requests.ts";
@@ -9,6 +11,7 @@ import type { Interrupt } from "../../../protocol/session.ts";
 import { addSafePoint } from "../browser/safe-points.ts";
 import { failRun } from "../control/endings.ts";
 import { isTakenOver, type RunPhase } from "../control/phases.ts";
+import { requireAnswering } from "../control/rights.ts";
 import { placeholderOf } from "../secrets/secrets.ts";
 import type { Answer, Ask, Asked } from "../storage/state.ts";
 import type { Store } from "../storage/store.ts";
@@ -37,6 +40,7 @@ export function raiseInterrupt(store: Store, ask: Ask, page: { url: string | nul
     };
     const host = (page.url && URL.parse(page.url)?.hostname) || null;
     store.records.put("asked", interrupt.safe_point_id, { ...ask, host, interrupt, linkAttempts: 0 });
+    noteAskedAgain(store, ask, interrupt.safe_point_id);
     store.records.put("screenshot", 0, page.screenshot ?? "");
     if (ask.kind === "pause") state.pause = false;
     store.move({ is: "interrupted", reason: ask.kind, safePointId: interrupt.safe_point_id, expiresAt });
@@ -44,9 +48,18 @@ export function raiseInterrupt(store: Store, ask: Ask, page: { url: string | nul
   });
 }
 
-export function respond(store: Store, request: RespondRequest, by: "api" | "link"): CommandResult {
+/** An approval that is still unused was for something that has changed since. */
+function noteAskedAgain({ grants, records }: Pick<Store, "grants" | "records">, { grant }: Ask, next: string): void {
+  const unused = grant && grants.list().find((earlier) => isForSameThing(earlier, grant));
+  const earlier = unused && records.get("asked", unused.id);
+  if (earlier) records.put("asked", unused.id, { ...earlier, next });
+}
+
+export function respond(store: Store, request: RespondRequest, by: Holder | "link"): CommandResult {
   const asked = findAsked(store, request.safe_point_id);
-  if (by === "api" && store.spec.request.approvals_by === "link" && isApproval(asked, request.answer)) {
+  const approves = isApproval(asked, request.answer);
+  if (by !== "link") requireAnswering(by.key, store, { approves });
+  if (by !== "link" && store.spec.request.approvals_by === "link" && approves) {
     throw new Refusal("link_required", "This session takes approvals only through the link that its webhook got.");
   }
   if (by === "link") countLinkAttempt(store, asked);
@@ -63,7 +76,8 @@ export function respond(store: Store, request: RespondRequest, by: "api" | "link
   return {};
 }
 
-export function resume(store: Store, safePointId: string): CommandResult {
+export function resume(store: Store, safePointId: string, { key }: Holder): CommandResult {
+  requireAnswering(key, store);
   const asked = findAsked(store, safePointId);
   if (asked.resumed) return { duplicate: true };
   refuseUnlessWaitingAt(store, asked);
@@ -93,28 +107,13 @@ export function expireIfDue(store: Store): void {
   });
 }
 
-/** What the person's page shows. */
-export function describeAsked(store: Pick<Store, "spec" | "state" | "records" | "secrets">, safePointId: string) {
-  const { interrupt, answer, resumed, expired } = findAsked(store, safePointId);
-  const isWaiting = isWaitingAt(store.state.phase, safePointId);
-  const ending = expired ? "expired" : store.state.phase.is === "cancelled" ? "cancelled" : "ended";
-  const state = answer || resumed ? "answered" : isWaiting ? "open" : ending;
-  return {
-    state: state as typeof state,
-    interrupt,
-    task: store.secrets.redactAll(store.spec.request.task ?? null),
-    owner: store.spec.owner,
-    screenshot: state === "open" && Boolean(store.records.get("screenshot")),
-  } as const;
-}
-
-function findAsked(store: Pick<Store, "records">, safePointId: string): Asked {
+export function findAsked(store: Pick<Store, "records">, safePointId: string): Asked {
   const asked = store.records.get("asked", safePointId);
   if (asked) return asked;
   throw new Refusal("stale_safe_point", "safe_point_id: the session has not waited there. Read its interrupt again.");
 }
 
-function isWaitingAt(phase: RunPhase, safePointId: string): boolean {
+export function isWaitingAt(phase: RunPhase, safePointId: string): boolean {
   return phase.is === "waiting_human" && phase.safePointId === safePointId;
 }
 
@@ -152,8 +151,13 @@ function recordAnswer(
   store: Pick<Store, "commit" | "grants" | "move" | "progress" | "records" | "secrets" | "writes">,
   asked: Asked,
   answer: Answer,
-  by: "api" | "link",
+  giver: Holder | "link",
 ): Asked {
+  const by = giver === "link" ? giver : ("api" as const);
+  const key =
+    giver === "link"
+      ? undefined
+      : { key_id: giver.key?.id ?? `BELAY_API_KEYS#${giver.position}`, key_name: giver.key?.name };
   return store.commit(() => {
     const id = asked.interrupt.safe_point_id;
     const masked = { ...answer };
@@ -162,12 +166,17 @@ function recordAnswer(
       store.secrets.add({ name, value: String(answer[name]), domains: asked.host ? [asked.host] : [] });
       masked[name] = placeholderOf(name);
     }
+    for (const { name, type } of asked.fields)
+      if (type === "text" && answer[name]) masked[name] = store.secrets.shield(name, String(answer[name]), asked.host);
     const shown = store.secrets.redactAll(masked);
-    const answered = { ...asked, answer: { shown, digest: hashJson(answer), by } };
+    const answered: Asked = {
+      ...asked,
+      answer: { shown, digest: hashJson(answer), by, at: new Date().toISOString(), key },
+    };
     store.records.put("asked", id, answered);
     if (asked.kind === "approval") applyVerdict(store, asked, answer);
     store.move({ is: "takeover_ended" });
-    store.progress({ kind: "answer", safe_point_id: id, answer: shown, answered_by: by });
+    store.progress({ kind: "answer", safe_point_id: id, answer: shown, answered_by: by, ...key });
     return answered;
   });
 }

@@ -5,6 +5,7 @@ import { LEASE_MS, type Lease, type Need } from "../../slots/lease.ts";
 import { registryOf, slotsOf } from "../../stubs.ts";
 import { filePrefixOf } from "../browser/files.ts";
 import { isErasing } from "../control/phases.ts";
+import { chargeKey } from "../run/key-budget.ts";
 import type { OutboxRow, SendResult } from "../storage/outbox.ts";
 import { needOf } from "../storage/state.ts";
 import type { Store } from "../storage/store.ts";
@@ -66,6 +67,7 @@ export class OutboxSender {
       case "slots":
         return this.#tellSlots();
       case "registry":
+        if (state.costToday) await chargeKey(this.#store);
         if (isErasing(state)) await registry.removeRun(summaryOf(this.#store));
         else await registry.putRun(summaryOf(this.#store), state.revision);
         break;

@@ -35,6 +35,7 @@ function readStep(store: Store, audience: Audience, record: Kinds["step"], next?
       tool: name,
       args,
       ok: result ? !result.failed : null,
+      ...(result?.skipped && { skipped: true }),
       result: text ? clip(text, RESULT_CHARS) : null,
     };
     return [call, ...inner.filter(({ callId }) => callId === id).map((one) => showProgramCall(one, audience))];
@@ -49,7 +50,7 @@ function readStep(store: Store, audience: Audience, record: Kinds["step"], next?
     messages: entries.flatMap(readMessage),
     // What `start_url` sent goes with the first step.
     writes: store.writes.list(step === 1 ? 0 : step, step),
-    answers: answers.map(({ shown, by }) => ({ answer: shown, answered_by: by })),
+    answers: answers.map(({ shown, by, key }) => ({ answer: shown, answered_by: by, ...key })),
     safe_points: safePoints,
     screenshot,
     usage: showUsage(entries.flatMap((entry) => ("usage" in entry ? entry.usage : [])).reduce(addUsage, NO_USAGE)),

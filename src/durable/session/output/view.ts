@@ -5,7 +5,7 @@ import type { SessionEvent } from "../../../protocol/events.ts";
 import type { Assignment, EventPage, SessionSummary } from "../../../protocol/replies.ts";
 import type { PageQuery } from "../../../protocol/requests.ts";
 import type { Interrupt, Session, TokenUsage } from "../../../protocol/session.ts";
-import { browserOf } from "../storage/state.ts";
+import { browserOf, type Spec } from "../storage/state.ts";
 import type { Store } from "../storage/store.ts";
 
 const DAY_MS = 86_400_000;
@@ -13,7 +13,15 @@ const DAY_MS = 86_400_000;
 const READ_LINK_DAYS = 32;
 const SUMMARY_TASK_CHARS = 1000;
 
-export type Audience = "key" | "link" | "webhook";
+/** `key` may approve, `runner` may only answer questions, and `reader` is a key that may answer nothing. */
+export type Audience = "key" | "runner" | "reader" | "link" | "webhook";
+
+/** In a takeover a person's writes need no approval, so its link is worth as much as an approval's. */
+function mayAnswer({ request, key }: Spec, { kind }: Interrupt, audience: Audience): boolean {
+  const isHarmless = kind === "question" || kind === "pause";
+  if (audience === "webhook") return isHarmless || !key?.hidesLinks;
+  return request.approvals_by === "any" && (audience === "key" || (audience === "runner" && isHarmless));
+}
 
 function toUrl({ settings, spec }: Pick<Store, "settings" | "spec">, path: string): string {
   return (settings.PUBLIC_URL ?? spec.origin).replace(/\/$/, "") + path;
@@ -24,8 +32,7 @@ function showInterrupt(
   interrupt: Interrupt,
   audience: Audience,
 ): Interrupt {
-  const mayAnswer = audience === "webhook" || (audience === "key" && store.spec.request.approvals_by === "any");
-  if (!mayAnswer) return interrupt;
+  if (!mayAnswer(store.spec, interrupt, audience)) return interrupt;
   const link = {
     sessionId: store.spec.id,
     subject: interrupt.safe_point_id,

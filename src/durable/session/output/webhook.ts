@@ -5,6 +5,7 @@ import type { Delivery } from "../../../protocol/replies.ts";
 import type { Settings } from "../../../protocol/settings.ts";
 import type { OutboxRow, SendResult } from "../storage/outbox.ts";
 import type { Store } from "../storage/store.ts";
+import { toSlackMessage } from "./slack.ts";
 import { showEvent } from "./view.ts";
 
 const RETRY_SECONDS = [2, 10, 60, 300, 1800, 7200, 18_000, 36_000];
@@ -22,22 +23,26 @@ function webhookId({ spec }: Pick<Store, "spec">, seq: number): string {
 }
 
 export async function sendWebhook(
-  store: Pick<Store, "settings" | "spec" | "keyring" | "records">,
+  store: Pick<Store, "settings" | "spec" | "keyring" | "records" | "secrets">,
   { id: seq, attempts }: OutboxRow,
 ): Promise<SendResult> {
-  const { webhook, metadata } = store.spec.request;
+  const { webhook, metadata, task } = store.spec.request;
   const event = store.records.get("event", seq);
   if (!webhook || !event || !mayReach(webhook.url, store.settings)) {
     return { delivered: false, outcome: "refused: a private address" };
   }
-  const body = JSON.stringify({ ...showEvent(store, event, "webhook"), metadata });
+  const shown = showEvent(store, event, "webhook");
+  const isSlack = webhook.format === "slack";
+  const body = JSON.stringify(
+    isSlack ? toSlackMessage(shown, store.secrets.redactAll(task ?? null)) : { ...shown, metadata },
+  );
   const [id, now] = [webhookId(store, seq), new Date()];
   const headers = {
     "content-type": "application/json",
     "user-agent": "Belay",
     "webhook-id": id,
     "webhook-timestamp": String(Math.floor(now.getTime() / 1000)),
-    "webhook-signature": new Webhook(webhook.secret).sign(id, now, body),
+    ...(webhook.secret && { "webhook-signature": new Webhook(webhook.secret).sign(id, now, body) }),
   };
   const { status, outcome, retryAfter = 0 } = await post(webhook.url, { headers, body });
   const delivered = status !== undefined && status >= 200 && status < 300;

@@ -140,11 +140,14 @@ async function carryOut(parts: Parts, asked: Asked, since: Write[]): Promise<Cal
     return { ...result, redo: settled.redo, pinned: settled.pinned };
   }
   if (asked.kind === "question") {
-    const hint = asked.fields.some(({ type }) => type === "secret") ? " Fill a secret by its placeholder." : "";
+    const hint = JSON.stringify(answer).includes("{{secret:") ? " Fill a secret by its placeholder." : "";
+    // A script or a program names every field, whether or not the person filled it.
+    const whole = { ...Object.fromEntries(asked.fields.map(({ name }) => [name, ""])), ...answer };
     return {
       text: `${question}\nThe person answered: ${JSON.stringify(answer)}${hint}`,
-      ...answered,
-      details: { answer },
+      pinned: true,
+      value: whole,
+      details: { answer: whole },
     };
   }
   if (asked.kind === "takeover") {

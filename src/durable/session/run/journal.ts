@@ -1,4 +1,5 @@
 import { addUsage, type Entry, History, type Journal } from "../../../agent/index.ts";
+import { dayOf } from "../../../protocol/key-rights.ts";
 import type { Store } from "../storage/store.ts";
 import { noteModelTrouble } from "./model-warnings.ts";
 import { publishEntry } from "./progress-events.ts";
@@ -35,6 +36,9 @@ export class StoredJournal implements Journal {
       if ("usage" in entry) {
         state.usage = addUsage(state.usage, entry.usage);
         state.spent.usage = addUsage(state.spent.usage, entry.usage);
+        const day = dayOf(now);
+        const before = state.costToday?.day === day ? state.costToday.usd : 0;
+        if (store.spec.key && entry.usage.costUsd) state.costToday = { day, usd: before + entry.usage.costUsd };
       }
       noteModelTrouble(state, entry);
       if (entry.kind === "summary") state.firstEntry = number;

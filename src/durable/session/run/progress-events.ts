@@ -20,7 +20,8 @@ export function publishCall(store: Publisher, call: Pick<Call, "name" | "args">)
 }
 
 export function publishResult(store: Publisher, tool: string, result: ToolResult): void {
-  store.progress({ kind: "action_result", tool, ok: !result.failed, summary: summarizeResult(result) });
+  const { failed, skipped } = result;
+  store.progress({ kind: "action_result", tool, ok: !failed, skipped, summary: summarizeResult(result) });
 }
 
 export function publishRetry(store: Publisher, { reason, attempt, delayMs }: Retry): void {

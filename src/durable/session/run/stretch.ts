@@ -1,4 +1,5 @@
 // A stretch is the part of a run from a slot and a browser to the next interrupt or the end.
+
 import {
   type CallerOptions,
   createModel,
@@ -32,6 +33,7 @@ import { begin, catchUp, readInbox, reopenStart } from "./catch-up.ts";
 import { runRequestCode } from "./code.ts";
 import { type Caller, Executor, type Halt } from "./executor.ts";
 import { readHistory, StoredJournal } from "./journal.ts";
+import { withinKeyBudget } from "./key-budget.ts";
 import { briefModel, describeDoubts, describeWrites } from "./notes.ts";
 import { publishRetry } from "./progress-events.ts";
 import { detailsOf, recapProgress } from "./public-results.ts";
@@ -201,10 +203,11 @@ function hidingSecrets(model: Model, secrets: Secrets): Model {
   return { ...model, reply: (request) => model.reply({ ...request, messages: request.messages.map(hide) }) };
 }
 
-function chooseModel({ spec, settings, secrets }: Pick<Store, "spec" | "settings" | "secrets">): Model | undefined {
+function chooseModel(store: Pick<Store, "env" | "spec" | "state" | "settings" | "secrets">): Model | undefined {
+  const { spec, settings, secrets } = store;
   if (spec.model === "script") return undefined;
   try {
-    return hidingSecrets(createModel(spec.model, settings, { cacheKey: spec.id }), secrets);
+    return withinKeyBudget(hidingSecrets(createModel(spec.model, settings, { cacheKey: spec.id }), secrets), store);
   } catch (error) {
     // The provider's key was there at the start, and has been taken away since.
     throw new RunFailure({ code: "model_auth", message: Object(error).message, retryable: false });

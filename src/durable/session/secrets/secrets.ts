@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import { listCredentials } from "../../../agent/index.ts";
 import { isOnDomains } from "../../../protocol/domains.ts";
+import { LIMITS } from "../../../protocol/limits.ts";
 import { PLACEHOLDER } from "../../../protocol/placeholders.ts";
 import type { SecretBody } from "../../../protocol/secrets.ts";
 import type { Settings } from "../../../protocol/settings.ts";
@@ -13,6 +14,10 @@ import { createCodeRedactor, createRedactor } from "./redaction.ts";
 
 /** A local model's server takes any key, and one such as "ollama" is an ordinary word. */
 const REAL_KEY_CHARS = 12;
+
+/** A card's check digits are this many. */
+const TYPED_CHARS = 3;
+const MAX_TYPED = 200;
 
 export function placeholderOf(name: string): string {
   return `{{secret:${name}}}`;
@@ -46,6 +51,27 @@ export class Secrets {
   /** It takes the place of an earlier one of that name, whose value stays masked. */
   add(secret: Kinds["secrets"][number]): void {
     this.#records.put("secrets", 0, [...this.list(), secret]);
+    this.#redactor.forget();
+  }
+
+  /**
+   * Gives an answer as it may be shown. One that holds a secret becomes a secret itself, since a placeholder within it
+   * would be filled in the secret's spelling and not in the person's.
+   */
+  shield(field: string, answer: string, host: string | null): string {
+    const redacted = this.redact(answer);
+    if (redacted === answer) return answer;
+    const within = this.list().filter(({ name }) => redacted.includes(placeholderOf(name)));
+    const name = `answer${this.list().length}-${field}`.slice(0, 64);
+    this.add({ name, value: answer, domains: host ? [host] : within.flatMap(({ domains }) => domains) });
+    return placeholderOf(name);
+  }
+
+  /** It is masked from now on, and can never be filled. */
+  hide(typed: string): void {
+    const known = this.#records.get("typed") ?? [];
+    if (typed.length < TYPED_CHARS || known.includes(typed) || this.list().some(({ value }) => value === typed)) return;
+    this.#records.put("typed", 0, [...known, typed.slice(0, LIMITS.secret_chars)].slice(-MAX_TYPED));
     this.#redactor.forget();
   }
 
@@ -107,6 +133,7 @@ export class Secrets {
         valuesOf(secret).map((value) => ({ value, mask: placeholderOf(secret.name) })),
       ),
       ...(header ? [{ value: header.replace(/=+$/, ""), mask: "[http_auth]" }] : []),
+      ...(this.#records.get("typed") ?? []).map((value) => ({ value, mask: "[typed by a person]" })),
       ...this.#keys.map((value) => ({ value, mask: "[provider key]" })),
     ]);
   }

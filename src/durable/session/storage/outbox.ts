@@ -35,6 +35,15 @@ export class Outbox {
     );
   }
 
+  /** For news that can wait, and that later news may join. */
+  postBy(kind: OutboxKind, time: number): void {
+    this.#sql.exec(
+      `INSERT INTO outbox VALUES (?1, 0, 1, ?2, 0, NULL, 0)
+       ON CONFLICT DO UPDATE SET version = version + 1, due_at = coalesce(due_at, ?2), delivered = 0`,
+      ...[kind, time],
+    );
+  }
+
   /** The earliest first, with the few for the other objects ahead of any number of webhooks. */
   due(now: number, limit: number): OutboxRow[] {
     const query = "SELECT * FROM outbox WHERE due_at <= ? ORDER BY kind = 'webhook', due_at, id LIMIT ?";

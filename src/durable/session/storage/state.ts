@@ -59,6 +59,8 @@ export interface Kinds {
   secrets: (SecretBody & { name: string })[];
   /** The one-time codes that were made, which stay masked. */
   codes: { name: string; code: string }[];
+  /** The passwords and cards that a person typed in a takeover, which stay masked. */
+  typed: string[];
   /** A session without `screenshotScale` has shown its model screenshots at their full size, and goes on so. */
   prompt: { system: string; tools: Pick<Tool, "name" | "description" | "parameters">[]; screenshotScale?: number };
   /** Only the latest is kept, since Belay resumes from no other. */
@@ -143,6 +145,15 @@ export interface Spec {
   routine?: RoutineRun;
   /** The batch of which the session is a row. */
   batch?: { id: string; index: number };
+  /** The scoped key that started it. */
+  key?: {
+    id: string;
+    dailyBudget: number | null;
+    /** The key chose the webhook, and may not approve. */
+    hidesLinks: boolean;
+    /** Its routine has a login that the key may not use for itself. */
+    hasOthersLogin: boolean;
+  };
 }
 
 /** What the journal keeps beside the text of a call's result. */
@@ -172,6 +183,8 @@ export interface Ask extends Pick<Interrupt, "kind" | "message" | "fields" | "re
 
 export type Answer = Record<string, string | number | boolean>;
 
+export type AnsweringKey = { key_id: string; key_name?: string };
+
 /** The one record of an interrupt. */
 export interface Asked extends Ask {
   /** The page's host, where a secret from the answer may be filled. */
@@ -180,7 +193,9 @@ export interface Asked extends Ask {
   interrupt: Interrupt;
   linkAttempts: number;
   /** Secrets stand in `shown` as their placeholders. */
-  answer?: { shown: Answer; digest: string; by: "api" | "link" };
+  answer?: { shown: Answer; digest: string; by: "api" | "link"; at?: string; key?: AnsweringKey };
+  /** The safe point at which it was asked again, since what was approved had changed. */
+  next?: string;
   resumed?: boolean;
   expired?: boolean;
   /** The run ended before the approval was used. */
@@ -201,6 +216,8 @@ export interface State extends Phases {
   usage: Usage;
   /** By this run alone. */
   spent: { steps: number; seconds: number; usage: Usage; uncountedReplies?: number; imageRefusal?: string };
+  /** Only under a scoped key. */
+  costToday?: { day: string; usd: number };
   browserSeconds: number;
   files: FileInfo[];
 

@@ -25,6 +25,9 @@ import {
 } from "./state.ts";
 import { upgradeState } from "./upgrade.ts";
 
+/** How far the owner's list may be behind a run's steps. */
+const LIST_LAG_MS = 1000;
+
 type NewEvent<Event = SessionEvent> = Event extends SessionEvent ? Pick<Event, "type" | "data"> : never;
 
 /** A session's storage, under one rule: a change, its events and its outbox rows commit together or not at all. */
@@ -150,6 +153,8 @@ export class Store {
     if (browserOf(state) !== browserOf(before)) this.progress({ kind: "browser", browser: browserOf(state) });
     if (JSON.stringify(needOf(this.spec, state)) !== JSON.stringify(needOf(this.spec, before)))
       this.outbox.post("slots");
+    if (state.step !== before.step || state.url !== before.url)
+      this.outbox.postBy("registry", Date.now() + LIST_LAG_MS);
     const label = this.#labelOf(state);
     if (JSON.stringify(label) !== JSON.stringify(this.#labelOf(before))) writeLabel(this.storage.sql, label);
     state.revision++;
@@ -179,5 +184,6 @@ export class Store {
 function isForWebhook(event: SessionEvent, webhook: Spec["request"]["webhook"]): boolean {
   if (!webhook) return false;
   if (webhook.events) return webhook.events.includes(event.type);
+  if (webhook.format === "slack") return event.type === "interrupt";
   return event.type === "state" ? event.data.status === "cancelled" : event.type !== "progress";
 }

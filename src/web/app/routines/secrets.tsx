@@ -1,6 +1,6 @@
 import type { Belay } from "../../../client/belay.ts";
 import { formatAge } from "../../format.ts";
-import { Field, Submit, TextField } from "../forms.tsx";
+import { Field, Submit, splitList, TextField } from "../forms.tsx";
 import { useAction, usePolled, useTitle } from "../hooks.ts";
 import { Empty, Rows, Summary } from "../parts.tsx";
 
@@ -19,7 +19,7 @@ export function Secrets({ belay }: { belay: Belay }) {
   const add = submit(async ({ name = "", kind, secret, sites = "" }, form) => {
     const isTaken = (await belay.secrets.list()).some((old) => old.name === name.trim());
     if (isTaken && !confirm(`There is a secret named ${name}. Replace it?`)) return;
-    const domains = sites.split(/[\s,;]+/).filter(Boolean);
+    const domains = splitList(sites);
     await belay.secrets.put(name, kind === "totp" ? { totp: secret, domains } : { value: secret, domains });
     form.reset();
     refresh();

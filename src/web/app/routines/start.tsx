@@ -1,30 +1,16 @@
 import { useRef, useState } from "hono/jsx/dom";
 import type { Belay } from "../../../client/belay.ts";
-import { makeKey } from "../../../client/calls.ts";
 import { BelayError } from "../../../client/error.ts";
 import { LIMITS } from "../../../protocol/limits.ts";
 import type { RoutineVersion } from "../../../protocol/routines.ts";
 import { Submit, TextField } from "../forms.tsx";
-import { useAction } from "../hooks.ts";
+import { useAction, useOneStart } from "../hooks.ts";
 import { InputFields, listInputs, readInput } from "./input-fields.tsx";
 
 interface Props {
   belay: Belay;
   name: string;
   routine: RoutineVersion;
-}
-
-/** Every press of one form sends the same key, so that a press after a lost reply finds what the first one started. */
-function useOneStart(list: string) {
-  const [idempotencyKey, setKey] = useState(makeKey);
-  return {
-    renew: () => setKey(makeKey()),
-    send: <Reply,>(start: (options: { idempotencyKey: string }) => Promise<Reply>) =>
-      start({ idempotencyKey }).catch((error) => {
-        if (!(error instanceof BelayError && error.code === "idempotency_conflict")) throw error;
-        throw new Error(`An earlier press went through, with what the form held then. Look for it under ${list}.`);
-      }),
-  };
 }
 
 export function StartRun({ belay, name, routine }: Props) {

@@ -1,10 +1,11 @@
 import { useState } from "hono/jsx/dom";
 import type { Belay } from "../../../client/belay.ts";
 import { BelayError } from "../../../client/error.ts";
+import { toHeadline } from "../../../protocol/action-words.ts";
 import type { Interrupt, Session } from "../../../protocol/session.ts";
 import { ApprovalDetails, ApprovalSummary } from "../../approval.tsx";
 import { toHost } from "../../format.ts";
-import { Address, AnswerControls, readAnswerForm, TimeLeft, toHeadline } from "../../interrupt.tsx";
+import { Address, AnswerControls, readAnswerForm, TimeLeft } from "../../interrupt.tsx";
 import { useAction } from "../hooks.ts";
 
 export interface SessionProps {
@@ -58,7 +59,10 @@ export function Asked({ belay, session, interrupt, readOnly, refresh }: SessionP
             <AnswerControls interrupt={onlyResumes ? { ...interrupt, kind: "pause" } : interrupt} attempt={attempt} />
           </form>
         ) : (
-          <p class="muted">Only the link that was sent to the webhook can answer this.</p>
+          <p class="muted">
+            This needs a key with the scope approve. With approvals_by "link", only the link that was sent to the
+            webhook can answer it.
+          </p>
         )}
         <ApprovalDetails interrupt={interrupt} />
         {action && <p class="prose hint">{interrupt.message}</p>}

@@ -10,6 +10,11 @@ const LATEST_CALLS = 30;
 
 const isByProgram = (call: Call) => call.line !== undefined;
 
+/** The marks around a site's text are for the model. */
+export function showResult(text: string): string {
+  return text.replace(/^<\/?untrusted>$\n?/gm, "").trimEnd();
+}
+
 /** A step's own calls, each with those that its program made. */
 export function groupCalls(calls: Call[]): { call: Call; made: Call[] }[] {
   const groups: ReturnType<typeof groupCalls> = [];
@@ -21,14 +26,15 @@ export function groupCalls(calls: Call[]): { call: Call; made: Call[] }[] {
   return groups;
 }
 
-export function CallDetails({ call: { tool, args, ok, result }, made }: { call: Call; made: Call[] }) {
+export function CallDetails({ call: { tool, args, ok, skipped, result: raw }, made }: { call: Call; made: Call[] }) {
   const { code } = Object(args);
+  const result = raw && showResult(raw);
   const last = made.at(-1);
   return (
     <div class="call">
       <p>
         <span class="method">{tool}</span> {typeof code !== "string" && <code class="prose">{formatValues(args)}</code>}{" "}
-        {ok === false && <span class="badge bad">failed</span>}
+        {skipped ? <span class="badge plain">skipped</span> : ok === false && <span class="badge bad">failed</span>}
       </p>
       {typeof code === "string" && (
         <Listing text={code} failedLine={ok === false && last?.ok === false ? last.line : undefined} />
@@ -69,7 +75,7 @@ function ProgramCalls({ calls }: { calls: Call[] }) {
                 </code>
                 {ok === false && <span class="badge bad">failed</span>}
               </summary>
-              <pre>{result ?? "No result yet."}</pre>
+              <pre>{(result && showResult(result)) ?? "No result yet."}</pre>
             </details>
           </li>
         ))}

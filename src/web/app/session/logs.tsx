@@ -1,5 +1,6 @@
 import type { Child } from "hono/jsx/dom";
 import type { Belay } from "../../../client/belay.ts";
+import { SCRIPT_LACKS } from "../../../protocol/action-words.ts";
 import type { Action, Write } from "../../../protocol/actions.ts";
 import type { SessionEvent } from "../../../protocol/events.ts";
 import type { Replay } from "../../../protocol/replies.ts";
@@ -133,6 +134,7 @@ export function Script({ script }: Pick<Replay, "script">) {
           Download script
         </button>
       </div>
+      <p class="notice warn">{SCRIPT_LACKS} Saving the run as a routine keeps them.</p>
       <pre>{text}</pre>
     </div>
   );

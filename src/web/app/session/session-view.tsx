@@ -3,7 +3,7 @@ import type { Belay } from "../../../client/belay.ts";
 import { hasEnded } from "../../../protocol/lifecycle.ts";
 import { formatCost, formatCount, formatTime, formatValues, shorten } from "../../format.ts";
 import { TASK_CHARS, WholeTask } from "../../interrupt.tsx";
-import { useAction, usePolled, useTitle } from "../hooks.ts";
+import { useAction, useOneStart, usePolled, useTitle } from "../hooks.ts";
 import { Absent, isGone, Problem, STATUS_LOOKS, Stats, StatusBadge, saveFile, Tabs } from "../parts.tsx";
 import { Asked, type SessionProps } from "./asked.tsx";
 import { Actions, Events, SafePoints, Script, Writes } from "./logs.tsx";
@@ -189,11 +189,13 @@ function Outcome({ belay, session: { result, error, files }, readOnly }: Session
 
 function Composer({ belay, session, refresh }: SessionProps) {
   const { busy, error, submit } = useAction();
+  const once = useOneStart("Events");
   const [sentIn, setSentIn] = useState("");
   const moment = `${session.run} ${session.step}`;
   const label = hasEnded(session.status) ? "Follow up or retry" : "Steer the agent";
   const send = submit(async ({ text = "" }, form) => {
-    await belay.message(session.id, text, { retrySeconds: 5 });
+    await once.send((options) => belay.message(session.id, text, { ...options, retrySeconds: 5 }));
+    once.renew();
     form.reset();
     setSentIn(moment);
     refresh();

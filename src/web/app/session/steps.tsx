@@ -5,7 +5,7 @@ import type { ReplayStep } from "../../../protocol/replies.ts";
 import { formatCost, formatCount } from "../../format.ts";
 import { Address } from "../../interrupt.tsx";
 import { Clock, Empty } from "../parts.tsx";
-import { CallDetails, groupCalls } from "./calls.tsx";
+import { CallDetails, groupCalls, showResult } from "./calls.tsx";
 import { WriteLine } from "./logs.tsx";
 
 interface Props {
@@ -100,10 +100,12 @@ function StepLine({ step }: { step: ReplayStep }) {
       <span class="clip">
         <strong>{calls.map(({ tool }) => tool).join(", ")}</strong> {summarize(step)}
       </span>
-      {calls.some(({ ok }) => ok === false) ? (
+      {calls.some(({ ok, skipped }) => ok === false && !skipped) ? (
         <span class="badge bad">failed</span>
+      ) : step.writes.length > 0 ? (
+        <span class="badge busy">{formatCount(step.writes.length, "write")}</span>
       ) : (
-        step.writes.length > 0 && <span class="badge busy">{formatCount(step.writes.length, "write")}</span>
+        calls.some(({ skipped }) => skipped) && <span class="badge plain">skipped</span>
       )}
     </>
   );
@@ -112,7 +114,11 @@ function StepLine({ step }: { step: ReplayStep }) {
 function summarize({ message, calls: [call] }: ReplayStep): string {
   const said: unknown = message || Object(call?.args).message;
   if (typeof said === "string") return said;
-  return call?.result?.split("\n", 1)[0]?.replace(/ \[ref=\w+\]/g, "") ?? "…";
+  return (
+    showResult(call?.result ?? "…")
+      .split("\n", 1)[0]
+      ?.replace(/ \[ref=\w+\]/g, "") ?? "…"
+  );
 }
 
 function StepDetails({ step }: { step: ReplayStep }) {
@@ -135,9 +141,10 @@ function StepDetails({ step }: { step: ReplayStep }) {
           <WriteLine write={write} />
         </p>
       ))}
-      {step.answers.map(({ answer, answered_by }) => (
+      {step.answers.map(({ answer, answered_by, key_name, key_id }) => (
         <p class="notice plain">
-          Answered by {answered_by === "api" ? "key" : "link"}: <code class="prose">{JSON.stringify(answer)}</code>
+          Answered by {answered_by === "api" ? `key ${key_name ?? key_id ?? ""}`.trim() : "link"}:{" "}
+          <code class="prose">{JSON.stringify(answer)}</code>
         </p>
       ))}
       {step.messages.map((text) => (

@@ -7,10 +7,9 @@ import type { Replay } from "../../../protocol/replies.ts";
 import type { Session } from "../../../protocol/session.ts";
 import { toError } from "../hooks.ts";
 
-/** A place in the queue, a late screenshot and a follow-up from elsewhere come without an event. */
-const IDLE_MS = 3000;
-/** Many events in a burst cause one reading. */
-const BURST_MS = 200;
+/** A stream would hold one of the six connections that a browser makes to a host, so the view asks instead. */
+const BUSY_MS = 400;
+const IDLE_MS = 2000;
 const KEPT_EVENTS = 1000;
 
 export interface Watched extends Omit<Replay, "has_more"> {
@@ -29,29 +28,27 @@ export function useSession(belay: Belay, id: string) {
     const { signal } = stop;
     const events: SessionEvent[] = [];
     let replay: Replay = { steps: [], script: [], has_more: false };
-    let listening = false;
 
-    async function listen(after: number) {
-      listening = true;
-      for await (const event of belay.events(id, { after, signal })) {
-        if (events.push(event) > KEPT_EVENTS) events.shift();
-        wake.current?.();
+    /** Gives the earliest step whose writes have changed. */
+    async function readEvents({ last_seq }: Session): Promise<number> {
+      let earliest = Infinity;
+      for (let after = Math.max(events.at(-1)?.seq ?? 0, last_seq - KEPT_EVENTS); after < last_seq; ) {
+        const page = await belay.eventPage(id, { after, signal });
+        events.push(...page.events);
+        after = page.events.at(-1)?.seq ?? last_seq;
+        for (const { type, data } of page.events)
+          if (type === "progress" && data.kind === "write") earliest = Math.min(earliest, data.write.step);
       }
+      events.splice(0, events.length - KEPT_EVENTS);
+      return earliest;
     }
 
-    async function read(): Promise<Watched> {
+    async function read(before: Session | undefined): Promise<Watched> {
       const session = await belay.get(id, { signal });
-      const heard = events.at(-1)?.seq ?? Math.max(0, session.last_seq - KEPT_EVENTS);
-      if (!listening && heard < session.last_seq) {
-        // The next reading shows a lasting failure, and listens again.
-        void listen(heard)
-          .catch(() => {})
-          .then(() => {
-            listening = false;
-          });
-      }
-      // The last steps may still gain results and screenshots.
-      let steps = replay.steps.slice(0, -2);
+      const earliest = await readEvents(session);
+      // A write can fall into doubt as its run ends, which makes no event. The last steps may still gain results.
+      const settled = session.writes_in_doubt === before?.writes_in_doubt ? replay.steps.slice(0, -2) : [];
+      let steps = settled.filter(({ step }) => step < earliest);
       do {
         replay = await belay.replay(id, { after: steps.at(-1)?.step, signal });
         steps = [...steps, ...replay.steps];
@@ -62,19 +59,21 @@ export function useSession(belay: Belay, id: string) {
     }
 
     async function keepReading() {
-      while (!signal.aborted) {
+      for (let latest: Session | undefined; !signal.aborted; ) {
         const woken = new Promise<void>((resolve) => {
           wake.current = resolve;
         });
-        const news = await read().then(
+        const news = await read(latest).then(
           (watched) => ({ watched, error: undefined }),
           (thrown) => ({ error: toError(thrown) }),
         );
         if (!signal.aborted) setState((old) => ({ ...old, ...news }));
-        await sleep(BURST_MS);
+        // After a failure, all steps are read again.
+        latest = "watched" in news ? news.watched.session : undefined;
+        const pauseMs = latest?.status === "running" || latest?.status === "queued" ? BUSY_MS : IDLE_MS;
         // A forgotten tab must not keep a parked session awake.
         do {
-          if (await Promise.race([woken.then(() => true), sleep(IDLE_MS)])) break;
+          if (await Promise.race([woken.then(() => true), sleep(pauseMs)])) break;
         } while (document.hidden && !signal.aborted);
       }
     }
