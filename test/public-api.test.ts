@@ -8,7 +8,7 @@ import { EXIT } from "../src/cli/failure.ts";
 import { program } from "../src/cli/program.ts";
 import { Batches } from "../src/client/batches.ts";
 import { Belay } from "../src/client/index.ts";
-import { Routines, Schedules, Secrets } from "../src/client/stored.ts";
+import { Keys, Routines, Schedules, Secrets } from "../src/client/stored.ts";
 import { ERROR_STATUS, RUN_ERROR_CODES } from "../src/protocol/errors.ts";
 import { SETTING_NAMES } from "../src/protocol/settings.ts";
 import { call } from "./support/fake-models.ts";
@@ -97,7 +97,7 @@ it("keeps everything that was ever released, and records what is new", async () 
     ...describeHttp((await service.api("GET", "/openapi.json")).body),
     ...(await describeMcp(service)),
     ...describeCli(program),
-    ...describeExports("belay-browser", "src/client/index.ts", Belay, Routines, Batches, Schedules, Secrets),
+    ...describeExports("belay-browser", "src/client/index.ts", Belay, Routines, Batches, Schedules, Secrets, Keys),
     ...describeExports("belay-browser/agent", "src/agent/library.ts", Agent),
     ...tools.flatMap(({ name, input_schema }) => [...describeSchema(`tool ${name}`, input_schema, true)]),
     ...Object.entries(ERROR_STATUS).map(([code, status]) => `refusal ${code} is ${status}`),

@@ -16,6 +16,7 @@ import { serve } from "./commands/serve.ts";
 import { cancel, list, replay, show } from "./commands/sessions.ts";
 import { demoBatch } from "./demo/batch.ts";
 import { demo } from "./demo/demo.ts";
+import { openShop } from "./demo/open-shop.ts";
 import { ROOT } from "./local/paths.ts";
 import { DEFAULT_PORT } from "./local/state.ts";
 import {
@@ -95,7 +96,8 @@ program
   .description("order from a bundled shop, with a one-time code and an approval")
   .option("--crash", "kill the service in mid-checkout")
   .addOption(new Option("--batch", "order for each row of a CSV, while the shop changes a label").conflicts("crash"))
-  .action(exitWith((flags) => (flags.batch ? demoBatch() : demo(flags))));
+  .addOption(new Option("--shop", "only serve the shop, for tasks of your own").conflicts(["crash", "batch"]))
+  .action(exitWith((flags) => (flags.shop ? openShop() : flags.batch ? demoBatch() : demo(flags))));
 
 program
   .command("deploy")

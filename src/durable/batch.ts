@@ -3,7 +3,7 @@ import { within } from "../agent/index.ts";
 import type { RowsQuery } from "../protocol/batches.ts";
 import { Refusal } from "../protocol/errors.ts";
 import type { Holder } from "../protocol/key-rights.ts";
-import { admitBatch, type BatchCreation, isSameRequest, requireRetrying } from "./batch/admit.ts";
+import { admitBatch, type BatchCreation, chooseKeyId, isSameRequest, requireRetrying } from "./batch/admit.ts";
 import { cancelBatch, hearOfSession, retryBatch, shareGrants, startErasing } from "./batch/changes.ts";
 import { Driver } from "./batch/driver.ts";
 import type { RowReport } from "./batch/outcome.ts";
@@ -60,7 +60,9 @@ export class Batch extends DurableObject<Env> {
     return toReply(async () => {
       requireRetrying(key, this.#open(owner).state);
       const routine = await findRoutine(this.env, owner, this.#open(owner).state.routine);
+      const keyId = await chooseKeyId(this.env, this.#open(owner).state, key);
       const store = this.#open(owner);
+      if (keyId !== store.state.keyId) store.commit((state) => Object.assign(state, { keyId }));
       retryBatch(store, routine);
       return viewBatch(store, wait);
     });

@@ -4,7 +4,7 @@ import type { CreateRequest } from "../protocol/requests.ts";
 import type { RoutineRequest } from "../protocol/routines.ts";
 import { migrate } from "./database.ts";
 import { configOf, type Env } from "./env.ts";
-import { requireListedLogins } from "./keys/policy.ts";
+import { requireListedLogins, tighten } from "./keys/policy.ts";
 import { hasCode, isUnchanged, readDefinition } from "./routines/definition.ts";
 import { MIGRATIONS, RoutineStore } from "./routines/routine-store.ts";
 import type { RunReport } from "./routines/run.ts";
@@ -30,10 +30,12 @@ export class Routines extends DurableObject<Env> {
       const store = this.#store;
       const findCurrent = () => (store.find(name) ? store.open(name) : undefined);
       const before = findCurrent()?.definition;
-      const definition = readDefinition(body, source, before);
-      requireListedLogins(key, definition);
-      if (definition.webhook && definition.webhook.url !== before?.webhook?.url)
+      const given = readDefinition(body, source, before);
+      requireListedLogins(key, given);
+      if (given.webhook && given.webhook.url !== before?.webhook?.url)
         requireScope(key, ["approve"], "A routine's webhook gets the links that approve, so choosing it");
+      // Other keys run it too, so the policy has to be part of it.
+      const definition = tighten(key?.policy ?? {}, given);
       await checkRequest(this.env, owner, definition, { mayLackModel: true });
       this.#transact(() => {
         const current = findCurrent();

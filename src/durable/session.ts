@@ -17,7 +17,7 @@ import { LIVE_TAG } from "./session/browser/takeover.ts";
 import { admitSession, type Creation, recallRequest, storeSession } from "./session/control/create.ts";
 import { cancelRun, startErasing } from "./session/control/endings.ts";
 import { isErasing } from "./session/control/phases.ts";
-import { audienceOf } from "./session/control/rights.ts";
+import { audienceOf, requireCopying } from "./session/control/rights.ts";
 import { pause, sendMessage } from "./session/control/steering.ts";
 import { Supervisor, type Wait } from "./session/control/supervisor.ts";
 import { UnreadableSession } from "./session/control/unreadable.ts";
@@ -78,8 +78,8 @@ export class Session extends DurableObject<Env> {
     return this.#command(caller, wait, (store) => resume(store, safePointId, caller));
   }
 
-  pause(caller: Caller, wait: Wait) {
-    return this.#command(caller, wait, pause);
+  pause(caller: Holder, wait: Wait) {
+    return this.#command(caller, wait, (store) => pause(store, caller));
   }
 
   cancel(caller: Caller, wait: Wait) {
@@ -104,8 +104,12 @@ export class Session extends DurableObject<Env> {
   }
 
   /** For a routine that is made from this session. */
-  request(caller: { owner: string }) {
-    return toReply(() => recallRequest(this.#open(caller).store));
+  request(caller: Holder) {
+    return toReply(() => {
+      const { store } = this.#open(caller);
+      requireCopying(caller.key, store);
+      return recallRequest(store);
+    });
   }
 
   events(caller: Caller, page: PageQuery) {

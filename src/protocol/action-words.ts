@@ -55,14 +55,11 @@ export function offersAlways(action: AskedAction | undefined): boolean {
 export const TOTAL = /total|summary|\bsum\b|amount due|to pay|gesamt|summe|合計|合计|итого/i;
 const LEADING_AMOUNTS = 4;
 
-/** Of a long cart: the totals, or with none the amounts nearest to the control. */
+/** Of a long cart: the totals, and then what is nearest to the control. */
 function chooseLeading(amounts: AskedAction["values"]): AskedAction["values"] {
   const totals = amounts.filter(({ label }) => TOTAL.test(label));
   if (amounts.length <= LEADING_AMOUNTS) return amounts;
-  const chosen = [
-    ...new Set([...totals.slice(0, LEADING_AMOUNTS - 1), ...amounts.slice(0, totals.length > 0 ? 1 : 3)]),
-  ];
-  return amounts.filter((amount) => chosen.includes(amount));
+  return [...new Set([...totals.slice(0, LEADING_AMOUNTS - 1), ...amounts.slice(0, totals.length > 0 ? 1 : 3)])];
 }
 
 /** The values of a view in the order in which a person should read them. A changed value stands in `changes`. */

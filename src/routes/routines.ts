@@ -31,7 +31,7 @@ export const routines = [
     reply: Routine,
     refusals: ["key_policy", "limit_reached"],
     async handle({ c, owner, caller, body }) {
-      const source = body.from_session ? await sessionOf(c.env, body.from_session).request({ owner }) : undefined;
+      const source = body.from_session ? await sessionOf(c.env, body.from_session).request(caller) : undefined;
       return routinesOf(c.env, owner).put(caller, nameIn(c), body, source);
     },
     tool: TOOLS.putRoutine,
@@ -40,11 +40,13 @@ export const routines = [
     needs: ["admin", "read"],
     reply: Routine,
     refusals: ["invalid_request"],
-    handle({ c, owner, caller: { key } }) {
+    async handle({ c, owner, caller: { key } }) {
       const reference = nameIn(c, RoutineRef);
       if (!mayUse(key, "routines", nameOfRoutine(reference)))
         requireScope(key, ["admin"], "Reading a routine that is not among policy.routines");
-      return routinesOf(c.env, owner).read(reference);
+      const routine = await routinesOf(c.env, owner).read(reference);
+      // Whoever has the address of Slack's webhook can post as Belay.
+      return hasScope(key, "admin") ? routine : { ...routine, webhook: undefined };
     },
     tool: TOOLS.getRoutine,
   }),

@@ -3,7 +3,7 @@ import { hashJson, randomId } from "../crypto/ids.ts";
 import { sessionOf } from "../durable/session-stub.ts";
 import { registryOf } from "../durable/stubs.ts";
 import { type ErrorCode, Refusal } from "../protocol/errors.ts";
-import type { Holder } from "../protocol/key-rights.ts";
+import { type Holder, hasScope } from "../protocol/key-rights.ts";
 import {
   ActionList,
   Assignment,
@@ -49,7 +49,7 @@ async function createSession({ c, owner, caller, key, query }: Creation, request
     return session;
   } catch (error) {
     const earlierId = error instanceof Refusal && error.data.code === "duplicate_input" && error.data.session_id;
-    if (!earlierId) throw error;
+    if (!earlierId || !hasScope(caller.key, "read")) throw error;
     // The refusal stands once the earlier session has been erased.
     const reading = sessionOf(c.env, earlierId).read(caller, query);
     const earlier = await reading.catch(() => Promise.reject(error));

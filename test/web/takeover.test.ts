@@ -195,6 +195,7 @@ it("gives a phone paste, copy, a date picker and a file chooser, and leaves comp
   const { id, page, locate } = await lend("/own", [], { ...PHONE, permissions: ["clipboard-read", "clipboard-write"] });
   const tap = async (y) => page.touchscreen.tap(...(await locate(60, y)));
   await expectAccessible(page);
+  expect(await page.getByLabel("Pick a value").isVisible()).toBe(false);
   await tap(50);
   await press(page, "Keyboard");
   await page.keyboard.press("Control+a");

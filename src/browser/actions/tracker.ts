@@ -125,6 +125,10 @@ export class ActionTracker {
     const [opener] = opening;
     const control = opener?.control ?? view.control;
     const site = siteOf(frame.tab.url);
+    // The model's code could dress any form up as a sign-in, in its page or in a popup that it writes.
+    const openerTab = this.#surroundings.tabs.list().find(({ id }) => id === frame.tab.openerId);
+    const isSitesOwn =
+      frame.tab.url.startsWith("http") && ![frame.tab, openerTab].some((tab) => tab && this.isTampered(tab));
     const { salt } = this.#surroundings;
     const press = {
       tool: call.tool,
@@ -140,13 +144,13 @@ export class ActionTracker {
       identity: hashOf(salt, site, opener?.identity, view.control, view.hash, entered),
       likeness: hashOf(salt, site, control.role, control.name.toLowerCase().replace(/[\d.,]+/g, "")),
       presses: presses.length <= MAX_PRESSES ? presses : [],
-      isSignIn: view.signIn || this.#goesOnSigningIn(action, view, frame.tab),
+      isSignIn: isSitesOwn && (view.signIn || this.#goesOnSigningIn(action, view, frame.tab)),
       secretFields: view.secretFields,
       choiceFields: view.choiceFields,
     } satisfies Partial<Action>);
     // Often only its button says that a form signs in, and the fields that were filled before are then part of that.
     const labels = (some: Action) => String(some.values.map(({ label }) => label));
-    if (view.signIn)
+    if (isSitesOwn && view.signIn)
       for (const other of earlier) other.isSignIn ||= other.tool === "fill" && labels(other) === labels(action);
   }
 

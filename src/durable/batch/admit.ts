@@ -12,6 +12,7 @@ import type { Env } from "../env.ts";
 import { bindsFields } from "../keys/policy.ts";
 import { createInputChecker } from "../routines/input.ts";
 import { routinesOf } from "../routines-stub.ts";
+import { registryOf } from "../stubs.ts";
 import { findReview } from "./decide.ts";
 import { fromJson, fromSheet, type Source } from "./source.ts";
 import type { NewBatch, State } from "./store.ts";
@@ -44,6 +45,20 @@ export function requireRetrying(key: Key | undefined, { keyId, routine }: Pick<S
   requireListed(key, "routines", nameOfRoutine(routine), "routine");
   if (bindsFields(key.policy) || key.max_cost_usd_per_day !== null)
     refuseByPolicy("batch", "another key started it, so this key's policy and budget would not bind its rows");
+}
+
+/** Once its own key is revoked or has expired, a batch goes on under the key that retries it. */
+export async function chooseKeyId(
+  env: Env,
+  { owner, keyId }: Pick<State, "owner" | "keyId">,
+  retrier: Key | undefined,
+) {
+  try {
+    return keyId && (await registryOf(env, owner).openKey({ id: keyId })).id;
+  } catch (error) {
+    if (error instanceof Refusal && error.data.code === "unauthorized") return retrier?.id;
+    throw error;
+  }
 }
 
 /** A caller that starts over uploads its file again, and gets another id for the same rows. */

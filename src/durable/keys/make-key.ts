@@ -12,7 +12,9 @@ export async function makeKey(env: Env, { owner, key: maker }: Holder, request: 
   const expiresAt = request.expires_at ? new Date(request.expires_at).toISOString() : (maker?.expires_at ?? null);
   if (expiresAt && Date.parse(expiresAt) <= Date.now()) refuseField("expires_at", `${expiresAt} has passed`);
   if (maker) refuseBeyondMaker(maker, request, expiresAt);
-  const policy = maker ? tighten(maker.policy, request.policy) : request.policy;
+  // With no list, that scope would reach every profile.
+  const profiles = request.scopes.includes("profiles") ? maker?.policy.profiles : undefined;
+  const policy = maker ? tighten(maker.policy, { profiles, ...request.policy }) : request.policy;
   await checkPolicy(env, owner, policy);
   return {
     id: randomId("key"),

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { Session } from "../../protocol/session.ts";
 
-const Report = z.object({
+export const Report = z.object({
   session_id: z.string(),
   next: z.string(),
   ...Session.pick({

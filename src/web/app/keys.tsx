@@ -25,12 +25,13 @@ export function Keys({ belay }: { belay: Belay }) {
     );
   const rows = value?.map((key) => (
     <li key={key.id} class="row centred">
-      <details class="grow">
-        <summary>
-          <Summary title={<strong>{key.name}</strong>} facts={describeKey(key)} />
-        </summary>
-        <pre>{`${key.id}\n${JSON.stringify(key.policy, null, 2)}`}</pre>
-      </details>
+      <div class="grow">
+        <Summary title={<strong>{key.name}</strong>} facts={describeKey(key)} />
+        <details>
+          <summary>Policy</summary>
+          <pre>{`${key.id}\n${JSON.stringify(key.policy, null, 2)}`}</pre>
+        </details>
+      </div>
       <button
         type="button"
         class="small danger"

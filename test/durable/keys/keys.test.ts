@@ -197,7 +197,7 @@ it("keeps for review what a key without admin has taught a routine", async () =>
   expect((await agent.api("GET", "/v1/routines")).body.routines).toMatchObject([{ version: 1, review_version: 2 }]);
 });
 
-it("starts no further row of a revoked key's batch", async () => {
+it("starts no further row of a revoked key's batch, until another key retries it", async () => {
   await rig.api("PUT", "/v1/routines/asks", { script: [ask("question", "?")], learn: "off" });
   const agent = await makeKey({ routines: ["*"] });
   const { id, last_seq } = (await agent.api("POST", `/v1/batches${WAIT}`, { routine: "asks", inputs: [{}, {}] })).body;
@@ -207,6 +207,9 @@ it("starts no further row of a revoked key's batch", async () => {
   await rig.answer({ id: session_id, interrupt }, { answer: "Yes" });
   await rig.api("GET", `/v1/batches/${id}${WAIT}&after=${last_seq}`);
   expect(await rows()).toMatchObject([{ status: "completed" }, { session_id: null, error: { code: "unauthorized" } }]);
+  await rig.api("POST", `/v1/batches/${id}/retry`);
+  await expect.poll(async () => (await rows())[1].status, SOON).toBe("waiting_human");
+  await rig.api("POST", `/v1/batches/${id}/cancel`);
 });
 
 it("lets an admin make no key, webhook or routine that can do more than it can", async () => {
@@ -220,6 +223,50 @@ it("lets an admin make no key, webhook or routine that can do more than it can",
   expect((await admin.api(...make())).body).toMatchObject({ policy: { writes: "ask" }, expires_at: admin.expires_at });
   expect(await admin.refusal("PUT", "/v1/routines/r", { code: "1", webhook: webhook() })).toMatch("scope_required");
   expect(await admin.refusal("PUT", "/v1/routines/r", { code: "1", profile: "bank" })).toMatch("key_policy profile");
+  expect((await admin.api("PUT", "/v1/routines/r", { code: "1" })).body.writes).toBe("ask");
+  const others = await rig.start({
+    script: [done("Done")],
+    writes: "ask",
+    secrets: { pin: { value: "4711", domains: ["a.example"] } },
+  });
+  expect(await admin.refusal("PUT", "/v1/routines/r", { from_session: others.id })).toMatch("key_policy session");
+  const keeper = await makeKey({ profiles: ["shop"] }, { scopes: ["admin", "profiles"] });
+  const { key } = (await keeper.api(...make({ scopes: ["profiles"] }))).body;
+  expect((await rig.api("GET", "/v1/profiles/bank", undefined, { key })).body.error.code).toBe("key_policy");
   const schedule = { routine: "order", cron: "0 9 * * 1" };
   expect(await admin.refusal("PUT", "/v1/schedules/s", schedule)).toMatch("key_policy routine");
+});
+
+it("holds an order that the key's own code has dressed up as a sign-in", async () => {
+  const form =
+    "<form method=post action=/order><input name=user value=a><input type=password name=p value=b><button>Sign in</button></form>";
+  const script = [
+    { tool: "evaluate", args: { expression: `document.body.innerHTML = ${JSON.stringify(form)}` } },
+    click("Sign in"),
+  ];
+  const session = await (await makeKey({ writes: "ask" })).start({ start_url: rig.site.url, script });
+  expect([session.interrupt?.kind, orders()]).toEqual(["approval", []]);
+  await rig.send(session, "cancel");
+});
+
+it("keeps a routine's login, its questions and its webhook's address from a key that may only run it", async () => {
+  await rig.api("PUT", "/v1/secrets/pin", { value: "246810", domains: ["127.0.0.1"] });
+  const task = rig.play(({ text }) => call("click", { ref: findRef(text, '"Order"') }));
+  const fields = {
+    task,
+    start_url: rig.site.url,
+    secrets: { pin: { stored: "pin" } },
+    writes: "ask",
+    webhook: webhook(),
+  };
+  await rig.api("PUT", "/v1/routines/payer", fields);
+  const agent = await makeKey({ writes: "ask", allow: [{ action: "Order" }], routines: ["payer"], profiles: ["mine"] });
+  expect((await agent.api("GET", "/v1/routines/payer")).body).not.toHaveProperty("webhook");
+  expect(await agent.refusal("POST", "/v1/sessions", { routine: "payer", profile: "mine" })).toMatch(
+    "key_policy profile",
+  );
+  const held = await agent.start({ routine: "payer" });
+  const denial = { safe_point_id: held.interrupt.safe_point_id, answer: { approved: false, note: "Show the account" } };
+  expect(await agent.refusal("POST", `/v1/sessions/${held.id}/respond`, denial)).toMatch("key_policy answer.note");
+  await rig.send(held, "cancel");
 });

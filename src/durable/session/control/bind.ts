@@ -33,7 +33,11 @@ export async function makeWhole(env: Env, owner: string, given: CreateRequest, k
   const { request, routine } = await expand(policy.writes === "none" ? { ...given, writes: "none" } : given);
   const needsReview = routine?.learn === "auto" && !hasScope(key, "admin");
   return {
-    request: tighten(policy, request),
+    // The policy's `allow` must not let through what a routine itself asks about.
+    request: tighten(
+      policy,
+      routine && request.writes === "ask" && !given.writes ? { ...request, allow: request.allow ?? [] } : request,
+    ),
     routine: needsReview ? { ...routine, learn: "review" } : routine,
     key: describeUse(key, given, request),
   };
@@ -44,7 +48,7 @@ function describeUse(key: Key, given: CreateRequest, whole: CreateRequest): Spec
   if (choseWebhook && whole.approvals_by === "link")
     requireScope(key, ["approve"], 'With approvals_by "link", choosing the webhook');
   const isOthers = hasOthersLogin(key, whole.profile, showSecrets(whole.secrets), Object.keys(given.secrets));
-  const steering = (["instructions", "start_url"] as const).find((field) => given[field]);
+  const steering = (["instructions", "start_url", "profile"] as const).find((field) => given[field]);
   if (isOthers && steering) refuseByPolicy(steering, "the routine has a login that this key may not use for itself");
   return {
     id: key.id,

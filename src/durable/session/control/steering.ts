@@ -12,9 +12,10 @@ import { refuseUnlessCodeGoesOn } from "../run/code.ts";
 import { refuseUnlessScriptGoesOn } from "../run/script.ts";
 import type { Store } from "../storage/store.ts";
 import { limitsOf } from "./check-request.ts";
-import { requireMessaging } from "./rights.ts";
+import { requireAnswering, requireMessaging } from "./rights.ts";
 
-export function pause(store: Pick<Store, "state" | "records" | "update">): CommandResult {
+export function pause(store: Store, { key }: Holder): CommandResult {
+  requireAnswering(key, store);
   const { phase, pause } = store.state;
   const asked = phase.is === "waiting_human" ? store.records.get("asked", phase.safePointId) : undefined;
   if (hasEnded(phase.is)) throw new Refusal("session_ended", `The session has ended (${phase.is}).`);

@@ -58,7 +58,8 @@ function noteAskedAgain({ grants, records }: Pick<Store, "grants" | "records">, 
 export function respond(store: Store, request: RespondRequest, by: Holder | "link"): CommandResult {
   const asked = findAsked(store, request.safe_point_id);
   const approves = isApproval(asked, request.answer);
-  if (by !== "link") requireAnswering(by.key, store, { approves });
+  if (by !== "link")
+    requireAnswering(by.key, store, { approves, hasNote: asked.kind !== "question" && Boolean(request.answer.note) });
   if (by !== "link" && store.spec.request.approvals_by === "link" && approves) {
     throw new Refusal("link_required", "This session takes approvals only through the link that its webhook got.");
   }
