@@ -84,5 +84,7 @@ export function addKeyCommands(parent: Command): void {
     .option("--max-cost-per-day <usd>", "what its runs may spend on the model in a day", toNumber)
     .action(exitWith(create));
   addClientCommand(parent, "list", "list the keys, without their values").action(exitWith(list));
-  addClientCommand(parent, "revoke <id or name>", "revoke a key").alias("delete").action(exitWith(revoke));
+  addClientCommand(parent, "revoke <key>", "revoke a key, by its id or its name")
+    .alias("delete")
+    .action(exitWith(revoke));
 }
