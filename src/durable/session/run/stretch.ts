@@ -44,7 +44,7 @@ const PROFILE_RETRY_SECONDS = [1, 2, 4, 8, 15, 30];
 
 interface Stretch {
   store: Store;
-  seat: SessionBrowser;
+  sessionBrowser: SessionBrowser;
   browser: Browser;
   history: History;
   executor: Executor;
@@ -63,20 +63,21 @@ export class RunFailure extends Error {
   }
 }
 
-export async function runStretch(store: Store, seat: SessionBrowser, signal: AbortSignal): Promise<void> {
+export async function runStretch(store: Store, sessionBrowser: SessionBrowser, signal: AbortSignal): Promise<void> {
   const finished = await findUnannouncedResult(store, signal);
   signal.throwIfAborted();
   if (finished) return completeRun(store, finished);
 
   const model = chooseModel(store);
-  await within(signal).race(loadProfile(store, seat, signal));
-  const browser = await seat.open(signal);
+  await within(signal).race(loadProfile(store, sessionBrowser, signal));
+  const browser = await sessionBrowser.open(signal);
   const journal = new StoredJournal(store, signal);
   const history = new History(journal);
-  const executor = new Executor({ store, browser, history, signal, checkpoints: seat.checkpoints, files: seat.files });
-  const programs = new Programs({ store, browser, history, executor, files: seat.files });
-  const stretch = { store, seat, browser, history, executor, programs, signal };
-  seat.user = "agent";
+  const { checkpoints, files } = sessionBrowser;
+  const executor = new Executor({ store, browser, history, signal, checkpoints, files });
+  const programs = new Programs({ store, browser, history, executor, files });
+  const stretch = { store, sessionBrowser, browser, history, executor, programs, signal };
+  sessionBrowser.user = "agent";
   if (history.isEmpty) await within(signal).race(begin(stretch));
   const heldAnew = await within(signal).race(catchUp(stretch));
   if (heldAnew) return waitForPerson(stretch, heldAnew);
@@ -93,7 +94,7 @@ export async function runStretch(store: Store, seat: SessionBrowser, signal: Abo
     if (end.stop === "suspend") return waitForPerson(stretch, end.value);
     // A call that ran out of time was left midway, so the page may not show what it sent.
     if (end.stop === "error" && end.code === "max_seconds") store.writes.doubtUncovered();
-    else await Promise.all([seat.keep(signal), within(signal).race(seat.files.finishScreenshots())]);
+    else await Promise.all([sessionBrowser.keep(signal), within(signal).race(files.finishScreenshots())]);
     signal.throwIfAborted();
     if (end.stop === "error") return failRun(store, { ...end, progress: describeProgress(store) });
     if (store.state.inbox.length === 0 && !browser.gate.held) return completeRun(store, end);
@@ -186,11 +187,14 @@ async function findUnannouncedResult(
   return "stop" in done && done.stop === "done" ? done : undefined;
 }
 
-async function waitForPerson({ store, seat, browser, signal }: Stretch, ask: Ask): Promise<void> {
-  const [screenshot] = await Promise.all([within(signal).race(browser.screenshot()), seat.checkpoint(signal)]);
+async function waitForPerson({ store, sessionBrowser, browser, signal }: Stretch, ask: Ask): Promise<void> {
+  const [screenshot] = await Promise.all([
+    within(signal).race(browser.screenshot()),
+    sessionBrowser.checkpoint(signal),
+  ]);
   signal.throwIfAborted();
-  seat.user = "nobody";
-  seat.files.keepScreenshot(async () => screenshot);
+  sessionBrowser.user = "nobody";
+  sessionBrowser.files.keepScreenshot(async () => screenshot);
   raiseInterrupt(store, ask, { url: browser.url, screenshot });
 }
 
@@ -215,13 +219,13 @@ function chooseModel(store: Pick<Store, "env" | "spec" | "state" | "settings" | 
 }
 
 /** A profile is the checkpoint that a session starts from. Going on without it would log out, and then save that. */
-async function loadProfile(store: Store, seat: SessionBrowser, signal: AbortSignal): Promise<void> {
+async function loadProfile(store: Store, sessionBrowser: SessionBrowser, signal: AbortSignal): Promise<void> {
   const { profile } = store.spec.request;
-  for (let attempt = 1; profile && !seat.checkpoints.latest; attempt++) {
+  for (let attempt = 1; profile && !sessionBrowser.checkpoints.latest; attempt++) {
     try {
       const { state, updatedAt } = await registryOf(store.env, store.spec.owner).loadProfile(profile);
       if (store.spec.batch && !signal.aborted) store.records.put("loadedProfile", 0, updatedAt);
-      if (state && !signal.aborted) seat.checkpoints.save(fromStorageState(state));
+      if (state && !signal.aborted) sessionBrowser.checkpoints.save(fromStorageState(state));
       return;
     } catch (error) {
       signal.throwIfAborted();
