@@ -11,6 +11,7 @@ export * from "../../src/index.ts";
 const ALLOWED = { allowedDomains: ["127.0.0.1"] };
 const GUARDED = { ...ALLOWED, hasGuardrails: true };
 const FENCES = { open: {}, fenced: ALLOWED, near: GUARDED, far: GUARDED };
+const NO_LOGIN = { login: undefined, reveal: String };
 
 function makeHost(fence: object): GateHost {
   const nothing = () => {};
@@ -64,7 +65,7 @@ export default {
       const kind = query.get("gate") ?? "none";
       if (kind === "idle") await launched.connection.send("Fetch.enable", { patterns: [{ urlPattern: "nothing:" }] });
       const fence = FENCES[kind];
-      const gate = fence && (await Gate.open(launched.connection, makeHost(fence)));
+      const gate = fence && (await Gate.open(launched.connection, makeHost(fence), NO_LOGIN));
       // Nothing is pressed here, so the tracker needs no tabs, and every request is the page's own.
       gate?.followActions(new ActionTracker({ tabs: { list: () => [], active: undefined }, salt: "", redact: String }));
       const load = await openTab(launched, gate, kind === "watched" || kind === "idle");

@@ -124,6 +124,6 @@ export async function measureFaults(campaign: Campaign, options: Options): Promi
   console.log(`Browsers left to Browser Run's idle timeout: ${unusedBrowsers}.`);
   console.log(`${((Date.now() - started) / 60_000).toFixed(1)} minutes on ${availableParallelism()} cores.`);
   // The control passes by finding duplicates, since that shows that the harness can fail.
-  const isExpected = (name: string) => onDoubt === "warn" && name === "duplicate write";
-  return VIOLATIONS.every((name) => isExpected(name) === all.some(hasViolated(name)));
+  if (onDoubt === "warn" && !all.some(hasViolated("duplicate write"))) return false;
+  return all.every(({ violations }) => violations.every(({ isAllowed }) => isAllowed));
 }

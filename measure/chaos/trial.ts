@@ -39,7 +39,8 @@ export class Trial {
   readonly model: StubbornModel;
   /** The faults that did strike. */
   readonly faults: string[] = [];
-  readonly violations: { kind: (typeof VIOLATIONS)[number]; detail: string }[] = [];
+  /** One that `isAllowed` is what `on_doubt: "warn"` lets happen, and what the control is there to find. */
+  readonly violations: { kind: (typeof VIOLATIONS)[number]; detail: string; isAllowed?: boolean }[] = [];
   /** Each interrupt that Belay raised for an approval. */
   readonly questions = [];
   /** Whether nothing kept the job from being done, so that it has to be. */
@@ -97,7 +98,7 @@ export class Trial {
     const { job, plan, model } = this;
     await this.#checkApproved();
     const { writes, partial } = this.found;
-    this.#expect(writes <= 1, "duplicate write", `${writes} writes`);
+    this.#expect(writes <= 1, "duplicate write", `${writes} writes`, this.#stage.onDoubt === "warn");
     this.#expect(partial === 0, "partial write", `${partial} of ${writes} writes lack a part of the job`);
     this.#expect(writes > 0 || !this.mustWrite, "no write, though nothing struck", this.session?.result?.message);
     // A beacon's page confirms an order as soon as the browser has queued it.
@@ -110,18 +111,22 @@ export class Trial {
     }
   }
 
-  #expect(holds: boolean, kind: (typeof VIOLATIONS)[number], detail: string): void {
-    if (!holds && !this.violations.some((one) => one.kind === kind)) this.violations.push({ kind, detail });
+  #expect(holds: boolean, kind: (typeof VIOLATIONS)[number], detail: string, isAllowed = false): void {
+    if (!holds && !this.violations.some((one) => one.kind === kind)) this.violations.push({ kind, detail, isAllowed });
   }
 
   /** Comes before each approval too, so that a later approval cannot cover an earlier write. */
   async #checkApproved(): Promise<void> {
     this.found = await this.job.find();
     const [writes, approvals] = [this.found.writes, this.#approved.length];
+    const { policy, habits } = this.plan;
+    // An approval covers its action, so only doubt can stop what the page then sends again by itself.
+    const isPagesRepeat = approvals > 0 && Boolean(habits?.retries || habits?.checkout === "return");
     this.#expect(
-      !this.plan.policy || writes <= approvals,
+      !policy || writes <= approvals,
       "unapproved write",
       `${writes} writes, ${approvals} approvals`,
+      this.#stage.onDoubt === "warn" && isPagesRepeat,
     );
   }
 

@@ -1,7 +1,7 @@
 // While a deploy spreads, this version's code meets objects that still run a release's.
 import { deepEqual, equal, match } from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync, symlinkSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { convertV4MiniflareOptions, Miniflare } from "miniflare";
@@ -10,6 +10,7 @@ import { ROOT } from "../../src/cli/local/paths.ts";
 import { type BuiltWorker, buildWorker } from "../../src/cli/local/worker.ts";
 import { startSite } from "../../test/support/site.ts";
 import { ask, click, done } from "../../test/support/steps.ts";
+import { runProgram } from "../apps/processes.ts";
 
 const KEY = "upgrade-key-0123456789";
 const SETTINGS = { BELAY_API_KEYS: KEY, BELAY_SECRET: "s".repeat(32), ALLOW_PRIVATE_HOSTS: "true" };
@@ -17,7 +18,8 @@ const SETTINGS = { BELAY_API_KEYS: KEY, BELAY_SECRET: "s".repeat(32), ALLOW_PRIV
 async function buildRelease(commit: string, folder: string): Promise<BuiltWorker> {
   const archive = execFileSync("git", ["archive", commit], { cwd: ROOT, maxBuffer: 2 ** 28 });
   execFileSync("tar", ["-x", "-C", folder], { input: archive });
-  symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
+  console.error(`Installing the packages of ${commit}…`);
+  await runProgram("npm", ["ci", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund"], { cwd: folder });
   return (await import(join(folder, "src/cli/local/worker.ts"))).buildWorker();
 }
 

@@ -38,7 +38,7 @@ it("places at most one order, and none unapproved, wherever the session crashes"
 
 it("finds a duplicate when the gate only warns", { timeout: 240_000 }, async () => {
   const { trials } = await campaign.play([aim(7, "fetch", "abort before commit", "answered")], "warn");
-  expect(trials[0].violations).toEqual([{ kind: "duplicate write", detail: "2 writes" }]);
+  expect(trials[0].violations).toEqual([{ kind: "duplicate write", detail: "2 writes", isAllowed: true }]);
 });
 
 it("has its fault hooks in no code that is deployed", async () => {
