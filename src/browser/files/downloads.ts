@@ -289,15 +289,19 @@ export class Downloads {
   /** The blob may have been made by another frame of the same origin, or by the tab that opened this one. */
   async #openBlob(url: string, last: Frame | undefined): Promise<ReadableStream<Uint8Array>> {
     const { tabs, gate } = this.#sources;
-    // A page often says "Exported" in an alert, and cannot be asked for the blob until that is answered.
-    await within(BLOCKED_MS).until(tabs.changes, () => !last?.tab.dialog && !gate.held);
-    const others = tabs.list().flatMap((tab) => [...tab.frames.values()].filter((other) => other !== last));
-    for (const frame of [...others.slice(0, 50), ...(last ? [last] : [])]) {
-      const objectId = await askForObject(frame, "blob", url).catch(ignore);
-      if (!objectId) continue;
-      const { uuid } = await frame.cdp.send("IO.resolveBlob", { objectId });
-      return streamFrom(frame.cdp, `blob:${uuid}`);
-    }
+    // A page often says "Exported" in an alert, which blocks it. The alert can open before the question, or during it.
+    const isFree = () => !last?.tab.dialog && !gate.held;
+    const deadline = Date.now() + BLOCKED_MS;
+    do {
+      await within(deadline - Date.now()).until(tabs.changes, isFree);
+      const others = tabs.list().flatMap((tab) => [...tab.frames.values()].filter((other) => other !== last));
+      for (const frame of [...others.slice(0, 50), ...(last ? [last] : [])]) {
+        const objectId = await askForObject(frame, "blob", url).catch(ignore);
+        if (!objectId) continue;
+        const { uuid } = await frame.cdp.send("IO.resolveBlob", { objectId });
+        return streamFrom(frame.cdp, `blob:${uuid}`);
+      }
+    } while (!isFree() && Date.now() < deadline);
     throw new Error("The page no longer has its content.");
   }
 }

@@ -230,6 +230,15 @@ describe("a download is stored once, byte for byte, with its name", () => {
       .toEqual({ "大.txt": 3e6, "1.txt": 1, "2.txt": 1, "3.txt": 1, "late.txt": 2, "download.pdf": 6 });
   });
 
+  it("behind an alert that opens while the page is being asked for the file", async () => {
+    await reopen();
+    await open(`<a id=link hidden download=late.txt></a><script>link.href = URL.createObjectURL(new Blob(["ab"]))</script>
+      <button onclick="link.click(); for (const end = Date.now() + 500; Date.now() < end; ); alert('Exported')">Export</button>`);
+    await click("Export");
+    expect(await act("dialog", { accept: true })).toContain("late.txt");
+    expect(current().files.list()).toMatchObject([{ name: "late.txt", size: 2 }]);
+  });
+
   it("and the model is told when Chrome drops some of many", async () => {
     await reopen({ timeouts: { loadMs: 100_000 } });
     await open(
