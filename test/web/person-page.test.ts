@@ -125,7 +125,8 @@ it("shows a held request with what changed since it was approved, and sends noth
 
   price = "\u202e900";
   await page.getByRole("button", { name: "Approve" }).click();
-  await page.goto((await belay.get(id, { wait: 50, after: last_seq })).interrupt.respond_url);
+  await belay.get(id, { wait: 50, after: last_seq });
+  await held.getByRole("listitem").waitFor();
   expect(await held.getByRole("listitem").allInnerTexts()).toEqual(["total: was 12, now \ufffd900"]);
   await page.getByLabel("Note for the agent").fill("Too dear");
   await page.getByRole("button", { name: "Deny" }).click();
