@@ -150,9 +150,11 @@ it("fits the action, its total and the buttons on a phone, and takes always with
   await page.getByRole("button", { name: "Yes, always" }).click();
   await heading(page, "Approved");
 
-  await page.goto((await belay.get(id, { wait: 50, after: last_seq })).interrupt.respond_url);
-  await expectPlainText(page, "Anything else?", "Sent before in this task", "class=planted");
-  expect(await page.getByRole("button").allInnerTexts()).toEqual(["Approve", "Deny"]);
+  // The first page may still be refreshing itself.
+  const { respond_url } = (await belay.get(id, { wait: 50, after: last_seq })).interrupt;
+  const next = await visitor.open(respond_url, { ...PHONE, javaScriptEnabled: false });
+  await expectPlainText(next, "Anything else?", "Sent before in this task", "class=planted");
+  expect(await next.getByRole("button").allInnerTexts()).toEqual(["Approve", "Deny"]);
   expect(sentTo("/settle").map(({ body }) => body)).toEqual(["bill=0", "bill=1"]);
 });
 
