@@ -2,6 +2,7 @@
 import { isAnalytics, isHeartbeat, isSignOnForm, isSocketUpkeep } from "../requests/guesses.ts";
 import { isRead, type Outgoing } from "../requests/request.ts";
 import { type Action, isPassive } from "./action.ts";
+import { breaksHabit, type Habit, isAsAlways, learnHabit, nameHabit } from "./habits.ts";
 
 /** A request this soon after the latest action's input, or after an answer to it, is that action's. */
 const PROMPT_MS = 1500;
@@ -46,8 +47,9 @@ export interface PageMemory {
   actions: Action[];
   /** What was typed or chosen, in lower case. */
   entered: string[];
-  /** The kinds of request that it has sent by itself, with their latest values. */
-  habits: Map<string, { own: OwnKind; digests: Set<string> }>;
+  /** The latest action that edited a field, which may have entered no text at all. */
+  edit?: Action;
+  habits: Map<string, Habit>;
   /** For a request that a timer sent, the action that was then the latest, or POLL once it has come twice. */
   timed: Map<string, number>;
 }
@@ -62,14 +64,16 @@ export interface Scene {
 
 /** Also teaches `page` its habits. */
 export function findCause(request: Outgoing, scene: Scene): Cause {
-  const { page, recent, mark } = scene;
+  const { page, recent, mark, now } = scene;
   const latest = page.actions.at(-1);
   if (mark?.via === "leaving" && latest && !isTampered(page) && !isAnalytics(request.url, page.url)) {
     const isFarewell = !carriesEntered(request, page.entered);
     return { suspects: [latest], isTraced: false, isTimed: false, isFarewell };
   }
-  const own = findOwnKind(request, scene);
-  const isRoutine = isAsAlways(request, page);
+  const name = nameHabit(request);
+  const habit = page.habits.get(name);
+  const own = findOwnKind(request, scene, habit);
+  const isRoutine = isAsAlways(request, habit);
   const suspects = own ? undefined : listSuspects(scene);
   // An outbox tries a stopped write again by its timer, or when the next page loads.
   const stopped = isRoutine ? undefined : recent.findLast(({ keptBack }) => keptBack.has(request.hash));
@@ -78,8 +82,8 @@ export function findCause(request: Outgoing, scene: Scene): Cause {
     return { ...found, isTimed: mark !== undefined && mark.via !== "direct", isRetry: mark?.failed, isRoutine };
   // What looks like a poll may be an outbox's retry, and then says nothing of the outbox's next write.
   const isLearnable = !isRead(request.method) && request.kind !== "page" && page.timed.get(request.hash) !== POLL;
-  if (own && own !== "analytics" && isLearnable && page.habits.size < MAX_HABITS && !recent.at(-1)?.isRaw) {
-    page.habits.set(habitOf(request), { own, digests: new Set(request.parts.map(({ digest }) => digest)) });
+  if (own && own !== "analytics" && isLearnable && (habit || page.habits.size < MAX_HABITS) && !recent.at(-1)?.isRaw) {
+    page.habits.set(name, learnHabit(request, { own, at: now, after: latest?.number ?? 0 }, habit));
   }
   return { own: own ?? "load", isRestored: page.isRestored };
 }
@@ -89,16 +93,7 @@ export function isTampered({ actions }: PageMemory): boolean {
   return actions.some(({ isRaw }) => isRaw);
 }
 
-function habitOf({ endpoint, operation, names, body }: Outgoing): string {
-  return JSON.stringify([endpoint, operation, names ?? body.text?.replace(/\d+/g, "").slice(0, 100)]);
-}
-
-function isAsAlways(request: Outgoing, { habits }: PageMemory): boolean {
-  const habit = habits.get(habitOf(request));
-  return habit !== undefined && request.parts.every(({ digest }) => habit.digests.has(digest));
-}
-
-function findOwnKind(request: Outgoing, { page, recent, mark: given, now }: Scene): OwnKind | undefined {
+function findOwnKind(request: Outgoing, { page, recent, mark: given, now }: Scene, habit?: Habit): OwnKind | undefined {
   if (request.isReport || isAnalytics(request.url, page.url)) return "analytics";
   const latest = page.actions.at(-1);
   if (request.kind === "page") {
@@ -108,8 +103,7 @@ function findOwnKind(request: Outgoing, { page, recent, mark: given, now }: Scen
   const isPressed = given?.via === "direct" && given.action !== 0;
   if (request.kind === "message" && !isPressed && isSocketUpkeep(request)) return "timer";
   const mark = isTampered(page) ? undefined : given;
-  const habit = page.habits.get(habitOf(request));
-  if (carriesEntered(request, page.entered, habit?.digests)) return undefined;
+  if (carriesEntered(request, page.entered, habit?.digests) || showsEdit(request, page, habit)) return undefined;
   const isTimed = mark !== undefined && mark.via !== "direct";
   // On a restored page a load's write stays one, however often a timer tries it again.
   const isRegular = mark?.via === "interval" || isHeartbeat(request) || (isTimed && habit && !page.isRestored);
@@ -121,16 +115,24 @@ function findOwnKind(request: Outgoing, { page, recent, mark: given, now }: Scen
     : now - latest.stirredAt > PROMPT_MS;
   if (isTampered(page)) return habit && (isOld || given?.action === 0) ? habit.own : undefined;
   if (isHeartbeat(request) && (isOld || !mark || (isTimed && habit) || mark?.via === "interval")) return "timer";
-  if (habit && (isOld || (!mark && isAsAlways(request, page)) || mark?.via === "interval")) return kind;
+  if (habit && (isOld || (!mark && isAsAlways(request, habit)) || mark?.via === "interval")) return kind;
   // A timer that goes on for good may be sending a queue that an action has added to.
   const isEndless = mark?.via === "interval" || mark?.via === "loop";
-  if (mark?.action === 0 && !isEndless && (page.isRestored || page.entered.length === 0)) return kind;
+  if (mark?.action === 0 && !isEndless && (page.isRestored || !page.edit)) return kind;
   if (!isEndless) return undefined;
   // A timer that sends the very same request twice, with no action in between, is polling.
   const number = recent.at(-1)?.number ?? 0;
   const isPoll = [POLL, number].includes(page.timed.get(request.hash) ?? 0);
   if (page.timed.size <= MAX_HABITS) page.timed.set(request.hash, isPoll ? POLL : number);
   return isPoll ? "timer" : undefined;
+}
+
+/** An autosave can hold half of what was typed, an emptied field or an encoding, where no entered text is to be found. */
+function showsEdit(request: Outgoing, { edit }: PageMemory, habit: Habit | undefined): boolean {
+  // Once the page has sent it as usual well after the edit, a later change is not that edit's.
+  return (
+    edit !== undefined && habit !== undefined && habit.at <= edit.stirredAt + PROMPT_MS && breaksHabit(request, habit)
+  );
 }
 
 /** Whether a value that is new since the page last sent such a request is one that was entered. */

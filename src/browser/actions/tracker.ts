@@ -173,9 +173,10 @@ export class ActionTracker {
     if (text) action.identity &&= hashOf(salt, action.identity, text);
   }
 
-  /** A later request that carries this is no longer the page's own. */
+  /** Comes once the action has started. A later request that shows this edit is no longer the page's own. */
   noteEntered(tab: FrameTab, text: string): void {
     const page = this.#pageOf(tab);
+    page.edit = page.actions.at(-1);
     // An editor wraps and escapes what it is given, but leaves a run of plain words whole.
     const [longest = ""] = (text.match(/[\p{L}\p{N}][\p{L}\p{N} ]*/gu) ?? []).sort((a, b) => b.length - a.length);
     const sample = longest.trim().toLowerCase().slice(0, ENTERED_CHARS);

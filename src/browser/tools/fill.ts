@@ -14,6 +14,8 @@ import { again, browserTool, type CallOptions, Ref } from "./define.ts";
 import { aimAtTarget, findTarget, redactView, refuse, showIdentity, type Target } from "./target.ts";
 
 const Text = z.string().max(100_000);
+/** The roles whose value a key can change. */
+const FIELDS = /^(textbox|searchbox|combobox|listbox|spinbutton|slider|checkbox|radio|switch)$/;
 const LOST_KEYS = "was removed or replaced while the keys were still coming, so only the start of the text arrived.";
 
 async function reveal({ options }: Browser, frame: Frame, typed: string, signal: AbortSignal) {
@@ -165,8 +167,9 @@ export const keys = browserTool({
     const receiver = target ?? (focused && (await findTarget(browser, focused.ref, call)));
     const frame = receiver?.frame ?? main;
     if (receiver) browser.actions.aim(frame, { ...receiver, entered: text });
-    if (text && !receiver?.view.signIn) browser.actions.noteEntered(frame.tab, text);
     browser.beginInput(frame);
+    const edits = text || (receiver && FIELDS.test(receiver.on.role));
+    if (edits && !receiver?.view.signIn) browser.actions.noteEntered(frame.tab, text ?? "");
     let pressed = 0;
     let isCut = false;
     try {

@@ -24,6 +24,7 @@ function openPage(more = {}) {
     press(name?, entered?) {
       const action = makeAction(name, { number: recent.length + 1 });
       for (const list of [recent, page.actions]) list.push(action);
+      if (entered !== undefined) page.edit = action;
       if (entered) page.entered.push(entered);
       return action;
     },
@@ -85,6 +86,52 @@ it("leaves a habit to the page until it carries what was entered", async () => {
   page.press("Note", "ring twice");
   expect(await page.send(sync(), OLD_INTERVAL)).toBe("timer");
   expect(await page.send(sync("<p>Ring twice</p>"), OLD_INTERVAL)).toBe("Note?");
+});
+
+const beat = (fields) => makeRequest("/heartbeat", fields);
+const syncs = (...texts) => texts.map((text) => sync(text));
+
+it.each([
+  ["the start of the text", syncs("<p></p>", "<p>Ri</p>"), "Note?"],
+  ["an emptied field", syncs("Old", ""), "Note?"],
+  ["an encoding", syncs("T2xk", "T2xk", "UmluZyB0d2ljZQ"), "Note?"],
+  ["an option's id", syncs("2", "2", "3"), "Note?"],
+  ["a shorter list", syncs(["a", "b"], ["a"]), "Note?"],
+  ["a draft with a clock in it", syncs("1 <p></p>", "2 <p></p>", "3 <p>Ri</p>"), "Note?"],
+  ["a heartbeat's draft", [beat({ text: "" }), beat({ text: "Ri" })], "Note?"],
+  ["a counter", syncs("1", "1", "2", "2", "3"), "timer"],
+  ["a second id", syncs("9f1c-ab", "e07d-77"), "timer"],
+  ["a clock that had yet to move", syncs("1798730000", "1798730000", "1798730001"), "timer"],
+  ["another address", syncs("/inbox", "/inbox", "/sent"), "timer"],
+  ["nothing in place of an address", syncs("https://example.com", ""), "Note?"],
+  ["a text that always changes", syncs("a b", "c d", "c d", "e f"), "timer"],
+  ["a new token", ["a/b", "a/b", "c+d"].map((csrf) => makeRequest("/sync", { csrf })), "timer"],
+  ["a heartbeat's new state", ["idle", "idle", "active"].map((state) => beat({ state })), "timer"],
+])("after an edit, finds the cause of a habit that now holds %s", async (_, requests, cause) => {
+  const page = openPage();
+  for (const request of requests.slice(0, -1)) await page.send(request, OLD_INTERVAL, 0);
+  page.press("Note", "ring twice");
+  expect(await page.send(requests.at(-1), OLD_INTERVAL)).toBe(cause);
+});
+
+it.each([
+  [SOON, "Note?"],
+  [LATE, "timer"],
+])("ties a change to an edit unless the habit went as usual long after it (%i ms)", async (now, cause) => {
+  const page = openPage();
+  await page.send(sync("Old"), OLD_INTERVAL, 0);
+  page.press("Note", "");
+  await page.send(sync("Old"), OLD_INTERVAL, now);
+  expect(await page.send(sync(""), OLD_INTERVAL)).toBe(cause);
+});
+
+it("does not take what a press changed for a field that changes by itself", async () => {
+  const page = openPage();
+  await page.send(sync("<p>Old</p>"), OLD_INTERVAL, 0);
+  page.press("Bold");
+  await page.send(sync("<b>Old</b>"), OLD_INTERVAL, 0);
+  page.press("Note", "");
+  expect(await page.send(sync("<b></b>"), OLD_INTERVAL)).toBe("Note,Bold?");
 });
 
 it("believes no mark on a page where the model's code has run", async () => {

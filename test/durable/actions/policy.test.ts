@@ -246,6 +246,27 @@ describe('writes: "none"', () => {
     expect(session.result.own_writes.map(({ operation }) => operation).sort()).toEqual(["heartbeat", null]);
   });
 
+  it.each([
+    ["half of the text", "queue.shift() ?? draft.value", enter("Draft", "Dear Ana")],
+    ["an encoding of it", "btoa(draft.value)", enter("Draft", "Dear Ana")],
+    ["an emptied field", "draft.value", enter("Draft", "")],
+    [
+      "what a key erased",
+      "draft.value",
+      call("keys", { ref: JSON.stringify({ role: "textbox", name: "Draft" }), keys: "End Backspace" }),
+    ],
+  ])("blocks an autosave of %s", async (_, text, edit) => {
+    const page = `<label>Draft <textarea id=draft>To do</textarea></label><script>
+      const queue = [];
+      let saves = 0;
+      draft.oninput = () => queue.push(draft.value);
+      const save = () => post("/autosave", JSON.stringify({ text: ${text} }));
+      setInterval(() => save().then(() => ++saves === 2 && document.body.append("Saved"), () => document.body.append("Offline")), 100)</script>`;
+    const calls = [call("wait", { text: "Saved" }), edit, call("wait", { text: "Offline", seconds: 5 })];
+    const { session } = await rig.run(page, calls, NONE);
+    expect([new Set(rig.got("/autosave")).size, warningsOf(session)]).toEqual([1, ["action_blocked", "page_wrote"]]);
+  });
+
   it("blocks what a press queues for a loop of timeouts, however often the loop tries", async () => {
     const page = `<button onclick="queued = true">Pay</button><script>let queued, tries = 0;
       (async () => { for (;; await sleep(30)) if (queued) await post("/order").catch(() => ++tries === 3 && document.body.append("Offline")) })()</script>`;
