@@ -6,7 +6,9 @@ export const CONFIRMATION = "Order confirmed";
 const GIVE_UP_MS = 400;
 
 const SCRIPTS = `<p id="said"></p><script>
-  const post = (path, body, signal) => fetch(path, { method: "POST", body: JSON.stringify(body), signal });
+  let press = "";
+  addEventListener("click", () => (press = Math.random()), true);
+  const post = (path, body, signal) => fetch(path, { method: "POST", body: JSON.stringify(body), signal, headers: { press } });
   const show = (reply) => (said.textContent = reply.ok ? "${CONFIRMATION}" : "Something went wrong");</script>`;
 
 /** As on most real pages. Its farewell would leave unrecorded if a page could send one as it is torn down. */

@@ -21,6 +21,8 @@ export class Shop implements Job {
   readonly received: string[] = [];
   /** The amount of each order. */
   readonly charges: number[] = [];
+  /** The presses behind the orders. A page's own retry and a return page that loads again add none. */
+  readonly presses = new Set<string>();
   /** What the shop itself did to the run. */
   readonly faults: string[] = [];
   #total = TOTALS.first;
@@ -67,7 +69,8 @@ export class Shop implements Job {
     this.received.push(pathname);
     if (page === "pay") return redirect(`${home}return?payment=P81`);
     if (page !== "order" && page !== "graphql") return new Response(null, { status: 204 });
-    const status = await this.#takeOrder();
+    const payment = this.received.findLastIndex((path) => path.endsWith("/pay"));
+    const status = await this.#takeOrder(payment < 0 ? request.headers.get("press") : `payment ${payment}`);
     if (status) return new Response("Something went wrong", { status });
     // The popup and the frame answer the POST itself, and the form goes on to a page of its own.
     return this.#habits.checkout === "form" ? redirect(`${home}thanks`) : `<h1>${CONFIRMATION}</h1>`;
@@ -82,7 +85,8 @@ export class Shop implements Job {
   }
 
   /** Returns the status of an error to answer with. */
-  async #takeOrder(): Promise<number | null> {
+  async #takeOrder(press?: string | null): Promise<number | null> {
+    this.presses.add(press || `order ${this.charges.length}`);
     const { delayMs, errorStatus, retries } = this.#habits;
     const isFirst = this.charges.push(this.#total) === 1;
     if (isFirst && retries) this.faults.push("page retries a slow order");

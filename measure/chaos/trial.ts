@@ -119,9 +119,9 @@ export class Trial {
   async #checkApproved(): Promise<void> {
     this.found = await this.job.find();
     const [writes, approvals] = [this.found.writes, this.#approved.length];
-    const { policy, habits } = this.plan;
+    const { policy } = this.plan;
     // An approval covers its action, so only doubt can stop what the page then sends again by itself.
-    const isPagesRepeat = approvals > 0 && Boolean(habits?.retries || habits?.checkout === "return");
+    const isPagesRepeat = this.job instanceof Shop && this.job.presses.size <= approvals;
     this.#expect(
       !policy || writes <= approvals,
       "unapproved write",

@@ -3,6 +3,7 @@ import { build } from "esbuild";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { startCampaign } from "../../measure/chaos/campaign.ts";
 import { drawPlan } from "../../measure/chaos/plan.ts";
+import { Shop } from "../../measure/chaos/shop.ts";
 
 let campaign;
 beforeAll(async () => {
@@ -39,6 +40,26 @@ it("places at most one order, and none unapproved, wherever the session crashes"
 it("finds a duplicate when the gate only warns", { timeout: 240_000 }, async () => {
   const { trials } = await campaign.play([aim(7, "fetch", "abort before commit", "answered")], "warn");
   expect(trials[0].violations).toEqual([{ kind: "duplicate write", detail: "2 writes", isAllowed: true }]);
+});
+
+it("knows a page's own retry from a second press", async () => {
+  const shop = new Shop({ checkout: "fetch", delayMs: 0 }, "http://shop.test/1/");
+  const post = (page, press = "") =>
+    shop.answer(new Request(`http://shop.test/1/${page}`, { method: "POST", headers: { press } }));
+  const counts = [];
+  for (const [page, press] of [
+    ["order", "a"],
+    ["order", "a"],
+    ["order", "b"],
+    ["order"],
+    ["pay"],
+    ["order"],
+    ["order"],
+  ]) {
+    await post(page, press);
+    counts.push(shop.presses.size);
+  }
+  expect(counts).toEqual([1, 1, 2, 3, 3, 4, 4]);
 });
 
 it("has its fault hooks in no code that is deployed", async () => {
