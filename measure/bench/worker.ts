@@ -3,7 +3,8 @@
 
 import { ActionTracker } from "../../src/browser/actions/tracker.ts";
 import { type Launched, launchBrowser } from "../../src/browser/connection/launch.ts";
-import { Gate, type GateHost } from "../../src/browser/gate/gate.ts";
+import { Gate } from "../../src/browser/gate/gate.ts";
+import { makeIdleHost } from "../../src/browser/gate/idle-host.ts";
 import service from "../../src/index.ts";
 
 export * from "../../src/index.ts";
@@ -12,24 +13,6 @@ const ALLOWED = { allowedDomains: ["127.0.0.1"] };
 const GUARDED = { ...ALLOWED, hasGuardrails: true };
 const FENCES = { open: {}, fenced: ALLOWED, near: GUARDED, far: GUARDED };
 const NO_LOGIN = { login: undefined, reveal: String };
-
-function makeHost(fence: object): GateHost {
-  const nothing = () => {};
-  return {
-    policy: { allowPrivate: true, writes: "allow", approve: [], allow: [], onDoubt: "block", ...fence },
-    salt: "",
-    actor: () => "agent",
-    earlier: () => [],
-    grants: () => [],
-    standing: () => [],
-    record: () => ({ id: "" }),
-    keepBack: () => "",
-    noteMatches: nothing,
-    settle: nothing,
-    told: nothing,
-    redact: (text) => text,
-  };
-}
 
 /** Opens a tab, and gives a function that loads a page in it and says how long the page took by its own clock. */
 async function openTab({ connection }: Launched, gate: Gate | undefined, watches: boolean) {
@@ -65,7 +48,8 @@ export default {
       const kind = query.get("gate") ?? "none";
       if (kind === "idle") await launched.connection.send("Fetch.enable", { patterns: [{ urlPattern: "nothing:" }] });
       const fence = FENCES[kind];
-      const gate = fence && (await Gate.open(launched.connection, makeHost(fence), NO_LOGIN));
+      const gate =
+        fence && (await Gate.open(launched.connection, makeIdleHost({ allowPrivate: true, ...fence }), NO_LOGIN));
       // Nothing is pressed here, so the tracker needs no tabs, and every request is the page's own.
       gate?.followActions(new ActionTracker({ tabs: { list: () => [], active: undefined }, salt: "", redact: String }));
       const load = await openTab(launched, gate, kind === "watched" || kind === "idle");

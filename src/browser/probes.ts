@@ -7,6 +7,7 @@ import { ignore } from "./connection/cdp.ts";
 import { type Launched, launchBrowser, rejoinBrowser, type Source } from "./connection/launch.ts";
 import { toContextOptions } from "./gate/fences.ts";
 import type { GateHost } from "./gate/gate.ts";
+import { makeIdleHost } from "./gate/idle-host.ts";
 import { describeGateReport } from "./gate/report-text.ts";
 import { startLiveView } from "./input/live-view.ts";
 
@@ -28,33 +29,12 @@ async function expectSoon<Value>(work: Promise<Value>, otherwise: string): Promi
 }
 
 function refuse(): never {
-  throw new Error("A probe sends no write and keeps no file.");
+  throw new Error("A probe keeps no file.");
 }
 
 function makeGateHost({ origin, allowPrivate }: Site, hasGuardrails?: boolean): GateHost {
-  const approve = [{ url: "*", ignore_fields: [] }];
-  return {
-    policy: {
-      allowedDomains: [new URL(origin).hostname, ...(hasGuardrails ? [ELSEWHERE] : [])],
-      hasGuardrails,
-      allowPrivate,
-      writes: "allow",
-      approve,
-      allow: [],
-      onDoubt: "block",
-    },
-    salt: "",
-    actor: () => "agent",
-    earlier: () => [],
-    grants: () => [],
-    standing: () => [],
-    noteMatches: ignore,
-    keepBack: refuse,
-    record: refuse,
-    settle: ignore,
-    told: ignore,
-    redact: (text) => text,
-  };
+  const allowedDomains = [new URL(origin).hostname, ...(hasGuardrails ? [ELSEWHERE] : [])];
+  return makeIdleHost({ allowedDomains, hasGuardrails, allowPrivate, approve: [{ url: "*", ignore_fields: [] }] });
 }
 
 function cdpOf({ tabs }: Browser) {
